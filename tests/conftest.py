@@ -1,0 +1,73 @@
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.bridge import Bridge, route_per_profile
+from tests.support.certificates import Authority
+from tests.support.clients import ClaudeCode, Codex
+from tests.support.isolation import isolate
+from tests.support.upstream import Upstream
+
+# For a search that goes further, and differs each time: pytest --hypothesis-profile=long
+settings.register_profile(
+    "quick", max_examples=60, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.register_profile("long", settings.get_profile("quick"), max_examples=20_000, derandomize=False)
+settings.load_profile("quick")
+
+
+def pytest_configure():
+    isolate()
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    """The CA of every bridge and TLS upstream. A bridge trusts it only by `ssl_verify_upstream_trusted_ca`."""
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture(scope="session")
+def shared_upstream():
+    with Upstream() as server:
+        yield server
+
+
+@pytest.fixture
+def upstream(shared_upstream):
+    """The scripted server behind `bridge`, with nothing queued and nothing recorded."""
+    shared_upstream.forget()
+    return shared_upstream
+
+
+@pytest.fixture(scope="session")
+def bridge(tmp_path_factory, authority, shared_upstream):
+    """One bridge for all tests that need no settings of their own. The model's name picks the profile."""
+    with Bridge(tmp_path_factory.mktemp("bridge"), authority, route_per_profile(shared_upstream)) as running:
+        yield running
+
+
+@pytest.fixture
+def start_upstream():
+    """Starts further scripted servers: `start_upstream()`, or `start_upstream(tls=authority.server_context())`."""
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(Upstream(**options))
+
+
+@pytest.fixture
+def start_bridge(tmp_path_factory, authority):
+    """Starts a bridge for this test alone: `start_bridge(settings, env=..., options=..., arguments=...)`."""
+    with ExitStack() as stack:
+        yield lambda *settings, **options: stack.enter_context(
+            Bridge(tmp_path_factory.mktemp("bridge"), authority, *settings, **options)
+        )
+
+
+@pytest.fixture
+def claude(tmp_path_factory):
+    return ClaudeCode(tmp_path_factory.mktemp("claude"))
+
+
+@pytest.fixture
+def codex(tmp_path_factory):
+    return Codex(tmp_path_factory.mktemp("codex"))

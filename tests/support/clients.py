@@ -1,0 +1,68 @@
+"""The real Claude Code and Codex, with dummy keys, an empty environment and a home that is thrown away."""
+
+import importlib.util
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from tests.support.isolation import is_isolated
+from tests.support.needs import needs
+
+CLIENT_KEY = "sk-client-key-for-tests"
+
+
+class _Client:
+    def __init__(self, folder, package, binary):
+        needs(is_isolated(), "a network namespace, which keeps the real clients from their vendors")
+        spec = importlib.util.find_spec(package)
+        self.binary = spec and Path(spec.origin).parent / binary
+        needs(self.binary and self.binary.exists(), f"the client that {package} bundles")
+        self.home, self.project = folder / "home", folder / "project"
+        self.home.mkdir()
+        self.project.mkdir()
+
+    def _run(self, arguments, prompt, env):
+        return subprocess.run(
+            [self.binary, *arguments],
+            input=prompt,
+            cwd=self.project,
+            env={"PATH": os.defpath, "HOME": str(self.home), **env},
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+
+class ClaudeCode(_Client):
+    def __init__(self, folder):
+        super().__init__(folder, "claude_agent_sdk", "_bundled/claude")
+
+    def run(self, server, prompt, *arguments, model=None, env=None):
+        """One `claude -p`, with `server` as its base URL. With no server, `env` must say where to go."""
+        base = {"ANTHROPIC_API_KEY": CLIENT_KEY, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        if server:
+            base["ANTHROPIC_BASE_URL"] = server.url
+        return self._run(["-p", *(["--model", model] if model else []), *arguments], prompt, base | (env or {}))
+
+
+class Codex(_Client):
+    def __init__(self, folder):
+        super().__init__(folder, "codex_cli_bin", "bin/codex")
+
+    def run(self, server, prompt, *arguments, model=None, built_in=False, config=None, env=None):
+        """One `codex exec`, on the custom provider `lab` or the built-in one. `config` holds dotted settings."""
+        settings = {"analytics.enabled": False, "features.plugins": False}
+        if model:
+            settings["model"] = model
+        if server and built_in:
+            settings["openai_base_url"] = server.base_url
+        elif server:
+            provider = {"name": "lab", "base_url": server.base_url, "wire_api": "responses", "env_key": "CODEX_API_KEY"}
+            settings["model_provider"] = "lab"
+            settings |= {f"model_providers.lab.{name}": value for name, value in provider.items()}
+        lines = [f"{name} = {json.dumps(value)}\n" for name, value in (settings | (config or {})).items()]
+        (self.home / ".codex").mkdir(exist_ok=True)
+        (self.home / ".codex/config.toml").write_text("".join(lines))
+        command = ["exec", "--skip-git-repo-check", *arguments, "-"]
+        return self._run(command, prompt, {"CODEX_API_KEY": CLIENT_KEY} | (env or {}))
