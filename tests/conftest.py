@@ -1,9 +1,10 @@
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.bridge import Bridge, route_per_profile
+from tests.support.bridge import Bridge, route, route_per_profile, upstream_table
 from tests.support.certificates import Authority
 from tests.support.clients import ClaudeCode, Codex
 from tests.support.isolation import isolate
@@ -45,6 +46,24 @@ def bridge(tmp_path_factory, authority, shared_upstream):
     """One bridge for all tests that need no settings of their own. The model's name picks the profile."""
     with Bridge(tmp_path_factory.mktemp("bridge"), authority, route_per_profile(shared_upstream)) as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def bridge_to(tmp_path_factory, authority, shared_upstream):
+    """A bridge that sends every model to one profile, for the real clients, whose ways depend on the model's name.
+
+    `search` is the profile that searches for the route. It is on the same server, as the model `search-model`.
+    """
+
+    @cache
+    def start(profile, *, search=None, settings="", table=""):
+        settings += upstream_table("main", shared_upstream, profile, table)
+        settings += route("main/upstream-model", extra='search = "finder/search-model"' if search else "")
+        settings += upstream_table("finder", shared_upstream, search) if search else ""
+        return stack.enter_context(Bridge(tmp_path_factory.mktemp("bridge"), authority, settings))
+
+    with ExitStack() as stack:
+        yield start
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 script      what a model says, in no protocol
 wire        a script as a stream or JSON reply, in each protocol
 requests    the tools, calls, results and text in a request of any protocol
+model       answers that depend on the tools a request declares
 upstream    a server that plays scripts and records requests
 bridge      a real mitmdump with the addon loaded
 clients     the real Claude Code and Codex

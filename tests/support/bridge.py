@@ -78,7 +78,7 @@ class Bridge:
 
     def logs(self, text, timeout=5):
         """Whether `text` is in the log, or gets there within `timeout` seconds."""
-        return _eventually(lambda: text in self.log, timeout)
+        return eventually(lambda: text in self.log, timeout)
 
     def stop(self):
         self.process.terminate()
@@ -92,14 +92,14 @@ class Bridge:
         def announced():
             return ports.exists() and ports.read_text().endswith("\n")
 
-        _eventually(lambda: announced() or self.process.poll() is not None, 60)
+        eventually(lambda: announced() or self.process.poll() is not None, 60)
         if not announced():
             self.stop()
             raise StartupError(self.log)
         return int(ports.read_text().split()[0])
 
 
-def _eventually(condition, timeout):
+def eventually(condition, timeout):
     deadline = time.monotonic() + timeout
     while not condition():
         if time.monotonic() > deadline:

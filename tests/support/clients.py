@@ -1,9 +1,11 @@
 """The real Claude Code and Codex, with dummy keys, an empty environment and a home that is thrown away."""
 
+import base64
 import importlib.util
 import json
 import os
 import subprocess
+from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.support.isolation import is_isolated
@@ -49,6 +51,17 @@ class ClaudeCode(_Client):
 class Codex(_Client):
     def __init__(self, folder):
         super().__init__(folder, "codex_cli_bin", "bin/codex")
+        (self.home / ".codex").mkdir()
+        self._key = {"CODEX_API_KEY": CLIENT_KEY}
+
+    def log_in(self):
+        """Trade the API key for a made-up ChatGPT login, under which the built-in provider acts differently."""
+        claims = {"exp": 2**32, "https://api.openai.com/auth": {"chatgpt_plan_type": "plus"}}
+        token = f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.unsigned"
+        tokens = {"id_token": token, "access_token": token, "refresh_token": "unused", "account_id": "account"}
+        login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": datetime.now(UTC).isoformat()}
+        (self.home / ".codex/auth.json").write_text(json.dumps(login))
+        self._key = {}
 
     def run(self, server, prompt, *arguments, model=None, built_in=False, config=None, env=None):
         """One `codex exec`, on the custom provider `lab` or the built-in one. `config` holds dotted settings."""
@@ -62,7 +75,12 @@ class Codex(_Client):
             settings["model_provider"] = "lab"
             settings |= {f"model_providers.lab.{name}": value for name, value in provider.items()}
         lines = [f"{name} = {json.dumps(value)}\n" for name, value in (settings | (config or {})).items()]
-        (self.home / ".codex").mkdir(exist_ok=True)
         (self.home / ".codex/config.toml").write_text("".join(lines))
         command = ["exec", "--skip-git-repo-check", *arguments, "-"]
-        return self._run(command, prompt, {"CODEX_API_KEY": CLIENT_KEY} | (env or {}))
+        return self._run(command, prompt, self._key | (env or {}))
+
+    def history(self):
+        """The items of the first thread, as Codex itself saved them."""
+        saved = min((self.home / ".codex/sessions").rglob("*.jsonl"), key=lambda path: path.name)
+        records = map(json.loads, saved.read_bytes().splitlines())
+        return [record["payload"] for record in records if record["type"] == "response_item"]

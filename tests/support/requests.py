@@ -57,6 +57,10 @@ def results(body):
     return found
 
 
+def last_result(body):
+    return next(reversed(results(body).values()), "")
+
+
 def text(body, role=None):
     """All prompts, messages and results, or only the messages of one role."""
     if role:
