@@ -89,4 +89,6 @@ def _text(value):
             return "\n".join(filter(None, map(_text, value)))
         case {"text": inner} | {"content": inner} | {"output": inner}:
             return _text(inner)
+        case {"type": "encrypted_content", "encrypted_content": task}:  # how Codex hands a sub-agent its task
+            return task
     return ""
