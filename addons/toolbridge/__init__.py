@@ -1,0 +1,1 @@
+"""Translates between Anthropic Messages, OpenAI Responses and Chat Completions, with tools intact."""

@@ -1,0 +1,102 @@
+"""Keys: where they come from, which headers carry them, and keeping them out of everything else."""
+
+import hmac
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from toolbridge.config.login import account_id, login_path, read_login
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.profile import Profile, Target
+
+REDACTED = "[redacted]"
+SHORTEST_SECRET = 8  # anything shorter is a placeholder such as "ollama", and redacting it would garble ordinary text
+
+_SECRET_NAME = re.compile(r"auth|(^|[-_]|api)(key|token)$|secret|cookie|credential|password|attestation", re.IGNORECASE)
+
+
+@lru_cache(maxsize=512)
+def is_secret(name: str) -> bool:
+    """Whether a header or query parameter of this name may hold a credential."""
+    return bool(_SECRET_NAME.search(name))
+
+
+def uses_login(profile: Profile) -> bool:
+    return bool(profile.auth_file) and not profile.api_key_env
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Credential:
+    headers: dict[str, str]
+    login_token: str | None = None  # set when the credential is a login, which can be refreshed
+    expiring: bool = False
+
+
+class Keyring:
+    """Hands out credentials at the moment of sending, and remembers each so that it can be redacted."""
+
+    def __init__(self, environ: Mapping[str, str] = os.environ) -> None:
+        self._environ = environ
+        self._secrets: set[str] = set()
+
+    def key(self, variable: str) -> str:
+        key = self._environ.get(variable, "").strip()
+        if not key:
+            raise Failure(Code.missing_key, f"the environment variable {variable} is not set. Put the key in it.")
+        if not (key.isascii() and key.isprintable()):
+            raise Failure(Code.missing_key, f"{variable} holds a line break or a character that no key has.")
+        self._secrets.add(key)
+        return key
+
+    def credential(self, profile: Profile, clients_own: Mapping[str, str] | None = None) -> Credential:
+        """`clients_own` is the client's credential, given only if it addressed this upstream. Ours comes first."""
+        extra = {name.lower(): value for name, value in profile.headers.items()}
+        self._secrets.update(value.rpartition(" ")[2] for name, value in extra.items() if is_secret(name))
+        try:
+            ours = self._ours(profile)
+        except Failure:
+            if not clients_own:
+                raise
+            ours = Credential({})
+        return replace(ours, headers={**(ours.headers or clients_own or {}), **extra})
+
+    def _ours(self, profile: Profile) -> Credential:
+        if uses_login(profile):
+            login = read_login(login_path(profile))
+            self._secrets.add(login.access_token)
+            return Credential(_bearer(login.access_token, login.account_id), login.access_token, login.expiring)
+        if not profile.api_key_env:
+            return Credential({})
+        key = self.key(profile.api_key_env)
+        if profile.protocol == "messages":
+            return Credential({"x-api-key": key})
+        return Credential(_bearer(key, account_id(key) if profile.auth_file else None))
+
+    def missing(self, targets: Iterable[Target]) -> list[Failure]:
+        """Why each of these upstreams that has no usable credential has none."""
+        failures = {}
+        for target in targets:
+            try:
+                self._ours(target.profile)
+            except Failure as failure:
+                failures[target.upstream] = replace(failure, upstream=target.upstream)
+        return list(failures.values())
+
+    def admits(self, variable: str, headers: Mapping[str, str]) -> bool:
+        expected = self.key(variable).encode()
+        offered = (headers.get("x-api-key", ""), re.sub(r"(?i)^bearer +", "", headers.get("authorization", "")))
+        return any(hmac.compare_digest(key.encode(errors="replace"), expected) for key in offered)
+
+    def redact(self, text: str, also: Mapping[str, str] | None = None) -> str:
+        """`also` holds the secret headers of one client's request."""
+        others = (value.rpartition(" ")[2] for value in (also or {}).values())
+        for secret in sorted((*self._secrets, *others), key=len, reverse=True):
+            if len(secret) >= SHORTEST_SECRET:
+                text = text.replace(secret, REDACTED).replace(secret.replace("/", r"\/"), REDACTED)
+        return text
+
+
+def _bearer(token: str, account: str | None) -> dict[str, str]:
+    return {"authorization": f"Bearer {token}"} | ({"chatgpt-account-id": account} if account else {})

@@ -1,0 +1,105 @@
+"""From a client's model to the targets that serve it."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from toolbridge.config.settings import BadSetting, Route, Settings, read_settings, suggest
+from toolbridge.config.upstreams import PROFILES, Upstream
+from toolbridge.model.json import Json
+from toolbridge.model.profile import Target
+
+API_HOSTS = ("api.anthropic.com", "api.openai.com", "chatgpt.com")
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    """A route, worked out for one model."""
+
+    route: str
+    targets: list[Target]
+    search: Target | None
+
+
+class Router:
+    """Checked settings. Building one raises BadSetting for anything that could not be served."""
+
+    def __init__(self, settings: Settings, to: str | None = None) -> None:
+        self.settings = settings
+        self.routes = [*settings.routes, *([Route(to=[to])] if to else [])]
+        self.hosts = {*API_HOSTS, *map(_host, settings.intercept)}
+        self._upstreams = {name: Upstream(name, table) for name, table in settings.upstreams.items()}
+        self.find = lru_cache(maxsize=256)(self._find)
+
+        if to and any(route.model == "*" for route in settings.routes):
+            # The option is the later word, so it replaces the file's own catch-all and keeps that route's search.
+            index = next(index for index, route in enumerate(self.routes) if route.model == "*")
+            self.routes[index:] = [Route(to=[to], search=self.routes[index].search)]
+        for index, route in enumerate(self.routes):
+            place = "toolbridge_to" if to and route is self.routes[-1] else f"routes[{index}].to"
+            for spec in route.to:
+                self._check(spec, place)
+            if route.search is not None:
+                self._check(route.search, f"routes[{index}].search")
+                if not self._target(route.search, "", {}).profile.web_search:
+                    raise BadSetting(
+                        f'routes[{index}].search: "{route.search}" has no hosted web search. '
+                        'Name an upstream that has, such as "openai/gpt-5.5".'
+                    )
+
+    def destination(self, route: Route, model: str) -> Destination:
+        limits = route.model_dump(include={"max_output_tokens", "context_window", "efforts"}, exclude_none=True)
+        search = self._target(route.search, model, {}) if route.search else None
+        return Destination(route.model, [self._target(spec, model, limits) for spec in route.to], search)
+
+    def targets(self) -> list[Target]:
+        """All that the routes name. One that keeps the client's model has the route's glob in its place."""
+        found = (self.destination(route, route.model) for route in self.routes)
+        return [target for each in found for target in (*each.targets, each.search) if target]
+
+    def models(self) -> list[str]:
+        """The names that a client can ask for: literal patterns, and the models behind the globs."""
+        names = []
+        for route in self.routes:
+            is_glob = any(char in route.model for char in "*?[")
+            names += [spec.partition("/")[2] for spec in route.to] if is_glob else [route.model]
+        return [name for name in dict.fromkeys(names) if name and self.find(name)]
+
+    def _find(self, model: str) -> Destination | None:
+        route = next((route for route in self.routes if fnmatchcase(model, route.model)), None)
+        return self.destination(route, model) if route else None
+
+    def _target(self, spec: str, model: str, limits: Json) -> Target:
+        name, _, fixed = spec.strip().partition("/")
+        return Target(name, fixed or model, self._upstreams[name].profile(fixed or model, limits))
+
+    def _check(self, spec: str, place: str) -> None:
+        name = spec.strip().partition("/")[0]
+        if name in self._upstreams:
+            return
+        if name not in PROFILES:
+            known = [*self._upstreams, *(name for name, table in PROFILES.items() if "base_url" in table)]
+            raise BadSetting(f'{place}: "{name}" is not an upstream. Write UPSTREAM/MODEL. {suggest(name, known)}')
+        if "base_url" not in PROFILES[name]:
+            raise BadSetting(f'{place}: "{name}" has no address of its own. Add [upstreams.{name}] with a base_url.')
+        self._upstreams[name] = Upstream(name, {})
+
+
+def load(config: str | Path | None, to: str | None = None) -> Router:
+    """The routes of a settings file, with `to` as the catch-all."""
+    try:
+        return Router(read_settings(Path(config).expanduser()) if config else Settings(), to)
+    except BadSetting as error:
+        raise BadSetting(f"{config}: {error}" if config else str(error)) from None
+
+
+def _host(entry: str) -> str:
+    try:
+        host = urlsplit(entry.strip() if "//" in entry else f"//{entry.strip()}").hostname
+    except ValueError:
+        host = None
+    if not host or "*" in host:
+        raise BadSetting(f'intercept: "{entry}" is not a host. Write each name in full, such as "api.example.com".')
+    return host

@@ -1,0 +1,101 @@
+"""The settings file: its shape, and errors that name the file, the key and the fix."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
+
+from toolbridge.model.profile import Effort, Profile
+
+type Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+type Strings = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class BadSetting(Exception):
+    pass
+
+
+class Route(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    model: str = "*"
+    """A glob on the client's model. The first route that matches wins."""
+    to: Annotated[Strings, Field(min_length=1)]
+    """`UPSTREAM/MODEL`, or `UPSTREAM` to keep the client's model. In a list, later entries are fallbacks."""
+    search: str | None = None
+    """The `UPSTREAM/MODEL` that runs web search for this route."""
+    max_output_tokens: PositiveInt | None = None
+    """Overrides the profile's value for the models in `to`."""
+    context_window: PositiveInt | None = None
+    """Overrides the profile's value for the models in `to`."""
+    efforts: list[Effort] | None = None
+    """Overrides the profile's value for the models in `to`."""
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    upstreams: dict[str, dict[str, Any]] = {}
+    """Upstreams by name. Each names a `profile` and may override any of its values."""
+    routes: list[Route] = []
+    """Which upstream serves which model."""
+    intercept: Strings = []
+    """Hosts to claim beside `api.anthropic.com`, `api.openai.com` and `chatgpt.com`."""
+    client_key_env: Annotated[str, Field(min_length=1)] | None = None
+    """The environment variable with the key that clients must send. It lets other machines in."""
+    connect_timeout: Seconds = 10
+    """Seconds to reach an upstream, TLS included."""
+    timeout: Seconds = 600
+    """Seconds that an upstream may be silent, before its headers or in mid-reply."""
+    keep_alive: Seconds = 15
+    """Seconds of silence toward a streaming client before it gets a keep-alive."""
+
+
+def read_settings(path: Path) -> Settings:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BadSetting(f"cannot be read: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise BadSetting("is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise BadSetting(f"is not valid TOML: {error}") from error
+    with validating():
+        return Settings.model_validate(table)
+
+
+@contextmanager
+def validating(*table: str) -> Iterator[None]:
+    """Turn pydantic's complaint about something in `table` into a BadSetting. It never quotes a value."""
+    try:
+        yield
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing, and is the better thing to report.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        steps = (*table, *first["loc"])
+        key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
+        problem = f"{first['msg']}."
+        if first["type"] == "missing":
+            problem = "is missing. Add it."
+        elif first["type"] == "extra_forbidden":
+            problem = f"is not a setting. {_place(str(steps[-1]), _TABLES.get(steps[0], Settings))}"
+        raise BadSetting(f"{key}: {problem}") from None
+
+
+_TABLES: dict[object, type[BaseModel]] = {"routes": Route, "upstreams": Profile}
+
+
+def _place(key: str, table: type[BaseModel]) -> str:
+    if table is not Settings and key in Settings.model_fields:
+        return "Move it above the first table."
+    return suggest(key, [*table.model_fields, *(["profile", "models"] if table is Profile else [])])
+
+
+def suggest(wrong: str, known: Iterable[str]) -> str:
+    known = list(known)
+    close = difflib.get_close_matches(wrong, known, n=1)
+    return f'Did you mean "{close[0]}"?' if close else f"Use one of: {', '.join(known)}."

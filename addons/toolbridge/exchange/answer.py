@@ -1,0 +1,144 @@
+"""The main endpoint: one reply for the client, which may take the model several rounds.
+
+A round ends in searches for the bridge to run, or in Anthropic's `pause_turn`. The next round is the same request with
+what the client has seen so far appended, so it is translated exactly as the client's next turn will be.
+"""
+
+from dataclasses import replace
+
+from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.job import Job
+from toolbridge.exchange.searching import find
+from toolbridge.exchange.translation import Translation, translate
+from toolbridge.model.errors import Failure
+from toolbridge.model.events import Close, End, Event, Open, Output, Usage
+from toolbridge.model.json import Json, as_object, present
+from toolbridge.model.limits import MAX_ROUNDS, MAX_SEARCHES
+from toolbridge.model.parts import Call, Compaction, Reasoning, Search, Text
+from toolbridge.model.profile import Target
+from toolbridge.model.request import Request, Turn
+from toolbridge.model.tools import Choice, WebSearch
+from toolbridge.protocols.writing import ReplyWriter
+from toolbridge.rules.history import seal_search
+from toolbridge.rules.tokens import estimate
+
+
+def answer(job: Job, target: Target) -> Steps[None]:
+    if reply := (yield from Answer(job, target).run()):
+        job.client.reply(reply)
+
+
+class Answer:
+    def __init__(self, job: Job, target: Target, compact: bool = False) -> None:
+        self._job = job
+        self._target = target
+        self._compact = compact
+        self._writer: ReplyWriter
+        self._said: list[Output] = []
+        self._usage = Usage()
+        self._searches = 0  # that have spent `max_uses`
+        self._denials = 0  # rounds in which the model was denied a search
+
+    def run(self) -> Steps[Json | None]:
+        """Returns the reply for a JSON client. A streaming client has had it."""
+        job = self._job
+        for number in range(MAX_ROUNDS):
+            request = self._request(number)
+            if isinstance(request, End):
+                end = request
+                break
+            translation = self._translate(request, number)
+            end = yield from self._ask(translation)
+            searching = translation.plan.restore.searches if end.stop == "done" else []
+            if searching and translation.plan.delegated:
+                yield from self._search(searching, translation.plan.delegated, number)
+            paused = end.stop == "pause" and not translation.plan.relay
+            if self._writer.called or not (searching or paused):
+                break
+            end = End("pause")
+        job.report.usage, job.report.searches = self._usage, self._writer.searches
+        self._writer.write(replace(end, usage=self._usage))
+        return job.client.finish()
+
+    def _request(self, number: int) -> Request | End:
+        """The next round's request, with its limits less what is spent, or how the reply ends if nothing is left."""
+        request = self._job.read(self._target.profile.protocol)
+        if self._compact:
+            request.compact = True
+            request.turns.append(Turn("user", [Compaction("")]))
+        if number == 0:
+            return request
+        request.turns.append(Turn("assistant", list(self._said)))
+        if self._denials > 1:
+            request.choice = Choice("none")
+        elif request.choice and request.choice.mode == "required":
+            request.choice = Choice(allowed=request.choice.allowed)
+        if request.max_tokens:
+            request.max_tokens -= self._usage.output
+            if request.max_tokens <= 0:
+                return End("length")
+        search = request.search
+        if search and search.max_uses and not self._searches:
+            search.max_uses -= self._writer.searches
+            if search.max_uses <= 0 and not self._denials:
+                return End("pause")
+        return End("pause") if self._denials > 2 else request
+
+    def _translate(self, request: Request, number: int) -> Translation:
+        job, client = self._job, self._job.client
+        client.streaming = request.stream and not self._compact
+        is_claude_code = job.incoming.headers.get("user-agent", "").startswith(("claude-cli", "claude-code"))
+        translation = translate(request, self._target, job.destination.search, unwatched=is_claude_code)
+        job.note(translation)
+        if number == 0:
+            plan = translation.plan
+            self._writer = (
+                client.protocol.relay(request, plan.restore) if plan.relay else client.protocol.writer(request)
+            )
+            client.begin(self._writer)
+            if plan.relay and plan.names.changed and request.client == "responses":
+                own = job.body()
+                plan.restore.declared = present(tools=own.get("tools", []), tool_choice=own.get("tool_choice"))
+        return translation
+
+    def _ask(self, translation: Translation) -> Steps[End]:
+        client, upstream = self._job.client, self._job.upstream
+        head = yield from upstream.ask(translation)
+        client.headers = upstream.headers
+        try:
+            end = yield from upstream.listen(translation, head, self._take, client.flush)
+        except Failure:
+            if client.streaming:
+                client.flush()  # what came before the failure counts, however the bytes were split
+            raise
+        usage = end.usage
+        if end.early:  # the upstream's count would have come last
+            texts = [part.text for part in self._said if isinstance(part, Text | Reasoning)]
+            usage = Usage(input=estimate(translation.body), output=max(1, estimate(texts)))
+            self._job.report.notices["usage"] = "estimated because the bridge ended the reply"
+        # The last round's input holds all the earlier ones. Their sum would make the client compact too soon.
+        spent = self._usage
+        self._usage = replace(usage, output=spent.output + usage.output, reasoning=spent.reasoning + usage.reasoning)
+        return end
+
+    def _take(self, event: Event) -> None:
+        self._writer.write(event)
+        if type(event) is Close:
+            self._said.append(event.part)
+
+    def _search(self, calls: list[Call], rules: WebSearch, number: int) -> Steps[None]:
+        denied = False
+        for call in calls:
+            query = (as_object(call.arguments) or {}).get("query")
+            search = Search(call.id, {"query": query} if isinstance(query, str) else {}, findings="", round=number)
+            if self._searches >= min(rules.max_uses or MAX_SEARCHES, MAX_SEARCHES):
+                search.error, denied = "max_uses_exceeded", True
+            else:
+                self._searches += 1
+                self._job.client.flush()
+                yield from find(self._job, self._job.destination.search or self._target, rules, search)
+            seal_search(search, self._target)
+            self._take(Open(search))
+            self._take(Close(search))
+        self._denials += denied
+        self._job.client.flush()

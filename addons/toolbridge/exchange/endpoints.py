@@ -1,0 +1,98 @@
+"""The paths that the bridge claims, and the smaller endpoints behind them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from toolbridge.config.routing import Router
+from toolbridge.exchange.alpha_search import alpha_search
+from toolbridge.exchange.answer import Answer, answer
+from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.job import Job
+from toolbridge.exchange.translation import translate
+from toolbridge.model.errors import MALFORMED_REPLY, Failure
+from toolbridge.model.json import Json, need
+from toolbridge.model.profile import ProtocolName, Target
+from toolbridge.model.tools import WebSearch
+from toolbridge.rules.tokens import estimate
+
+_PREFIX = re.compile(r"^(/v1|/backend-api/codex)(?=/)")
+_NO_SUCH_ENDPOINT = (404, 405, 501)
+
+
+def count_tokens(job: Job, target: Target) -> Steps[None]:
+    request = job.read(target.profile.protocol)
+    request.tools = [tool for tool in request.tools if not isinstance(tool, WebSearch)]  # counters reject it
+    request.choice = None
+    translation = translate(request, target)
+    job.note(translation)
+    counter, body = translation.protocol.counter, translation.body
+    if counter and target.profile.count_tokens:
+        sent = {key: body[key] for key in (job.body() if request.native else counter.fields) if key in body}
+        try:
+            reply = yield from job.upstream.fetch(target, counter.path, sent, request.native)
+            with MALFORMED_REPLY:
+                return job.client.reply(reply if request.native else _count(job, need(reply, "input_tokens", int)))
+        except Failure as failure:
+            if failure.status not in _NO_SUCH_ENDPOINT:
+                raise
+    job.report.notices["input_tokens"] = "an estimate: this upstream has no counter"
+    return job.client.reply(_count(job, estimate(body)))
+
+
+def _count(job: Job, tokens: int) -> Json:
+    return ({"object": "response.input_tokens"} if job.client.protocol.name == "responses" else {}) | {
+        "input_tokens": tokens
+    }
+
+
+def compact(job: Job, target: Target) -> Steps[None]:
+    if target.profile.compaction and target.profile.protocol == job.client.protocol.name:
+        translation = translate(job.read(target.profile.protocol), target)
+        job.note(translation)
+        sent = {key: translation.body[key] for key in job.body() if key in translation.body}
+        reply = yield from job.upstream.fetch(target, "/responses/compact", sent, native=True)
+        job.client.headers = job.upstream.headers
+    else:
+        response = (yield from Answer(job, target, compact=True).run()) or {}
+        reply = {key: response[key] for key in ("id", "created_at", "output", "usage")} | {
+            "object": "response.compaction"
+        }
+    job.client.reply(reply)
+
+
+def list_models(router: Router) -> Json:
+    """One body with what each client looks for. Codex's list stays empty, or it would replace Codex's own catalogue."""
+    names = router.models()
+    common = {
+        "object": "model",
+        "type": "model",
+        "created": 0,
+        "created_at": "1970-01-01T00:00:00Z",
+        "owned_by": "toolbridge",
+    }
+    data = [{"id": name, "display_name": name, **common} for name in names]
+    ends = {"first_id": next(iter(names), None), "last_id": next(reversed(names), None), "has_more": False}
+    return {"object": "list", "data": data, "models": [], **ends}
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    protocol: ProtocolName
+    serve: Callable[[Job, Target], Steps[None]] | None  # None for the one that names no model
+
+
+ENDPOINTS = {
+    "/messages": Endpoint("messages", answer),
+    "/messages/count_tokens": Endpoint("messages", count_tokens),
+    "/responses": Endpoint("responses", answer),
+    "/responses/input_tokens": Endpoint("responses", count_tokens),
+    "/responses/compact": Endpoint("responses", compact),
+    "/alpha/search": Endpoint("responses", alpha_search),
+    "/chat/completions": Endpoint("chat", answer),
+    "/models": Endpoint("chat", None),
+}
+
+
+def endpoint_at(path: str) -> Endpoint | None:
+    return ENDPOINTS.get(_PREFIX.sub("", path.partition("?")[0]).rstrip("/"))

@@ -1,0 +1,55 @@
+"""Which headers cross the bridge."""
+
+import re
+from urllib.parse import urlsplit
+
+from toolbridge.config.credentials import is_secret
+from toolbridge.exchange.commands import Headers, Incoming
+from toolbridge.model.profile import Profile
+
+# These describe one hop or one encoding of the body.
+_OF_THE_HOP = re.compile(
+    r"connection|keep-alive|te|trailer|transfer-encoding|upgrade|expect|host|via|forwarded|alt-svc|set-cookie|etag|"
+    r"origin|referer|location|accept(-encoding)?|(content|proxy|x-forwarded|x-toolbridge|access-control)-.*"
+)
+_OF_THE_ACCOUNT = ("chatgpt-account-id", "openai-organization", "openai-project")
+_ALWAYS_RETURNED = ("retry-after", "retry-after-ms", "x-should-retry", "request-id", "x-request-id")
+_OURS = {"content-type": "application/json", "accept-encoding": "identity"}
+
+
+def for_upstream(incoming: Incoming, profile: Profile, native: bool, stream: bool) -> Headers:
+    headers = {"user-agent": "toolbridge"} | {name.lower(): value for name, value in profile.default_headers.items()}
+    if native:
+        keys = [key for value in incoming.credentials.values() if len(key := value.rpartition(" ")[2]) >= 8]
+        headers |= {
+            name: value
+            for name, value in incoming.headers.items()
+            if not (_OF_THE_HOP.fullmatch(name) or name in _OF_THE_ACCOUNT or any(key in value for key in keys))
+        }
+    return headers | _OURS | {"accept": "text/event-stream" if stream else "application/json"}
+
+
+def for_client(upstreams: Headers, native: bool) -> Headers:
+    if not native:
+        return {name: upstreams[name] for name in _ALWAYS_RETURNED if name in upstreams}
+    return {name: value for name, value in upstreams.items() if not (_OF_THE_HOP.fullmatch(name) or is_secret(name))}
+
+
+def clients_own(incoming: Incoming, profile: Profile) -> Headers | None:
+    """A client's credential goes only to the host that the client itself addressed."""
+    if not (incoming.addressed and incoming.credentials):
+        return None
+    url = urlsplit(profile.base_url)
+    if incoming.addressed != (url.scheme, url.hostname, url.port or (443 if url.scheme == "https" else 80)):
+        return None
+    account = {name: incoming.headers[name] for name in _OF_THE_ACCOUNT if name in incoming.headers}
+    return {name: value for name, value in incoming.credentials.items() if not name.startswith("proxy-")} | account
+
+
+def url_for(incoming: Incoming, profile: Profile, path: str, native: bool) -> str:
+    base, _, fixed = profile.base_url.partition("?")
+    given = incoming.path.partition("?")[2].split("&") if native else []
+    query = "&".join(pair for pair in (fixed, *given) if pair is fixed or not is_secret(pair.partition("=")[0])).strip(
+        "&"
+    )
+    return f"{base}{path}?{query}" if query else base + path

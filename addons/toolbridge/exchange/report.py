@@ -1,0 +1,68 @@
+"""What happened in one exchange, for the log line, the saved flow and mitmweb."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+from urllib.parse import quote
+
+from toolbridge.exchange.commands import Headers
+from toolbridge.model.events import Usage
+from toolbridge.model.json import Json
+from toolbridge.model.limits import MB
+
+MAX_KEPT = 4 * MB  # of each body
+_MOST_NOTICES, _LONGEST_NAME = 32, 80
+_PLAIN = " !\"#$&'()*+-./:;<=>?@[]^_`{|}~"
+
+
+@dataclass(slots=True)
+class UpstreamCall:
+    target: str
+    protocol: str
+    url: str
+    headers: Headers
+    body: bytes
+    status: int | None = None
+    reply: bytearray = field(default_factory=bytearray)
+
+
+@dataclass(slots=True)
+class Report:
+    client: str
+    keeps_bodies: bool = False
+    model: str | None = None
+    route: str | None = None
+    upstream: str | None = None  # who answered, or failed last
+    passed_over: list[str] = field(default_factory=list)  # fallbacks: who failed before, and how
+    names: dict[str, str] = field(default_factory=dict)  # each renamed tool's name on the wire
+    notices: dict[str, str] = field(default_factory=dict)
+    usage: Usage | None = None
+    searches: int = 0
+    error: str | None = None  # the code
+    message: str | None = None
+    refused: bool = False  # the error is the bridge's own decision
+    calls: list[UpstreamCall] = field(default_factory=list)
+
+    def saved(self, redact: Callable[[str], str]) -> Json:
+        """Plain values only, so that any mitmproxy can load a flow that holds them."""
+        state = {name: getattr(self, name) for name in self.__slots__ if name != "keeps_bodies"}
+        calls = [
+            asdict(call) | {key: redact(getattr(call, key).decode(errors="replace")) for key in ("body", "reply")}
+            for call in self.calls
+        ]
+        return state | {"version": 1, "usage": self.usage and asdict(self.usage), "calls": calls}
+
+
+def plain(text: str) -> str:
+    """Text that cannot break a header or a log line."""
+    return quote(text, safe=_PLAIN)
+
+
+def notice_list(notices: dict[str, str]) -> str:
+    """Field names are the client's text, so they are escaped and their number is bounded."""
+    shown = [
+        plain(f"{name[:_LONGEST_NAME]} ({why})" if why else name[:_LONGEST_NAME])
+        for name, why in islice(notices.items(), _MOST_NOTICES)
+    ]
+    more = len(notices) - len(shown)
+    return ", ".join([*shown, f"and {more} more"] if more else shown).strip()

@@ -1,0 +1,105 @@
+from dataclasses import dataclass, field
+from enum import Enum
+
+from pydantic import ValidationError
+
+from toolbridge.model.json import Json
+
+REFUSED = 400  # a Messages client gets 424 in its place
+
+
+class Code(Enum):
+    """The stable codes of `x-toolbridge-error`, each with its status and meaning."""
+
+    malformed_request = 400, "The body is not a request in the protocol of its path."
+    request_too_large = REFUSED, "The body is past the size limit, before or after decompression."
+    unauthorized = 401, "`client_key_env` is set, and the request lacks that key."
+    forbidden = 403, "The request came from a web page, or another machine asked for something unbridged."
+    not_found = 404, "The bridge's own address serves no such path."
+    websocket = 426, "A WebSocket upgrade names no model to route. Clients fall back to POST."
+    no_route = REFUSED, "No route matches the model."
+    missing_key = REFUSED, "The upstream's key variable or login file is missing or unusable."
+    login_expired = REFUSED, "The ChatGPT login cannot be refreshed. Run `codex login`."
+    unsupported_field = REFUSED, "A field restricts or shapes the answer, and the upstream cannot honour it."
+    unsupported_content = REFUSED, "The history holds content that the upstream could not see."
+    unsupported_tool = REFUSED, "A hosted tool, or a version or field of one, cannot be translated."
+    allowed_domains = REFUSED, "The upstream cannot apply this allow list."
+    blocked_domains = REFUSED, "The upstream cannot apply a block list."
+    max_uses = REFUSED, "The upstream cannot limit searches, and cutting the reply could lose tool calls."
+    search_unavailable = REFUSED, "The request needs web search, and nothing on its route can search that way."
+    unreadable_compaction = REFUSED, "The history was compacted by a provider that this upstream is not."
+    blocked_source = REFUSED, "The reply named a source in a blocked domain."
+    compressed_sse = REFUSED, "The upstream compressed an event stream although asked not to."
+    redirect = REFUSED, "The upstream answered with a redirect, which is never followed."
+    context_length_exceeded = REFUSED, "The conversation no longer fits the model. Clients compact it."
+    upstream_error = 502, "The upstream reported an error. It keeps its own status and message."
+    upstream_unreachable = 502, "No connection could be made, its certificate is bad, or it closed with no reply."
+    upstream_timeout = 504, "The upstream was silent for too long."
+    bad_reply = 502, "The upstream's reply is not in its protocol."
+    stream_truncated = 502, "The reply ended before it was complete."
+    reply_too_large = 502, "The reply, one event of it, or what waits for the client is past the size limit."
+    shutting_down = 503, "The bridge was stopped while the request ran."
+    internal_error = 500, "A bug in toolbridge. The log has the traceback."
+
+    def __init__(self, status: int, meaning: str) -> None:
+        self.status = status
+        self.meaning = meaning
+
+
+@dataclass(eq=False)
+class Failure(Exception):
+    """Anything that the client is told as an error."""
+
+    code: Code
+    message: str
+    status: int = 0  # the upstream's, or else the code's
+    kind: str | None = None  # the upstream's own code for it
+    upstream: str | None = None
+    foreign: bool = False  # that upstream speaks another protocol than the client
+    headers: dict[str, str] = field(default_factory=dict)
+    raw: Json | None = None  # the upstream's own error body
+
+    def __post_init__(self) -> None:
+        self.status = self.status or self.code.status
+
+    def __str__(self) -> str:
+        if self.code is Code.upstream_error:
+            return self.message
+        where = f'upstream "{self.upstream}": ' if self.upstream else ""
+        return f"toolbridge: {where}{self.message}"
+
+    @property
+    def reported(self) -> bool:
+        """Whether it is the upstream's own word."""
+        return self.code in (Code.upstream_error, Code.context_length_exceeded)
+
+    @property
+    def transient(self) -> bool:
+        """Whether another upstream, or another try, might do better."""
+        if self.code in (Code.internal_error, Code.shutting_down):
+            return False
+        return self.status == 429 or self.status >= 500
+
+
+@dataclass(frozen=True, slots=True)
+class Blame:
+    """A context in which JSON of the wrong shape is its sender's fault. The bulk is not validated ahead of its use."""
+
+    code: Code
+    what: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            return
+        if isinstance(error, ValidationError):
+            first = error.errors()[0]
+            raise Failure(self.code, f"{self.what}: `{'.'.join(map(str, first['loc']))}`: {first['msg']}") from error
+        if isinstance(error, ValueError | TypeError | LookupError | AttributeError):
+            raise Failure(self.code, f"{self.what}: {error}") from error
+
+
+MALFORMED_REQUEST = Blame(Code.malformed_request, "the request is malformed")
+MALFORMED_REPLY = Blame(Code.bad_reply, "the reply is malformed")

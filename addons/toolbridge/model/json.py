@@ -1,0 +1,93 @@
+"""JSON as clients and upstreams really write it, and typed access to it."""
+
+import hashlib
+import re
+from typing import Any
+
+import orjson
+from pydantic_core import from_json
+
+type Json = dict[str, Any]
+
+# Matches each escape that could hide a lone surrogate, so that group 1 is set only for a real one.
+_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+_NOUNS = {str: "a string", int: "an integer", float: "a number", bool: "a boolean", list: "a list", dict: "an object"}
+
+
+def loads(text: bytes | bytearray | str) -> Any:
+    """Parse with pydantic's parser, which keeps the integers past 64 bits that orjson would round.
+
+    It refuses nesting past 200 levels. Lone surrogates, which Claude Code sends when it truncates text, become U+FFFD.
+    """
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        if "escape" not in str(error):
+            raise
+    data = text.encode() if isinstance(text, str) else text
+    return from_json(_ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], data), allow_inf_nan=False)
+
+
+def dumps(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except TypeError:
+        return orjson.dumps(_spell_integers(value))
+
+
+def _spell_integers(value: Any) -> Any:
+    match value:
+        case dict():
+            return {key: _spell_integers(item) for key, item in value.items()}
+        case list():
+            return [_spell_integers(item) for item in value]
+        case int() if value.bit_length() >= 64:
+            return orjson.Fragment(str(value))
+    return value
+
+
+def as_object(text: str) -> Json | None:
+    """The object that `text` spells in full, if it does."""
+    try:
+        value = loads(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def need[T](holder: Json, key: str, kind: type[T]) -> T:
+    value = holder.get(key)
+    if not isinstance(value, kind):
+        raise ValueError(f"`{key}` must be {_NOUNS[kind]}")
+    return value
+
+
+def maybe[T](holder: Json, key: str, kind: type[T]) -> T | None:
+    return None if holder.get(key) is None else need(holder, key, kind)
+
+
+def objects(holder: Json, key: str) -> list[Json]:
+    """A list of objects. An absent one is empty."""
+    values = maybe(holder, key, list) or []
+    for value in values:
+        if not isinstance(value, dict):
+            raise ValueError(f"each entry of `{key}` must be an object")
+    return values
+
+
+def strings(holder: Json, key: str) -> list[str]:
+    """A list of strings. An absent one is empty."""
+    values = maybe(holder, key, list) or []
+    if not all(isinstance(value, str) for value in values):
+        raise ValueError(f"each entry of `{key}` must be a string")
+    return values
+
+
+def present(**fields: Any) -> Json:
+    """The fields that have a value."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def digest(*values: Any, length: int = 24) -> str:
+    """A hash that is the same in every process."""
+    return hashlib.sha256(dumps(values)).hexdigest()[:length]

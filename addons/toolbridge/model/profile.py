@@ -1,0 +1,136 @@
+"""Everything that differs between upstreams. Code reads these values, and never a vendor's name."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+type ProtocolName = Literal["messages", "responses", "chat"]
+type Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+type HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
+type HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
+
+
+class Profile(BaseModel):
+    """An upstream's values for one model. The docs' table of settings is made from these docstrings."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    protocol: ProtocolName
+    """`messages`, `responses` or `chat`."""
+    base_url: str
+    """The API's address with its version, such as `https://api.openai.com/v1`."""
+    api_key_env: str | None = None
+    """The environment variable that holds the key. Without one, no key is sent."""
+    auth_file: str | None = None
+    """A Codex `auth.json` to log in with, when `api_key_env` is not set."""
+    token_url: str | None = None
+    """Where that login is refreshed."""
+    oauth_client_id: str | None = None
+    """The OAuth client that the login was issued to."""
+    headers: dict[HeaderName, HeaderValue] = {}
+    """Headers sent with every request. They are kept out of flows, like the key."""
+    default_headers: dict[HeaderName, HeaderValue] = {}
+    """Headers sent unless a client of the same protocol sent its own."""
+    hints: dict[int, str] = {}
+    """Advice appended to the upstream's errors, by status."""
+
+    tool_aliases: dict[str, str] = {}
+    """The name that the upstream knows a tool by, for each of the client's names."""
+    tool_kinds: list[Literal["namespace", "custom", "tool_search", "additional_tools", "agent_message"]] = []
+    """The Codex tool kinds that a Responses upstream has. The others become plain functions."""
+    name_pattern: re.Pattern[str] = re.compile(r"[A-Za-z0-9_-]+")
+    """What a tool name must match."""
+    max_name_length: Annotated[int, Field(ge=16)] = 64
+    """The longest tool name."""
+    call_id_pattern: re.Pattern[str] = re.compile(r".+")
+    """What a call id must match."""
+    max_call_id_length: Annotated[int, Field(ge=9)] = 64
+    """The longest call id."""
+    call_id_format: Annotated[str, Field(pattern=r"^([^{}]|\{name\})*\{n\}[^{}]*$")] | None = None
+    """Renumbers every call id in the history, from `{name}` and `{n}`."""
+    strict_schemas: bool = False
+    """Repair tool schemas for clients of the same protocol too."""
+    full_regex: bool = True
+    r"""Whether a schema's `pattern` may use lookaround, `\p` and `\0`."""
+
+    web_search: bool = False
+    """Whether it has hosted web search."""
+    cached_search: bool = False
+    """Whether it can search cached pages only."""
+    ask_live_search: bool = False
+    """Whether live search must be asked for with `external_web_access`."""
+    limits_search: bool = True
+    """Whether it takes a limit on searches. If not, the bridge cuts the stream."""
+    supports_blocked_domains: bool = False
+    """Whether a block list is sent. Except on Messages, sources and citations are then checked against it."""
+    alpha_search: bool = False
+    """Whether it has Codex's `/alpha/search`."""
+    compaction: bool = False
+    """Whether it compacts histories itself. If not, the bridge asks the model for a summary."""
+    count_tokens: bool = False
+    """Whether it counts tokens."""
+    always_stream: bool = False
+    """Whether it only streams."""
+    named_choice: bool = True
+    """Whether `tool_choice` can name a tool. If not, that tool is declared alone and required."""
+    json_schema: bool = True
+    """Whether it can hold an answer to a JSON schema."""
+    max_stop_sequences: int | None = None
+    """How many stop sequences it takes. With more, the bridge cuts the text."""
+
+    max_output_tokens: PositiveInt | None = None
+    """The model's output limit. Larger requests are clamped."""
+    min_output_tokens: PositiveInt = 1
+    """The smallest output limit that it takes."""
+    context_window: PositiveInt | None = None
+    """The model's context size, which `toolbridge run` tells the client."""
+    efforts: list[Effort] | None = None
+    """The reasoning efforts that the model takes. Others move to the nearest. Unset, any is sent."""
+
+    system_role: Literal["system", "developer", "user"] | None = None
+    """The role of a system message in mid-conversation. Unset, the client's own, or else the safest."""
+    thinking: Literal["adaptive", "budget"] = "adaptive"
+    """Messages: how the model is asked to think."""
+    drop_block: bool = False
+    """Messages: ask that thinking bound to an older prefix be dropped, not rejected."""
+    cache_breakpoints: bool = False
+    """Messages: add `cache_control` for clients that have none."""
+    phase: bool = False
+    """Responses: mark assistant messages as commentary or final answer."""
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    """Chat: the name of the output limit."""
+    reasoning_fields: list[str] = []
+    """Chat: the reasoning fields that go back in the history."""
+    assistant_defaults: dict[str, Any] = {}
+    """Chat: fields that every assistant message needs."""
+    first_call_defaults: dict[str, Any] = {}
+    """Chat: fields that the first call of every message needs."""
+    after_results: str | None = None
+    """Chat: an assistant message to put between tool results and a user message."""
+
+    add: dict[str, Any] = {}
+    """Body fields that are always set. Lists are joined."""
+    add_when_forced: dict[str, Any] = {}
+    """Body fields that are set when a tool call is forced."""
+    defaults: dict[str, Any] = {}
+    """Body fields that are set when absent."""
+    remove: list[str] = []
+    """Body fields that are dropped, with a notice."""
+    only: dict[str, list[Any]] = {}
+    """Body fields that are dropped unless they have one of these values."""
+    refuse: list[str] = []
+    """Body fields that get an error."""
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """One model on one upstream."""
+
+    upstream: str
+    model: str
+    profile: Profile
+
+    def __str__(self) -> str:
+        return f"{self.upstream}/{self.model}"

@@ -1,0 +1,217 @@
+from dataclasses import dataclass
+
+from toolbridge.model.events import Stop
+from toolbridge.model.json import Json, dumps, maybe, need, objects
+from toolbridge.model.parts import Call, Citation, Reasoning, Text
+from toolbridge.model.request import Request
+from toolbridge.model.tools import ToolName
+from toolbridge.protocols.chat.deltas import CallNumbers, add_details, split_content
+from toolbridge.protocols.chat.think import ThinkTags
+from toolbridge.protocols.errors import upstream_failure
+from toolbridge.protocols.reading import ReplyReader, read_openai_usage
+
+_STOPS: dict[object, Stop] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
+_BROKEN_OFF = ("error", "insufficient_system_resource")
+
+
+@dataclass(slots=True)
+class _Draft:
+    """A call, which waits here until it has a name and an id or arguments."""
+
+    id: str = ""
+    name: str = ""
+    custom: bool = False
+    arguments: str = ""
+    call: Call | None = None
+
+
+class ChatReader(ReplyReader):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._prose: Text | Reasoning | None = None
+        self._reasoning_field: str | None = None
+        self._opaque: Json = {}  # reasoning that has no text, on its way to the next Reasoning part
+        self._tags = ThinkTags()
+        self._said: list[str] = []
+        self._citations: dict[Citation, None] = {}
+        self._numbers = CallNumbers()
+        self._drafts: list[_Draft] = []
+        self._finishes: dict[object, str | None] = {}  # by choice
+        self._refused = False
+
+    def read(self, frame: Json) -> None:
+        if frame.get("error") or frame.get("type") == "error" or frame.get("object") == "error":
+            raise upstream_failure(frame)
+        self.start(frame.get("id"))
+        if frame.get("usage"):
+            self.usage = read_openai_usage(frame["usage"])
+        for choice in frame.get("choices") or ():
+            index = choice.get("index") or 0
+            if index == 0:
+                self._delta(choice.get("delta") or self._unsaid(choice.get("message") or {}))
+            if not self._finishes.get(index):
+                self._finishes[index] = choice.get("finish_reason")
+
+    def at_eof(self) -> None:
+        if not self._finishes or not all(self._finishes.values()):
+            super().at_eof()
+        self._finish()
+
+    def at_done(self) -> None:
+        open_calls = (draft.call for draft in self._drafts if draft.call and self.is_open(draft.call))
+        if not self._finishes or not (self._finishes.get(0) or all(map(self.is_whole, open_calls))):
+            super().at_eof()
+        self._finish()
+
+    def _delta(self, delta: Json) -> None:
+        content = delta.get("content")
+        if len(delta) == 1 and isinstance(content, str):  # nearly every delta
+            self._content(content)
+        else:
+            self._any_delta(delta)
+
+    def _any_delta(self, delta: Json) -> None:
+        thinking, text = split_content(delta.get("content"))
+        if details := objects(delta, "reasoning_details"):
+            self.weigh(len(dumps(details)))
+            add_details(self._opaque.setdefault("reasoning_details", []), details)
+        if delta.get("extra_content"):
+            self._opaque["extra_content"] = delta["extra_content"]
+        field = (
+            "reasoning_content" if delta.get("reasoning_content") else "reasoning" if delta.get("reasoning") else None
+        )
+        if field:
+            self._think(need(delta, field, str), field)
+        elif thinking:
+            self._think(thinking, "thinking")
+        elif details:
+            self._think("".join(detail.get("text") or detail.get("summary") or "" for detail in details), None)
+
+        self._content(text)
+        if refusal := maybe(delta, "refusal", str):
+            self._refused = True
+            self._say(refusal)
+        for note in objects(delta, "annotations"):
+            if cited := maybe(note, "url_citation", dict):
+                self.count()
+                url, span = (
+                    need(cited, "url", str),
+                    (maybe(cited, key, int) or 0 for key in ("start_index", "end_index")),
+                )
+                self._citations[Citation(url, maybe(cited, "title", str) or url, *span)] = None
+        for fragment in objects(delta, "tool_calls"):
+            self._fragment(fragment)
+        if delta.get("function_call"):
+            self._fragment({"function": delta["function_call"]})
+
+    def _unsaid(self, message: Json) -> Json:
+        """Some servers end with the whole message in place of a delta. This is what it adds."""
+        if not message:
+            return message
+        said, text = "".join(self._said), split_content(message.get("content"))[1]
+        calls = []
+        for number, call in enumerate(objects(message, "tool_calls")):
+            function = need(call, "function", dict)
+            sent = self._drafts[number].arguments if number < len(self._drafts) else ""
+            if sent and isinstance(whole := function.get("arguments"), str):
+                function = function | {"arguments": whole[len(sent) :] if whole.startswith(sent) else ""}
+            calls.append(call | {"index": call.get("index", number), "function": function})
+        news = {} if self._prose or self._drafts else message
+        return news | {"content": text[len(said) :] if text.startswith(said) else "", "tool_calls": calls}
+
+    # Text and reasoning
+
+    def _content(self, text: str) -> None:
+        if not text:
+            return
+        self._said.append(text)
+        if not self._tags.past:
+            thinking, text = self._tags.feed(text)
+            self._think(thinking, None)
+        self._say(text)
+
+    def _say(self, text: str) -> None:
+        if text:
+            self.delta(self._prose if isinstance(self._prose, Text) else self._switch(Text()), text)
+
+    def _think(self, text: str, field: str | None) -> None:
+        if text:
+            self.delta(self._prose if isinstance(self._prose, Reasoning) else self._switch(Reasoning()), text)
+            self._reasoning_field = field or self._reasoning_field
+
+    def _switch[P: (Text, Reasoning)](self, part: P) -> P:
+        self._close_prose(with_opaque=isinstance(part, Text))
+        self._prose = self.open(part)
+        return part
+
+    def _close_prose(self, with_opaque: bool) -> None:
+        if isinstance(self._prose, Text):
+            self._prose.citations, self._citations = tuple(self._citations), {}
+            self.close(self._prose)
+            self._prose = None
+        if self._prose or (with_opaque and self._opaque):
+            part = self._prose or self.open(Reasoning())
+            text = {self._reasoning_field: self.so_far(part)} if self._prose and self._reasoning_field else {}
+            part.raw, self._opaque, self._prose = (text | self._opaque) or None, {}, None
+            self.close(part)
+
+    def _flush_tags(self) -> None:
+        thinking, text = self._tags.flush()
+        self._think(thinking, None)
+        self._say(text)
+
+    # Calls
+
+    def _fragment(self, fragment: Json) -> None:
+        number = self._numbers.of(fragment)
+        if number == len(self._drafts):
+            self.count()
+            self._flush_tags()
+            if self._drafts:
+                self._settle(self._drafts[-1])
+            self._drafts.append(_Draft())
+        draft = self._drafts[number]
+        if fragment.get("extra_content"):  # Gemini's signature, which must go back on the same call
+            self._opaque.setdefault("tool_calls", {})[str(number)] = fragment["extra_content"]
+        spec = fragment.get("function") or fragment.get("custom") or {}
+        given = spec.get("arguments", spec.get("input"))
+        text = given if isinstance(given, str) else "" if given is None else dumps(given).decode()
+        arguments, draft.arguments = draft.arguments, ""
+        arguments += text  # with one reference, this extends the string in place
+        draft.arguments = arguments
+        if draft.call is None:
+            self.weigh(len(text))
+            draft.id = draft.id or maybe(fragment, "id", str) or ""
+            draft.name = draft.name or (maybe(spec, "name", str) or "").strip()
+            draft.custom |= bool(fragment.get("custom"))
+            if draft.id and all(earlier.call for earlier in self._drafts[:number]):
+                self._open_call(draft)
+        elif self.is_open(draft.call):
+            self.delta(draft.call, text)
+        elif text.strip():
+            raise ValueError(f"the arguments for `{draft.name}` go on after their end")
+
+    def _open_call(self, draft: _Draft) -> None:
+        if draft.name and draft.call is None:
+            self._close_prose(with_opaque=True)
+            draft.call = self.open(Call(draft.id, ToolName(draft.name, kind="custom" if draft.custom else "function")))
+            self.delta(draft.call, draft.arguments)
+
+    def _settle(self, draft: _Draft) -> None:
+        """Nothing marks the end of a call, but one whose JSON is whole need not hold up the next."""
+        if draft.call and self.is_open(draft.call) and self.is_whole(draft.call):
+            self.close(draft.call)
+
+    def _finish(self) -> None:
+        reason = self._finishes.get(0)
+        if reason in _BROKEN_OFF:
+            raise upstream_failure(f"the upstream broke off its reply with the finish reason `{reason}`")
+        self._flush_tags()
+        for draft in self._drafts:
+            self._open_call(draft)
+        stop = _STOPS.get(reason, "refusal" if self._refused else "done")
+        if self._drafts and stop == "done" and not any(draft.call for draft in self._drafts):
+            raise ValueError("its tool call has no name")
+        # Only a call needs its signature back, and Claude Code takes a last block for the answer.
+        self._close_prose(with_opaque=bool(self._drafts))
+        self.end(stop)

@@ -1,0 +1,154 @@
+from typing import Literal
+
+from toolbridge.model.json import Json, dumps, maybe, need, objects, strings
+from toolbridge.model.parts import MARK, Call, Media, Opaque, Part, Reasoning, Result, Text
+from toolbridge.model.profile import ProtocolName
+from toolbridge.model.request import Request, Turn
+from toolbridge.model.tools import Choice, Kind, Tool, ToolName, WebSearch
+from toolbridge.protocols import openai
+from toolbridge.protocols.chat import fields
+from toolbridge.protocols.chat.deltas import REASONING_FIELDS
+from toolbridge.protocols.fields import unknown_content, unknown_tool
+from toolbridge.protocols.search import Hosted, Location
+
+
+class _Location(Hosted):
+    type: str = "approximate"
+    approximate: Location
+
+
+class _SearchOptions(Hosted):
+    search_context_size: str | None = None
+    user_location: _Location | None = None
+
+
+def read_request(body: Json, upstream: ProtocolName) -> Request:
+    request = Request("chat", upstream, need(body, "model", str), bool(maybe(body, "stream", bool)))
+    request.raw = fields.REQUEST.review(body, request)
+    need(body, "messages", list)
+    request.turns = [_turn(message, request) for message in objects(body, "messages")]
+    request.tools = [_tool(tool, request) for tool in objects(body, "tools")]
+    if (options := maybe(body, "web_search_options", dict)) is not None:
+        request.tools.append(_search(options, request))
+    request.choice = _choice(body.get("tool_choice"), request)
+    request.parallel = maybe(body, "parallel_tool_calls", bool)
+    request.max_tokens = maybe(body, "max_completion_tokens", int) or maybe(body, "max_tokens", int)
+    request.temperature, request.top_p = body.get("temperature"), body.get("top_p")
+    request.stop = [body["stop"]] if isinstance(body.get("stop"), str) else strings(body, "stop")
+    request.effort = maybe(body, "reasoning_effort", str)
+    request.report_usage = not request.stream or bool((maybe(body, "stream_options", dict) or {}).get("include_usage"))
+    if not request.native:
+        request.thinking = "shown" if request.effort not in (None, "none") else None
+        request.verbosity, request.cache_key = maybe(body, "verbosity", str), maybe(body, "prompt_cache_key", str)
+        shape = maybe(body, "response_format", dict) or {}
+        spec = maybe(shape, "json_schema", dict) or {}
+        fields.FORMAT.review(spec, request)
+        request.format = openai.read_format(shape.get("type"), spec)
+    return request
+
+
+def _unnest(value: Json) -> tuple[ToolName, Json]:
+    """Tools, calls and choices all hold their fields under the name of their type."""
+    kind: Kind = "custom" if value.get("type") == "custom" else "function"
+    inner = need(value, kind, dict)
+    return ToolName(need(inner, "name", str), kind=kind), inner
+
+
+def _tool(tool: Json, request: Request) -> Tool | WebSearch | Opaque:
+    if tool.get("type") not in ("function", "custom", None):
+        return unknown_tool(tool, request)
+    name, spec = _unnest(tool)
+    fields.FUNCTION.review(spec, request)
+    return Tool(
+        name,
+        maybe(spec, "description", str),
+        maybe(spec, "parameters", dict),
+        strict=bool(spec.get("strict")),
+        grammar=openai.read_grammar(maybe(maybe(spec, "format", dict) or {}, "grammar", dict) or {}),
+        raw=fields.TOOL.review(tool, request),
+    )
+
+
+def _search(raw: Json, request: Request) -> WebSearch:
+    options = _SearchOptions.model_validate(raw)
+    return WebSearch(
+        location=options.user_location.approximate.place() if options.user_location else None,
+        context_size=options.search_context_size,
+        untranslatable=options.unknown(),
+        raw=raw if request.native else None,
+    )
+
+
+def _choice(choice: object, request: Request) -> Choice | None:
+    raw = choice if request.native and isinstance(choice, str | dict) else None
+    match choice:
+        case None:
+            return None
+        case "auto" | "none" | "required":
+            return Choice(choice, raw=raw)
+        case {"type": "allowed_tools", "allowed_tools": dict(allowed)}:
+            mode: Literal["auto", "required"] = "required" if allowed.get("mode") == "required" else "auto"
+            return Choice(mode, allowed=[_unnest(tool)[0] for tool in objects(allowed, "tools")], raw=raw)
+        case {"type": "function" | "custom"} if isinstance(choice, dict):
+            return Choice("required", _unnest(choice)[0], raw=raw)
+    if raw:
+        return Choice(raw=raw)
+    raise ValueError("`tool_choice` must be auto, none, required, a function or allowed_tools")
+
+
+def _turn(message: Json, request: Request) -> Turn:
+    """Toward Chat the content stays in the raw message, and only calls and reasoning are taken out."""
+    raw = fields.MESSAGE.review(message, request)
+    content = [] if raw else _content(message, request)
+    match message.get("role"):
+        case "system" | "developer":
+            return Turn("system", content, raw)
+        case "user":
+            return Turn("user", content, raw)
+        case "tool":
+            return Turn("user", [Result(need(message, "tool_call_id", str), content, raw=raw)])
+        case "assistant":
+            calls = [_call(call, request) for call in objects(message, "tool_calls")]
+            return Turn("assistant", [*_reasoning(message, request), *content, *calls], raw)
+        case str(role):
+            unknown_content(message, request, f"a message with the role `{role}`")
+            return Turn("user", [], raw)
+    raise ValueError("each message needs a `role`")
+
+
+def _reasoning(message: Json, request: Request) -> list[Part]:
+    tokens = [detail.get("data") for detail in objects(message, "reasoning_details")]
+    if envelopes := [token for token in tokens if isinstance(token, str) and token.startswith(f"{MARK}.")]:
+        return [Reasoning(token=token) for token in envelopes]
+    own = {key: message[key] for key in REASONING_FIELDS if key in message}
+    return [Reasoning(raw=own)] if own and request.native else []
+
+
+def _call(call: Json, request: Request) -> Call:
+    name, spec = _unnest(call)
+    arguments = spec.get("input" if name.kind == "custom" else "arguments") or ""
+    text = arguments if isinstance(arguments, str) else dumps(arguments).decode()
+    return Call(need(call, "id", str), name, text, raw=fields.CALL.review(call, request))
+
+
+def _content(message: Json, request: Request) -> list[Part]:
+    if isinstance(text := message.get("content") or message.get("refusal"), str):
+        return [Text(text)]
+    return [] if message.get("content") == "" else [_part(part, request) for part in objects(message, "content")]
+
+
+def _part(part: Json, request: Request) -> Part:
+    fields.PART.review(part, request)
+    match part.get("type"):
+        case "text" | "refusal" as kind:
+            return Text(need(part, kind, str))
+        case "image_url":
+            image = (
+                {"url": part["image_url"]} if isinstance(part.get("image_url"), str) else need(part, "image_url", dict)
+            )
+            if image.get("detail") and request.upstream == "messages":
+                request.notice("content.image_url.detail")
+            return Media("image", need(image, "url", str), detail=maybe(image, "detail", str))
+        case "file":
+            return openai.read_file(need(part, "file", dict), request)
+    return unknown_content(part, request)

@@ -1,0 +1,153 @@
+import time
+from collections import defaultdict
+
+from toolbridge.model.errors import Failure
+from toolbridge.model.events import End, Output
+from toolbridge.model.json import Json, objects, present
+from toolbridge.model.parts import Call, Reasoning, Search, Text
+from toolbridge.model.request import Request
+from toolbridge.model.tools import ToolName
+from toolbridge.protocols.chat.deltas import CallNumbers, split_content
+from toolbridge.protocols.errors import write_openai_error
+from toolbridge.protocols.sse import DONE
+from toolbridge.protocols.writing import Relay, ReplyWriter, Restorer
+
+_FINISH_REASONS = {"length": "length", "pause": "length", "refusal": "content_filter"}
+
+
+class ChatWriter(ReplyWriter):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.head: Json = {}  # what every chunk repeats, once the stream has begun
+        self._report_usage = request.report_usage
+        self._calls = 0
+        self._details = 0
+        self._length = 0
+        self._annotations: list[Json] = []
+
+    def open(self, part: Output) -> None:
+        if isinstance(part, Call):
+            self._calls += 1
+            self._fragment(part, {"name": part.tool.name}, "", id=part.id, type=part.tool.kind)
+
+    def delta(self, part: Output, text: str) -> None:
+        match part:
+            case Text():
+                self._chunk({"content": text})
+            case Call():
+                self._fragment(part, {}, text)
+            case Reasoning():
+                self._chunk({"reasoning_content": text})
+
+    def close(self, part: Output) -> None:
+        match part:
+            case Text():
+                for url, title, start, end in part.citations:
+                    cited = {
+                        "url": url,
+                        "title": title,
+                        "start_index": self._length + start,
+                        "end_index": self._length + end,
+                    }
+                    self._annotations.append({"type": "url_citation", "url_citation": cited})
+                self._length += len(part.text)
+            case Reasoning(token=str(token)) | Search(token=str(token)):
+                # Chat has no opaque field of its own. Clients that keep reasoning know this one, OpenRouter's.
+                self._chunk(
+                    {"reasoning_details": [{"type": "reasoning.encrypted", "data": token, "index": self._details}]}
+                )
+                self._details += 1
+            case Reasoning(raw={"reasoning_details": details}):
+                self._chunk({"reasoning_details": details})
+
+    def end(self, end: End) -> None:
+        if self._annotations:  # in one chunk: the SDK can join lists only by `index`
+            self._chunk({"annotations": self._annotations})
+        self._chunk({}, _FINISH_REASONS.get(end.stop) or ("tool_calls" if self.called else "stop"))
+        if self._report_usage:
+            usage = {
+                "prompt_tokens": end.usage.input,
+                "completion_tokens": end.usage.output,
+                "total_tokens": end.usage.input + end.usage.output,
+                "prompt_tokens_details": {"cached_tokens": end.usage.cached},
+                "completion_tokens_details": {"reasoning_tokens": end.usage.reasoning},
+            }
+            self.frames.append(self.head | {"choices": [], "usage": usage})
+        self.frames.append(DONE)
+
+    def fail(self, failure: Failure) -> None:
+        self.frames.append({"error": write_openai_error(failure)[1]["error"]})
+
+    def keep_alive(self) -> None:
+        self._chunk({})
+
+    def _fragment(self, call: Call, spec: Json, text: str, **fields: str) -> None:
+        kind = call.tool.kind
+        inner = spec | {"input" if kind == "custom" else "arguments": text}
+        self._chunk({"tool_calls": [{"index": self._calls - 1, **fields, kind: inner}]})
+
+    def _chunk(self, delta: Json, finish_reason: str | None = None) -> None:
+        if not self.head:
+            self.head = {
+                "id": self.mint("chatcmpl"),
+                "object": "chat.completion.chunk",
+                "created": int(time.time()),
+                "model": self.model,
+            }
+            delta = self._first(delta)
+        self.frames.append({**self.head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]})
+
+    def _first(self, delta: Json) -> Json:
+        return {"role": "assistant", **delta}
+
+
+class ChatRelay(Relay, ChatWriter):
+    """Also evens out the vendors' quirks that the official SDK cannot put together."""
+
+    def __init__(self, request: Request, restorer: Restorer) -> None:
+        super().__init__(request, restorer)
+        self._numbers: defaultdict[object, CallNumbers] = defaultdict(CallNumbers)
+        self._ids: set[object] = set()  # the calls, by choice and number, whose id has gone out
+        self._names: set[object] = set()
+
+    def relay(self, frame: Json) -> None:
+        if frame.get("model"):
+            frame["model"] = self.model
+        if not self.head and frame.get("id"):
+            self.head = present(**{key: frame.get(key) for key in ("id", "object", "created", "model")})
+        for choice in frame.get("choices") or ():
+            delta = choice.get("delta") or choice.get("message") or {}
+            if isinstance(delta.get("content"), list):
+                thinking, delta["content"] = split_content(delta["content"])
+                delta |= present(reasoning_content=thinking or None)
+            for fragment in objects(delta, "tool_calls"):
+                self._restore(fragment, choice.get("index") or 0)
+            if (legacy := delta.get("function_call")) and legacy.get("name"):
+                legacy["name"] = self.restorer.tool(ToolName(legacy["name"])).name
+        self.frames.append(frame)
+
+    def end(self, end: End) -> None:
+        if end.early:
+            self._chunk({}, "stop")
+        self.frames.append(DONE)
+
+    def _first(self, delta: Json) -> Json:
+        return delta  # the upstream's first chunk will give the role
+
+    def _restore(self, fragment: Json, choice: object) -> None:
+        fragment["index"] = self._numbers[choice].of(fragment)
+        key, custom = (choice, fragment["index"]), bool(fragment.get("custom"))
+        spec = fragment.get("function") or fragment.get("custom") or {}
+        if key not in self._ids:
+            self._ids.add(key)
+            fragment |= {
+                "id": self.restorer.call_id(fragment.get("id") or ""),
+                "type": "custom" if custom else "function",
+            }
+        elif fragment.get("id"):
+            del fragment["id"]  # the SDK would append it to the first
+        if spec.get("name") and key in self._names:
+            del spec["name"]
+        elif spec.get("name"):
+            self._names.add(key)
+            spec["name"] = self.restorer.tool(ToolName(spec["name"], kind="custom" if custom else "function")).name

@@ -1,0 +1,161 @@
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.json import Json, present
+from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
+from toolbridge.model.profile import Profile, Target
+from toolbridge.model.request import Request, Turn
+from toolbridge.model.tools import WEB_SEARCH, Tool, WebSearch
+from toolbridge.protocols import openai
+from toolbridge.protocols.chat.deltas import REASONING_FIELDS, add_details
+from toolbridge.protocols.turns import alternate, flagged, split_system, text_of
+
+
+def write_request(request: Request, target: Target) -> Json:
+    body, profile = request.raw or {}, target.profile
+    body |= {"model": target.model, "messages": _messages(request, profile)}
+    if request.stream and not (request.native and body.get("stream")):
+        body |= {"stream": True, "stream_options": {"include_usage": True}}
+    _write_tools(body, request)
+
+    limit = next((key for key in ("max_completion_tokens", "max_tokens") if body.get(key)), profile.max_tokens_field)
+    body.pop("reasoning_effort", None)
+    body |= present(reasoning_effort=request.effort, **{limit: request.max_tokens})
+    if not request.stop:
+        body.pop("stop", None)
+    if not request.native:
+        shape = request.format and (
+            {"type": "json_object"}
+            if request.format.schema is None
+            else {"type": "json_schema", "json_schema": openai.write_format(request.format)}
+        )
+        body |= present(
+            stop=request.stop or None, response_format=shape, temperature=request.temperature, top_p=request.top_p
+        )
+    return body
+
+
+def _messages(request: Request, profile: Profile) -> list[Json]:
+    system, turns = split_system(request.turns)
+    if request.native:
+        messages = [turn.raw | ({"role": "system"} if profile.system_role else {}) for turn in system if turn.raw]
+    else:
+        prompt = text_of(part for turn in system for part in turn.parts)
+        messages = [{"role": "system", "content": prompt}] if prompt else []
+    for turn in alternate(turns):
+        for message in [_assistant(turn, profile)] if turn.role == "assistant" else _prompting(turn, profile):
+            if profile.after_results and message["role"] == "user" and messages and messages[-1]["role"] == "tool":
+                messages.append({"role": "assistant", "content": profile.after_results})
+            if message.get("content") or message.get("tool_calls") or message["role"] == "tool" or request.native:
+                messages.append(message)
+    return messages
+
+
+def _prompting(turn: Turn, profile: Profile) -> list[Json]:
+    """A tool message holds only text, so its images and files follow in one user message after the whole batch."""
+    messages: list[Json] = []
+    content: list[Part] = []
+    for part in turn.parts:
+        if not isinstance(part, Result):
+            content.append(part)
+        elif part.raw:
+            messages.append(part.raw | {"tool_call_id": part.call_id})
+        else:
+            said = flagged(part)
+            if media := [piece for piece in said if isinstance(piece, Media)]:
+                said = [*said, Text("[The next user message holds the images or files of this result.]")]
+                content += [Text(f"From the result of call {part.call_id}:"), *media]
+            messages.append({"role": "tool", "tool_call_id": part.call_id, "content": text_of(said)})
+
+    # Many chat templates reject a system message that is not the first.
+    role = profile.system_role if turn.role == "system" else None
+    if turn.raw:
+        messages.append(turn.raw | present(role=role))
+    elif content:
+        messages.append({"role": role or "user", "content": _content(content)})
+    return messages
+
+
+def _content(parts: list[Part]) -> str | list[Json]:
+    if not any(isinstance(part, Media) for part in parts):
+        return text_of(parts)
+    content: list[Json] = []
+    for part in parts:
+        match part:
+            case Text() if part.text:
+                content.append({"type": "text", "text": part.text})
+            case Media(kind="image"):
+                detail = part.detail if part.detail in ("low", "high") else None
+                content.append({"type": "image_url", "image_url": present(url=part.url, detail=detail)})
+            case Media() if part.url.startswith("data:"):
+                content.append({"type": "file", "file": openai.write_file(part)})
+            case Media():
+                raise Failure(Code.unsupported_content, "Chat takes no document by URL. Send the file's data.")
+    return content
+
+
+def _assistant(turn: Turn, profile: Profile) -> Json:
+    message = {key: value for key, value in (turn.raw or {"role": "assistant"}).items() if key not in REASONING_FIELDS}
+    text = text_of(turn.parts, "")
+    if not turn.raw:
+        message["content"] = text or None
+    elif text:  # a search, replayed as text
+        own = message.get("content") or ""
+        message["content"] = text + own if isinstance(own, str) else [{"type": "text", "text": text}, *own]
+    calls = [_call(part) for part in turn.parts if isinstance(part, Call)]
+    for part in turn.parts:
+        if isinstance(part, Reasoning) and part.raw:
+            _add_reasoning(message, calls, part.raw, profile)
+    if calls:
+        message["tool_calls"] = [profile.first_call_defaults | calls[0], *calls[1:]]
+    return message | {key: value for key, value in profile.assistant_defaults.items() if not message.get(key)}
+
+
+def _add_reasoning(message: Json, calls: list[Json], reasoning: Json, profile: Profile) -> None:
+    """Each vendor wants its own fields back, and some reject any other."""
+    for key, value in reasoning.items():
+        if key == "tool_calls" and "extra_content" in profile.reasoning_fields:
+            for number, call in enumerate(calls):
+                call |= present(extra_content=value.get(str(number)))
+        elif key not in profile.reasoning_fields:
+            continue
+        elif key == "thinking":
+            own = message.get("content") or []
+            thinking = {"type": "thinking", "thinking": [{"type": "text", "text": value}]}
+            message["content"] = [thinking, *([{"type": "text", "text": own}] if isinstance(own, str) else own)]
+        elif key == "reasoning_details" and key in message:
+            add_details(message[key], value)
+        else:
+            message[key] = message.get(key, "") + value if isinstance(value, str) else value
+
+
+def _call(call: Call) -> Json:
+    kind = call.tool.kind
+    raw = call.raw or {"type": "function", "function": {"arguments": call.arguments or "{}"}}
+    return raw | {"id": call.id, kind: raw[kind] | {"name": call.tool.name}}
+
+
+def _write_tools(body: Json, request: Request) -> None:
+    body.pop("web_search_options", None)
+    if hosted := request.search:
+        place = hosted.location and {"type": "approximate", "approximate": hosted.location}
+        body["web_search_options"] = hosted.raw or present(user_location=place, search_context_size=hosted.context_size)
+    tools = [_tool(tool) for tool in request.tools if not isinstance(tool, WebSearch)]
+    if not tools:
+        return
+    body["tools"] = tools
+    choice = request.choice
+    if choice and not choice.raw and choice.tool != WEB_SEARCH:
+        named = choice.tool and {"type": choice.tool.kind, choice.tool.kind: {"name": choice.tool.name}}
+        body["tool_choice"] = named or choice.mode
+    if request.parallel is False:
+        body["parallel_tool_calls"] = False
+
+
+def _tool(tool: Tool | Opaque) -> Json:
+    if isinstance(tool, Opaque):
+        return tool.raw
+    kind = tool.name.kind
+    raw = tool.raw or {
+        "type": "function",
+        "function": present(description=tool.description, strict=tool.strict or None),
+    }
+    return raw | {kind: present(name=tool.name.name) | raw[kind] | present(name=tool.name.name, parameters=tool.schema)}

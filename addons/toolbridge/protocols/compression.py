@@ -1,0 +1,32 @@
+"""Decoding `Content-Encoding` under a cap. mitmproxy's own decoder has none."""
+
+import gzip
+import io
+import sys
+import zlib
+
+import brotli
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+
+def decompress(data: bytes, encoding: str, limit: int) -> bytes:
+    """Stops soon after `limit` bytes, so the caller checks the length."""
+    try:
+        match encoding.strip().lower():
+            case "" | "identity":
+                return data
+            case "gzip" | "x-gzip":
+                return gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
+            case "zstd":
+                return zstd.ZstdFile(io.BytesIO(data)).read(limit + 1)
+            case "deflate":
+                return zlib.decompressobj().decompress(data, limit + 1)
+            case "br":
+                return bytes(brotli.Decompressor().process(data, output_buffer_limit=limit + 1))
+    except (OSError, EOFError, zlib.error, zstd.ZstdError, brotli.error) as error:
+        raise ValueError(f"the body is not valid {encoding}: {error}") from error
+    raise ValueError(f"`content-encoding: {encoding}` is not one of gzip, zstd, deflate and br")

@@ -1,0 +1,30 @@
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.json import Json
+
+# On these Claude Code retries, steps down to older models and sheds features for good. A 424 it shows once.
+_MISREAD = (400, 402, 403, 404, 422)
+_TYPES = {
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    409: "conflict_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    503: "overloaded_error",
+    504: "timeout_error",
+    529: "overloaded_error",
+}
+
+
+def write_error(failure: Failure) -> tuple[int, Json]:
+    status, message = failure.status, str(failure)
+    if failure.code is Code.upstream_error:
+        if failure.foreign and status in _MISREAD:
+            status, message = 424, f'toolbridge: upstream "{failure.upstream}" answered {status}: {message}'
+    elif failure.code is Code.context_length_exceeded:
+        status = 424 if failure.foreign else 400
+    elif status == 400 and failure.code is not Code.malformed_request:
+        status = 424
+    kind = _TYPES.get(status) or ("api_error" if status >= 500 else "invalid_request_error")
+    return status, failure.raw or {"type": "error", "error": {"type": kind, "message": message}}

@@ -1,0 +1,67 @@
+"""What becomes of each field of a Messages request on another protocol."""
+
+from toolbridge.protocols.fields import Fields, dropped, enforced, mapped, refused
+
+_STAY = "Remove it, or route this model to a messages upstream."
+_CACHE = dropped("These upstreams cache prefixes by themselves.")
+
+REQUEST = Fields(
+    "",
+    "model messages system tools tool_choice stream thinking output_config metadata",
+    max_tokens=mapped("Clamped to the model's limit. Dropped where the profile removes it."),
+    temperature=mapped("Dropped where the profile removes it."),
+    top_p=mapped("Dropped where the profile removes it."),
+    stop_sequences=mapped("The bridge cuts the text where the upstream takes too few.", responses="enforced"),
+    output_format=mapped("The earlier name of `output_config.format`."),
+    top_k=dropped(),
+    cache_control=_CACHE,
+    context_management=dropped("The client's own compaction still works."),
+    diagnostics=dropped(),
+    safeguards=dropped("No verdict is invented, so the client falls back to its own check."),
+    service_tier=dropped("", "auto"),
+    speed=dropped(),
+    compaction=refused(_STAY),
+    container=refused(_STAY),
+    inference_geo=refused(_STAY, "global"),
+    mcp_servers=refused("Connect the client itself to those servers."),
+    resumption=refused(_STAY),
+    thread=refused("Send the whole history in `messages`."),
+)
+METADATA = Fields("metadata", user_id=mapped("Hashed into `prompt_cache_key`.", chat="dropped"))
+THINKING = Fields(
+    "thinking",
+    "type",
+    budget_tokens=mapped("Becomes an effort."),
+    display=mapped("Asks for summaries unless `omitted`.", chat="dropped"),
+)
+OUTPUT_CONFIG = Fields(
+    "output_config",
+    effort=mapped("Moved to the nearest that the model takes."),
+    format=mapped("Strict where OpenAI's subset allows it, else with a notice. Refused without `json_schema`."),
+    task_budget=dropped(),
+)
+FORMAT = Fields("output_config.format", "type schema")
+CHOICE = Fields("tool_choice", "type name disable_parallel_tool_use")
+TOOL = Fields(
+    "tools",
+    "type name description input_schema strict",
+    defer_loading=enforced("The tool is appended once the history refers to it."),
+    allowed_callers=refused('Only ["direct"] can be translated.', ["direct"]),
+    cache_control=_CACHE,
+    eager_input_streaming=dropped("Arguments always stream."),
+    input_examples=dropped(),
+)
+MESSAGE = Fields("messages", "role content", output_config=dropped("The request's own effort applies."))
+BLOCK = Fields(
+    "content",
+    "type text source title context id name input tool_use_id content tool_name",
+    is_error=enforced("The text starts with `Error:`."),
+    thinking=mapped("Goes back only to the upstream and model that made it."),
+    signature=mapped("Carries the envelope."),
+    data=mapped("Carries the envelope."),
+    caller=dropped("", {"type": "direct"}),
+    citations=dropped("", [], {"enabled": False}),
+    cache_control=_CACHE,
+)
+
+TABLES = [REQUEST, METADATA, THINKING, OUTPUT_CONFIG, FORMAT, CHOICE, TOOL, MESSAGE, BLOCK]

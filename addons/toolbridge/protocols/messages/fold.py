@@ -1,0 +1,83 @@
+"""A Messages reply, between its two forms."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pydantic_core import from_json
+
+from toolbridge.model.json import Json, as_object, dumps, need, objects, present
+
+# The field of a block that each kind of delta extends, and the delta's own field.
+_STREAMED = {
+    "text_delta": ("text", "text"),
+    "thinking_delta": ("thinking", "thinking"),
+    "signature_delta": ("signature", "signature"),
+    "input_json_delta": ("input", "partial_json"),
+}
+
+
+def unfold(message: Json) -> Iterator[Json]:
+    need(message, "content", list)
+    ending = {"stop_reason": message.get("stop_reason") or "end_turn", "stop_sequence": message.get("stop_sequence")}
+    yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
+    for index, block in enumerate(objects(message, "content")):
+        yield from unfold_block(index, block)
+    yield {"type": "message_delta", "delta": ending, "usage": message.get("usage") or {"output_tokens": 0}}
+    yield {"type": "message_stop"}
+
+
+def unfold_block(index: int, block: Json) -> Iterator[Json]:
+    """Claude Code reads these fields from deltas alone."""
+    start, deltas = dict(block), []
+    if block.get("type") in ("text", "thinking", "tool_use", "server_tool_use"):
+        for kind, (key, field) in _STREAMED.items():
+            if value := block.get(key):
+                start[key] = {} if key == "input" else ""
+                deltas.append({"type": kind, field: dumps(value).decode() if key == "input" else value})
+    yield {"type": "content_block_start", "index": index, "content_block": start}
+    for delta in deltas:
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+    yield {"type": "content_block_stop", "index": index}
+
+
+class MessagesFold:
+    def __init__(self) -> None:
+        self._message: Json = {}
+        self._blocks: dict[int, Json] = {}
+        self._chunks: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+
+    def add(self, frame: Json) -> None:
+        match frame:
+            case {"type": "content_block_delta", "index": index, "delta": delta}:
+                if delta.get("type") in _STREAMED:
+                    key, field = _STREAMED[delta["type"]]
+                    self._chunks[index, key].append(delta[field])
+                elif delta.get("type") == "citations_delta":
+                    block = self._blocks[index]
+                    block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
+            case {"type": "content_block_start", "index": index, "content_block": block}:
+                self._blocks[index] = dict(block)
+            case {"type": "message_start", "message": message}:
+                self._message = dict(message)
+            case {"type": "message_delta"}:
+                usage = (self._message.get("usage") or {}) | present(**frame.get("usage") or {})
+                self._message |= (frame.get("delta") or {}) | {"usage": usage}
+            case {"type": "error", "error": error}:
+                self._message["error"] = error
+
+    def result(self) -> Json:
+        for (index, key), chunks in self._chunks.items():
+            text, block = "".join(chunks), self._blocks[index]
+            if key != "input":
+                block[key] = (block.get(key) or "") + text
+            elif text.strip():
+                block[key] = as_object(text) or _as_far_as_it_goes(text)
+        return self._message | {"content": list(self._blocks.values())}
+
+
+def _as_far_as_it_goes(text: str) -> Json:
+    """What the SDK makes of the arguments of a call that `max_tokens` cut."""
+    try:
+        return dict(from_json(text, allow_partial=True))
+    except (ValueError, TypeError):
+        return {}

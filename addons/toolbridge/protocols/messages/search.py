@@ -1,0 +1,97 @@
+"""Hosted web search as Messages spells it: the tool, and the pair of blocks that each use makes."""
+
+import re
+
+from toolbridge.model.json import Json, maybe, need, objects, present
+from toolbridge.model.parts import MARK, Search, Source
+from toolbridge.model.request import Request
+from toolbridge.model.tools import WebSearch
+from toolbridge.protocols.search import Hosted, Location, Uses, write_location
+
+_DIRECT = ("web_search", "web_search_20250305")
+_IN_CODE = ("web_search_20260209", "web_search_20260318")  # these search from code execution unless told otherwise
+_MINTED = re.compile(rf"srvtoolu_{MARK}_[0-9a-f]+_")
+_CALLER = {"type": "direct"}
+
+
+class _Tool(Hosted):
+    type: str
+    name: str = "web_search"
+    allowed_domains: list[str] | None = None
+    blocked_domains: list[str] | None = None
+    max_uses: Uses | None = None
+    user_location: Location | None = None
+    allowed_callers: list[str] | None = None
+    cache_control: Json | None = None
+    defer_loading: bool | None = None
+    strict: bool | None = None
+
+
+def read_tool(raw: Json, request: Request) -> WebSearch:
+    tool = _Tool.model_validate(raw)
+    untranslatable = tool.unknown()
+    if tool.type not in _DIRECT + _IN_CODE:
+        untranslatable.append(f"version {tool.type}")
+    elif tool.allowed_callers != ["direct"] and (tool.allowed_callers is not None or tool.type in _IN_CODE):
+        untranslatable.append('allowed_callers other than ["direct"]')
+    for hint in ("cache_control", "defer_loading", "strict"):
+        if raw.get(hint) and not request.native:
+            request.notice(f"tools.{hint}")
+    return WebSearch(
+        tool.allowed_domains or [],
+        tool.blocked_domains or [],
+        tool.max_uses,
+        location=tool.user_location.place() if tool.user_location else None,
+        untranslatable=untranslatable,
+        raw=raw if request.native else None,
+    )
+
+
+def write_tool(search: WebSearch) -> Json:
+    tool = search.raw or present(type=_DIRECT[-1], name="web_search", user_location=write_location(search.location))
+    for key in ("allowed_domains", "blocked_domains"):
+        tool.pop(key, None)  # an empty list is a 400
+    domains = present(allowed_domains=search.allowed_domains or None, blocked_domains=search.blocked_domains or None)
+    return tool | domains | present(max_uses=search.max_uses)
+
+
+def is_use(block: Json) -> bool:
+    return block.get("type") == "server_tool_use" and block.get("name") == "web_search"
+
+
+def read_pair(use: Json, result: Json) -> Search:
+    given = maybe(use, "input", dict) or {}
+    action = present(**{key: given.get(key) for key in ("query", "queries", "url", "pattern")})
+    search = Search(_MINTED.sub("", need(result, "tool_use_id", str)), action)
+    if isinstance(content := result.get("content"), dict):
+        search.error = maybe(content, "error_code", str) or "unavailable"
+    else:
+        found = objects(result, "content")
+        search.sources = [Source(need(page, "url", str), page.get("title"), page.get("page_age")) for page in found]
+        search.token = maybe(found[0], "encrypted_content", str) if found else None
+    return search
+
+
+def is_anthropics(use: Json, result: Json | None) -> bool:
+    """Anthropic rejects a search in the history that it did not make itself."""
+    use_id = need(use, "id", str)
+    if not re.fullmatch(r"srvtoolu_\w+", use_id) or _MINTED.match(use_id):
+        return False
+    pages = objects(result, "content") if result and isinstance(result.get("content"), list) else []
+    return all(page.get("encrypted_content") for page in pages)
+
+
+def write_pair(search: Search, id_prefix: str) -> tuple[Json, Json]:
+    use_id = f"{id_prefix}_{re.sub(r'[^A-Za-z0-9_]', '_', search.id)}"
+    sources = search.sources or ([Source(search.action["url"])] if "url" in search.action else [])
+    pages = [
+        {"type": "web_search_result", "url": url, "title": title or url, "encrypted_content": "", "page_age": age}
+        for url, title, age in sources
+    ]
+    if pages and search.token:
+        pages[0]["encrypted_content"] = search.token
+    content = {"type": "web_search_tool_result_error", "error_code": search.error} if search.error else pages
+    return (
+        {"type": "server_tool_use", "id": use_id, "name": "web_search", "input": search.action, "caller": _CALLER},
+        {"type": "web_search_tool_result", "tool_use_id": use_id, "content": content, "caller": _CALLER},
+    )

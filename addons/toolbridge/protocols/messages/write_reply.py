@@ -1,0 +1,148 @@
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.events import End, Output, Stop, Usage
+from toolbridge.model.json import Json, as_object
+from toolbridge.model.parts import Call, Reasoning, Search, Text
+from toolbridge.model.request import Request
+from toolbridge.model.tools import ToolName
+from toolbridge.protocols.messages import fold, search
+from toolbridge.protocols.messages.errors import write_error
+from toolbridge.protocols.writing import Relay, ReplyWriter
+
+_STOP_REASONS: dict[Stop, str] = {
+    "done": "end_turn",
+    "length": "max_tokens",
+    "refusal": "refusal",
+    "sequence": "stop_sequence",
+    "pause": "pause_turn",
+}
+_THINKING = {"type": "thinking", "thinking": "", "signature": ""}
+
+
+class MessagesWriter(ReplyWriter):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._begun = False
+        self._index = -1
+        self._current: Output | None = None  # the part whose block has started
+
+    def open(self, part: Output) -> None:
+        if isinstance(part, Call):
+            self._start(part, {"type": "tool_use", "id": part.id, "name": part.tool.name, "input": {}})
+
+    def delta(self, part: Output, text: str) -> None:
+        match part:
+            case Text():
+                if part is not self._current:
+                    self._start(part, {"type": "text", "text": ""})
+                self._delta({"type": "text_delta", "text": text})
+            case Call():
+                self._delta({"type": "input_json_delta", "partial_json": text})
+            case Reasoning():
+                if part is not self._current:
+                    self._start(part, _THINKING)
+                self._delta({"type": "thinking_delta", "thinking": text})
+
+    def close(self, part: Output) -> None:
+        match part:
+            case Text() if part.text or part.citations:
+                if part is not self._current:
+                    self.delta(part, "")
+                for url, title, quote in dict.fromkeys(
+                    (c.url, c.title, part.text[c.start : c.end]) for c in part.citations
+                ):
+                    citation = {"url": url, "title": title, "cited_text": quote, "encrypted_index": ""}
+                    self._delta(
+                        {"type": "citations_delta", "citation": {"type": "web_search_result_location", **citation}}
+                    )
+                self._stop()
+            case Call(cut=False):  # a cut call gets no stop, which is what makes a client run it
+                if as_object(part.arguments) is None:
+                    raise Failure(Code.bad_reply, f"the arguments for `{part.tool.name}` are not a JSON object.")
+                self._stop()
+            case Reasoning() if part is self._current:
+                self._delta({"type": "signature_delta", "signature": part.token or ""})
+                self._stop()
+            case Reasoning() if part.raw or part.token:
+                self._whole(part.raw or _THINKING | {"signature": part.token})
+            case Search():
+                if part.token and not part.sources:  # no result to carry it
+                    self._whole(_THINKING | {"signature": part.token})
+                for block in search.write_pair(part, self.mint("srvtoolu", self._index + 1)):
+                    self._whole(block)
+
+    def end(self, end: End) -> None:
+        self._begin()
+        reason = "tool_use" if self.called and end.stop == "done" else _STOP_REASONS[end.stop]
+        usage = _usage(end.usage)
+        if self.searches:
+            usage["server_tool_use"] = {"web_search_requests": self.searches, "web_fetch_requests": 0}
+        delta = {"stop_reason": reason, "stop_sequence": end.sequence}
+        self.frames += [{"type": "message_delta", "delta": delta, "usage": usage}, {"type": "message_stop"}]
+
+    def fail(self, failure: Failure) -> None:
+        self.frames.append(write_error(failure)[1] | {"type": "error"})
+
+    def keep_alive(self) -> None:
+        self._begin()
+        self.frames.append({"type": "ping"})
+
+    def _begin(self) -> None:
+        if not self._begun:
+            self._begun = True
+            message = {"id": self.mint("msg"), "type": "message", "role": "assistant", "model": self.model}
+            empty: Json = {"content": [], "stop_reason": None, "stop_sequence": None, "usage": _usage(Usage())}
+            self.frames.append({"type": "message_start", "message": message | empty})
+
+    def _start(self, part: Output, block: Json) -> None:
+        self._begin()
+        self._index += 1
+        self._current = part
+        self.frames.append({"type": "content_block_start", "index": self._index, "content_block": block})
+
+    def _delta(self, delta: Json) -> None:
+        self.frames.append({"type": "content_block_delta", "index": self._index, "delta": delta})
+
+    def _stop(self) -> None:
+        self.frames.append({"type": "content_block_stop", "index": self._index})
+
+    def _whole(self, block: Json) -> None:
+        self._begin()
+        self._index += 1
+        self.frames += fold.unfold_block(self._index, block)
+
+
+def _usage(usage: Usage) -> Json:
+    return {
+        "input_tokens": max(0, usage.input - usage.cached - usage.cache_write),
+        "cache_creation_input_tokens": usage.cache_write,
+        "cache_read_input_tokens": usage.cached,
+        "output_tokens": usage.output,
+    }
+
+
+class MessagesRelay(Relay, MessagesWriter):
+    def relay(self, frame: Json) -> None:
+        match frame.get("type"):
+            case "message_start":
+                frame["message"]["model"] = self.model
+            case "content_block_start":
+                self.has_content = True
+                self._restore(frame["content_block"])
+            case "message_stop":
+                return  # `end` writes it, also for an upstream that leaves it out
+        self.frames.append(frame)
+
+    def end(self, end: End) -> None:
+        self.frames.append({"type": "message_stop"})
+
+    def _begin(self) -> None:
+        """The upstream's own `message_start` will come, and a ping may precede it."""
+
+    def _restore(self, block: Json) -> None:
+        match block:
+            case {"type": "tool_use"}:
+                block["name"] = self.restorer.tool(ToolName(block["name"])).name
+                block["id"] = self.restorer.call_id(block.get("id") or "")
+            case {"type": "tool_search_tool_result", "content": {"tool_references": list(references)}}:
+                for reference in references:
+                    reference["tool_name"] = self.restorer.tool(ToolName(reference["tool_name"])).name

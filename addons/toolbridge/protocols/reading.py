@@ -1,0 +1,137 @@
+"""What the three reply readers share: they call `open`, `delta`, `close` and `end`, and events come out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+
+from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
+from toolbridge.model.events import Close, Delta, End, Event, Frame, Open, Output, Start, Stop, Usage
+from toolbridge.model.json import Json, as_object, maybe
+from toolbridge.model.limits import MAX_OUTPUT, MAX_PARTS, MB
+from toolbridge.model.parts import Call, Reasoning, Text
+from toolbridge.model.request import Request
+from toolbridge.protocols.sse import DONE
+
+
+class ReplyReader(ABC):
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.relaying = False  # whether Frame events are wanted
+        self.usage = Usage()
+        self._events: list[Event] = []
+        self._open: dict[Output, list[str]] = {}
+        self._end: End | None = None
+        self._started = False
+        self._parts = 0
+        self._size = 0
+
+    def feed(self, frames: Iterable[Json], last: bool = False) -> Iterator[Event]:
+        """The events of one read. Its deltas are merged, and what came before a failure still comes out."""
+        try:
+            with MALFORMED_REPLY:
+                for frame in frames:
+                    if frame is DONE:
+                        self.at_done()
+                    else:
+                        self.read(frame)
+                        if self.relaying:
+                            self._events.append(Frame(frame))
+                    if self._end:
+                        break
+                if last and not self._end:
+                    self.at_eof()
+        except Failure:
+            yield from self._events
+            raise
+        events, self._events = self._events, []
+        yield from events
+        if self._end:
+            yield self._end
+
+    @abstractmethod
+    def read(self, frame: Json) -> None: ...
+
+    def at_eof(self) -> None:
+        """End the reply if it is complete. By default only a terminal event makes it so."""
+        raise Failure(Code.stream_truncated, "the reply ended before it was complete (stream_truncated). Try again.")
+
+    def at_done(self) -> None:
+        self.at_eof()
+
+    def start(self, reply_id: object) -> None:
+        if not self._started and reply_id and isinstance(reply_id, str):
+            self._started = True
+            self._events.append(Start(reply_id))
+
+    def open[P: Output](self, part: P) -> P:
+        self.count()
+        self._open[part] = []
+        self._events.append(Open(part))
+        return part
+
+    def is_open(self, part: Output | None) -> bool:
+        return part in self._open
+
+    def delta(self, part: Output, text: str) -> None:
+        if not text:
+            return
+        self._open[part].append(text)
+        self.weigh(len(text))
+        events = self._events
+        if events and type(last := events[-1]) is Delta and last.part is part:
+            last.text += text
+        else:
+            events.append(Delta(part, text))
+
+    def so_far(self, part: Output) -> str:
+        chunks = self._open[part]
+        chunks[:] = ["".join(chunks)]
+        return chunks[0]
+
+    def close(self, part: Output) -> None:
+        match part:
+            case Text() | Reasoning():
+                part.text = self.so_far(part)
+            case Call():
+                if not part.cut and part.tool.kind != "custom" and not self.so_far(part).strip():
+                    self.delta(part, "{}")
+                part.arguments = self.so_far(part)
+        del self._open[part]
+        self._events.append(Close(part))
+
+    def is_whole(self, call: Call) -> bool:
+        """Broken arguments may be the model's mistake or a cut, and only the reply's ending tells which."""
+        text = self.so_far(call).rstrip()
+        return call.tool.kind != "custom" and text.endswith("}") and as_object(text) is not None
+
+    def end(self, stop: Stop, sequence: str | None = None) -> None:
+        for part in list(self._open):
+            if isinstance(part, Call):
+                part.cut = stop in ("length", "refusal") and not self.is_whole(part)
+            self.close(part)
+        self._end = End(stop, self.usage, sequence)
+
+    def count(self) -> None:
+        """Charge one more thing that is remembered until the reply ends."""
+        self._parts += 1
+        if self._parts > MAX_PARTS:
+            raise Failure(Code.reply_too_large, f"the reply has more than {MAX_PARTS} parts.")
+
+    def weigh(self, size: int) -> None:
+        self._size += size
+        if self._size > MAX_OUTPUT:
+            raise Failure(Code.reply_too_large, f"the reply holds more than {MAX_OUTPUT // MB} MB of output.")
+
+
+def read_openai_usage(usage: Json) -> Usage:
+    """Gateways mix the field names of Responses and Chat, so both are read in either."""
+
+    def count(holder: Json, *keys: str) -> int:
+        return next((int(holder[key]) for key in keys if holder.get(key)), 0)
+
+    inputs = maybe(usage, "input_tokens_details", dict) or maybe(usage, "prompt_tokens_details", dict) or {}
+    outputs = maybe(usage, "output_tokens_details", dict) or maybe(usage, "completion_tokens_details", dict) or {}
+    prompt = count(usage, "input_tokens", "prompt_tokens")
+    # Gemini and xAI count reasoning in the total alone.
+    output = max(count(usage, "output_tokens", "completion_tokens"), prompt and count(usage, "total_tokens") - prompt)
+    cached = count(inputs, "cached_tokens") or count(usage, "prompt_cache_hit_tokens", "cached_tokens")
+    return Usage(prompt, cached, count(inputs, "cache_write_tokens"), output, count(outputs, "reasoning_tokens"))

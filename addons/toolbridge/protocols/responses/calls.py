@@ -1,0 +1,60 @@
+"""The three kinds of call that a Responses client runs, as items."""
+
+from toolbridge.model.json import Json, as_object, dumps, maybe, need, present
+from toolbridge.model.parts import Call
+from toolbridge.model.tools import TOOL_SEARCH, Kind, ToolName
+
+CALL_TYPES: dict[Kind, str] = {
+    "function": "function_call",
+    "custom": "custom_tool_call",
+    "tool_search": "tool_search_call",
+}
+RESULT_TYPES: dict[Kind, str] = {
+    "function": "function_call_output",
+    "custom": "custom_tool_call_output",
+    "tool_search": "tool_search_output",
+}
+ID_PREFIXES = {
+    "function_call": "fc",
+    "custom_tool_call": "ctc",
+    "tool_search_call": "tsc",
+    "function_call_output": "fco",
+    "custom_tool_call_output": "ctco",
+    "tool_search_output": "tso",
+}
+# The events that stream a call's arguments, and the field that holds them.
+STREAMS: dict[Kind, tuple[str, str]] = {
+    "function": ("response.function_call_arguments", "arguments"),
+    "custom": ("response.custom_tool_call_input", "input"),
+}
+
+
+def is_call(item: Json) -> bool:
+    """Whether the client runs it. A hosted tool search is the upstream's own business."""
+    return item.get("type") in CALL_TYPES.values() and item.get("execution") != "server"
+
+
+def read_name(item: Json, kind: Kind, namespace: str | None) -> ToolName:
+    if kind == "tool_search":
+        return TOOL_SEARCH
+    # Codex's `functions` namespace is the default one, and calls may leave it out.
+    return ToolName(need(item, "name", str), None if namespace == "functions" else namespace or None, kind)
+
+
+def read_call(item: Json) -> Call:
+    kind = next(kind for kind, item_type in CALL_TYPES.items() if item_type == item["type"])
+    arguments = item.get("input" if kind == "custom" else "arguments") or ""
+    tool = read_name(item, kind, maybe(item, "namespace", str))
+    call_id = maybe(item, "call_id", str) or maybe(item, "id", str) or ""
+    return Call(call_id, tool, arguments if isinstance(arguments, str) else dumps(arguments).decode())
+
+
+def write_call(call: Call, arguments: str) -> Json:
+    name, namespace, kind = call.tool
+    item: Json = {"type": CALL_TYPES[kind], "call_id": call.id}
+    if kind == "tool_search":
+        return item | {"execution": "client", "arguments": as_object(arguments) or {}}
+    item |= present(name=name, namespace=namespace) | {STREAMS[kind][1]: arguments}
+    if call.plaintext:
+        item["encrypted_function_args"] = []  # or Codex hands the text to a sub-agent as if it were ciphertext
+    return item

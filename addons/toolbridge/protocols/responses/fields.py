@@ -1,0 +1,76 @@
+"""What becomes of each field of a Responses request on another protocol."""
+
+from toolbridge.protocols.fields import Fields, dropped, enforced, mapped, refused
+
+_STAY = "Remove it, or route this model to a responses upstream."
+_STATELESS = "The bridge stores nothing, so send the whole history in `input`."
+_CODEX = enforced("Codex's own bookkeeping, which no model reads.")
+
+REQUEST = Fields(
+    "",
+    "model input instructions tools tool_choice parallel_tool_calls stream reasoning text",
+    max_output_tokens=mapped("Clamped to the model's limit."),
+    max_tool_calls=mapped("Limits web search, the only hosted tool that is translated."),
+    temperature=mapped("Dropped where the profile removes it, and beside thinking."),
+    top_p=mapped("Dropped where the profile removes it, and beside thinking."),
+    include=enforced("Encrypted reasoning and search sources always come back. Other entries are dropped."),
+    store=dropped("Nothing is stored.", False),
+    prompt_cache_key=enforced("The bridge sets cache breakpoints.", chat="dropped"),
+    prompt_cache_options=dropped(),
+    prompt_cache_retention=dropped(),
+    client_metadata=dropped(),
+    context_management=dropped("The client's own compaction still works."),
+    metadata=dropped(),
+    safety_identifier=dropped(),
+    service_tier=dropped("", "auto"),
+    stream_options=dropped(),
+    truncation=dropped("An overflow is an error.", "disabled"),
+    user=dropped(),
+    background=refused(_STAY),
+    conversation=refused(_STATELESS),
+    previous_response_id=refused(_STATELESS),
+    prompt=refused("Send the prompt's text in `instructions`."),
+    moderation=refused(_STAY),
+    top_logprobs=refused(_STAY),
+)
+REASONING = Fields(
+    "reasoning",
+    effort=mapped("Moved to the nearest that the model takes."),
+    summary=mapped("Whatever reasoning text the upstream gives comes back as the summary."),
+    context=dropped(),
+)
+TEXT = Fields(
+    "text",
+    format=mapped("Refused where the upstream cannot hold to it: `json_object` on Messages, for one."),
+    verbosity=dropped(),
+)
+FORMAT = Fields("text.format", "type name description schema strict")
+CHOICE = Fields("tool_choice", "type name namespace mode", tools=enforced("Only the allowed tools are declared."))
+TOOL = Fields(
+    "tools",
+    "type name description parameters strict execution",
+    tools=enforced("A namespace is flattened, and restored in calls."),
+    children=enforced("The same as `tools`."),
+    format=enforced("A custom tool becomes a function of one string. Its grammar goes into the description."),
+    defer_loading=enforced("The tool is appended once a tool search has loaded it."),
+    allowed_callers=refused('Only ["direct"] can be translated.', ["direct"]),
+    output_schema=dropped(),
+)
+ITEM = Fields(
+    "input",
+    "type id status role content call_id name namespace arguments input output execution tools action author recipient",
+    summary=mapped("Reasoning goes back only to the upstream and model that made it."),
+    encrypted_content=mapped("Carries the envelope."),
+    phase=dropped(),
+    encrypted_function_args=_CODEX,
+    internal_chat_message_metadata_passthrough=_CODEX,
+)
+PART = Fields(
+    "content",
+    "type text refusal encrypted_content image_url file_id file_data file_url filename",
+    detail=mapped(messages="dropped"),
+    annotations=dropped("", []),
+    logprobs=dropped("", []),
+)
+
+TABLES = [REQUEST, REASONING, TEXT, FORMAT, CHOICE, TOOL, ITEM, PART]

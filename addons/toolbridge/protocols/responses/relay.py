@@ -1,0 +1,123 @@
+from collections import defaultdict
+
+from toolbridge.model.events import End
+from toolbridge.model.json import Json, objects
+from toolbridge.model.parts import MARK, Call
+from toolbridge.model.request import Request
+from toolbridge.model.tools import ToolName
+from toolbridge.protocols.responses import calls, markers
+from toolbridge.protocols.responses.write_reply import ResponsesWriter
+from toolbridge.protocols.writing import Relay, Restorer
+
+_TERMINAL = ("response.completed", "response.incomplete", "response.done")
+
+
+class ResponsesRelay(Relay, ResponsesWriter):
+    def __init__(self, request: Request, restorer: Restorer) -> None:
+        super().__init__(request, restorer)
+        self._call_ids: dict[object, str] = {}  # a call is said three times, and keeps one id
+        self._reshaped: set[object] = set()  # ids and indexes of function calls that the client knows as another kind
+        self._filters: defaultdict[object, markers.MarkerFilter] = defaultdict(markers.MarkerFilter)
+
+    def relay(self, frame: Json) -> None:
+        match kind := frame.get("type"):
+            case "response.output_text.delta":
+                frame["delta"] = self._filters[frame.get("item_id")].feed(frame["delta"])
+            case "response.function_call_arguments.delta" | "response.function_call_arguments.done":
+                if (frame.get("item_id") or frame.get("output_index")) in self._reshaped:
+                    return
+                if frame.get("name"):
+                    frame["name"] = self.restorer.tool(ToolName(frame["name"])).name
+            case "response.output_text.done":
+                if tail := self._filters[frame.get("item_id")].flush():
+                    self._forward(_keys(frame) | {"type": "response.output_text.delta", "delta": tail, "logprobs": []})
+                _strip(frame)
+            case "response.content_part.done":
+                _strip(frame.get("part") or {})
+            case "response.output_item.added" | "response.output_item.done":
+                self.has_content = True
+                if not self._item(frame, done=kind == "response.output_item.done"):
+                    return
+            case "response.created" if self.response:
+                return  # a keep-alive has begun the stream already
+        if isinstance(response := frame.get("response"), dict):
+            self._response(response, final=kind in _TERMINAL)
+        self._forward(frame)
+
+    def end(self, end: End) -> None:
+        if end.early:
+            ResponsesWriter.end(self, end)
+
+    def _forward(self, frame: Json) -> None:
+        if isinstance(number := frame.get("sequence_number"), int):
+            self.sequence = frame["sequence_number"] = max(number, self.sequence)
+        self.sequence += 1
+        self.frames.append(frame)
+
+    def _item(self, frame: Json, done: bool) -> bool:
+        """Restore an item's event, and say whether it goes out."""
+        sent = frame["item"]
+        item = frame["item"] = self._restore(sent, done)
+        if item["type"] != sent["type"]:
+            self._reshaped |= {sent.get("id"), frame.get("output_index")}
+            if done and item.get("status") == "incomplete":
+                return False  # half of a patch must not be run
+            if done and item["type"] == "custom_tool_call":
+                at = {"item_id": item.get("id"), "output_index": frame.get("output_index")}
+                self.emit("response.custom_tool_call_input.delta", at | {"delta": item["input"]})
+                self.emit("response.custom_tool_call_input.done", at | {"input": item["input"]})
+        if done:
+            self.output.append(item)
+        return True
+
+    def _response(self, response: Json, final: bool) -> None:
+        if "model" in response:
+            response["model"] = self.model
+        if "tools" in response and self.restorer.declared is not None:
+            response |= self.restorer.declared
+        if not final:
+            self.response = response
+            return
+        response["output"] = [self._restore(item, True) for item in objects(response, "output")] or self.output
+        usage = response.get("usage") or {}
+        for details, key in (("input_tokens_details", "cached_tokens"), ("output_tokens_details", "reasoning_tokens")):
+            if isinstance(usage.get(details), dict):
+                usage[details].setdefault(key, 0)  # Codex cannot parse the details without it
+
+    def _restore(self, item: Json, done: bool) -> Json:
+        if item.get("type") == "message":
+            for part in objects(item, "content"):
+                _strip(part)
+        elif item.get("type") == "tool_search_output":
+            for tool in objects(item, "tools"):
+                if tool.get("type") == "function":
+                    tool["name"] = self.restorer.tool(ToolName(tool["name"])).name
+        if not calls.is_call(item) or not (item.get("name") or item["type"] == "tool_search_call"):
+            return item
+
+        sent = calls.read_call(item)
+        key = (item.get("id"), sent.id)
+        if key not in self._call_ids:
+            self._call_ids[key] = self.restorer.call_id(sent.id)
+        call = Call(self._call_ids[key], self.restorer.tool(sent.tool), sent.arguments)
+        if done:
+            self.restorer.finish(call, sent.tool)
+        if call.tool == sent.tool and not call.plaintext:
+            return item | {"call_id": call.id}
+        restored = {key: value for key, value in item.items() if key not in ("name", "namespace", "arguments")}
+        restored |= calls.write_call(call, call.arguments)
+        if restored["type"] != item["type"] and "id" in item:
+            restored["id"] = f"{calls.ID_PREFIXES[restored['type']]}_{MARK}_{item['id']}"
+        return restored
+
+
+def _keys(frame: Json) -> Json:
+    return {key: frame[key] for key in ("item_id", "output_index", "content_index", "sequence_number") if key in frame}
+
+
+def _strip(part: Json) -> None:
+    text = part.get("text")
+    if isinstance(text, str) and markers.OPENER in text:
+        part["text"] = markers.strip(text)
+        for note in objects(part, "annotations"):
+            note |= {key: markers.shift(text, note[key]) for key in ("start_index", "end_index") if note.get(key)}

@@ -1,0 +1,92 @@
+"""Hosted web search as Responses spells it: the tool, and the item that each use makes."""
+
+from toolbridge.model.json import Json, dumps, maybe, objects, present
+from toolbridge.model.parts import Search, Source
+from toolbridge.model.profile import Profile
+from toolbridge.model.request import Request
+from toolbridge.model.tools import WebSearch
+from toolbridge.protocols.search import Hosted, Location, write_location
+
+_VERSIONS = ("web_search", "web_search_2025_08_26", "web_search_preview", "web_search_preview_2025_03_11")
+# A failed call has no code of its own. The first wording that its error holds decides.
+_ERROR_WORDS = {
+    "max_uses_exceeded": ("max_uses", "max uses", "max_tool_calls"),
+    "too_many_requests": ("too_many_requests", "too many requests", "rate_limit", "rate limit", "429"),
+    "query_too_long": ("query_too_long", "query too long", "query is too long"),
+    "request_too_large": ("request_too_large", "too large"),
+    "invalid_tool_input": ("invalid",),
+}
+
+
+class _Filters(Hosted):
+    allowed_domains: list[str] | None = None
+    blocked_domains: list[str] | None = None
+
+
+class _Tool(Hosted):
+    type: str
+    filters: _Filters | None = None
+    external_web_access: bool | None = None
+    user_location: Location | None = None
+    search_context_size: str | None = None
+    search_content_types: list[str] | None = None
+    allowed_callers: list[str] | None = None
+
+
+def read_tool(raw: Json, request: Request) -> WebSearch:
+    tool = _Tool.model_validate(raw)
+    filters = tool.filters or _Filters()
+    untranslatable = tool.unknown()
+    if tool.type not in _VERSIONS:
+        untranslatable.append(f"version {tool.type}")
+    if tool.allowed_callers not in (None, ["direct"]):
+        untranslatable.append('allowed_callers other than ["direct"]')
+    if tool.search_content_types and not request.native:
+        request.notice("tools.search_content_types")
+    return WebSearch(
+        filters.allowed_domains or [],
+        filters.blocked_domains or [],
+        live=tool.external_web_access is not False,
+        location=tool.user_location.place() if tool.user_location else None,
+        context_size=tool.search_context_size,
+        untranslatable=untranslatable,
+        raw=raw if request.native else None,
+    )
+
+
+def write_tool(search: WebSearch, profile: Profile) -> Json:
+    return search.raw or present(
+        type="web_search",
+        filters=present(allowed_domains=search.allowed_domains or None, blocked_domains=search.blocked_domains or None)
+        or None,
+        user_location=write_location(search.location),
+        search_context_size=search.context_size,
+        external_web_access=search.live if profile.ask_live_search or not search.live else None,
+    )
+
+
+def read_item(item: Json, search: Search) -> Search:
+    """Fill in `search` from a state of its item. What an earlier state gave and this one lacks is kept."""
+    action = maybe(item, "action", dict) or {}
+    search.action = {
+        key: action[key] for key in ("query", "queries", "url", "pattern") if action.get(key)
+    } or search.action
+    if "query" not in search.action and (queries := maybe(action, "queries", list)):
+        search.action["query"] = queries[0]
+    found = (page for page in objects(action, "sources") + objects(item, "results") if maybe(page, "url", str))
+    pages = {page["url"]: Source(page["url"], maybe(page, "title", str), page.get("page_age")) for page in found}
+    search.sources = list(pages.values()) or search.sources
+    search.error = None
+    if item.get("error") or item.get("status") not in (None, "completed"):
+        said = dumps(item.get("error")).decode().lower()
+        codes = (code for code, words in _ERROR_WORDS.items() if any(word in said for word in words))
+        search.error = next(codes, "unavailable")
+    return search
+
+
+def write_item(search: Search) -> Json:
+    action: Json = {"type": search.kind, **search.action}
+    if search.kind == "search":
+        action |= present(sources=[{"type": "url", "url": source.url} for source in search.sources] or None)
+        action.setdefault("query", "")
+    return {"type": "web_search_call", "status": "failed" if search.error else "completed", "action": action}

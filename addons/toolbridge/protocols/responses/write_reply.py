@@ -1,0 +1,187 @@
+import time
+
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.events import End, Output, Usage
+from toolbridge.model.json import Json, present
+from toolbridge.model.parts import Call, Compaction, Reasoning, Search, Text
+from toolbridge.model.request import Request
+from toolbridge.protocols.responses import calls, search
+from toolbridge.protocols.writing import ReplyWriter
+
+# Codex acts on these. Any other code it retries five times, except `invalid_prompt`, which it shows once.
+_UNDERSTOOD = ("context_length_exceeded", "insufficient_quota", "rate_limit_exceeded", "usage_not_included")
+
+
+class ResponsesWriter(ReplyWriter):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.response: Json = {}  # set once the stream has begun
+        self.output: list[Json] = []
+        self.sequence = 0
+        self._parallel = request.parallel is not False
+        self._at: Json = {}  # the keys of the open item's events
+        # Messages splits one answer into a block for each citation, so adjacent texts share one message.
+        self._text: list[str] | None = None
+        self._annotations: list[Json] = []
+        self._length = 0
+        self._summarising = False
+
+    def open(self, part: Output) -> None:
+        match part:
+            case Call():
+                item = calls.write_call(part, "")
+                self._add(calls.ID_PREFIXES[item["type"]], item | {"status": "in_progress"})
+
+    def delta(self, part: Output, text: str) -> None:
+        match part:
+            case Text():
+                if self._text is None:
+                    self._begin_message()
+                self.emit("response.output_text.delta", {**self._at, "content_index": 0, "delta": text, "logprobs": []})
+            case Call(tool=tool) if tool.kind in calls.STREAMS:
+                self.emit(f"{calls.STREAMS[tool.kind][0]}.delta", {**self._at, "delta": text})
+            case Reasoning():
+                if not self._summarising:
+                    self._add("rs", {"type": "reasoning", "summary": []})
+                    self._summarising = True
+                    self._summary("part.added", part={"type": "summary_text", "text": ""})
+                self._summary("text.delta", delta=text)
+
+    def close(self, part: Output) -> None:
+        match part:
+            case Text() if part.text or part.citations:
+                self._close_text(part)
+            case Call():
+                item = calls.write_call(part, part.arguments)
+                if part.cut:  # no `done` event, on which Codex would run it
+                    self.output[-1] = self.output[-1] | item | {"status": "incomplete"}
+                    return
+                if part.tool.kind in calls.STREAMS:
+                    stream, field = calls.STREAMS[part.tool.kind]
+                    self.emit(f"{stream}.done", {**self._at, "name": part.tool.name, field: part.arguments})
+                self._done(item | {"status": "completed"})
+            case Reasoning() if self._summarising:
+                summary = {"type": "summary_text", "text": part.text}
+                self._summary("text.done", text=part.text)
+                self._summary("part.done", part=summary)
+                self._summarising = False
+                self._done(present(summary=[summary], encrypted_content=part.token))
+            case Reasoning(token=str(token)):
+                self._carry(token)
+            case Search():
+                if part.token:  # Codex keeps nothing of a search item that could hold it
+                    self._carry(part.token)
+                item = search.write_item(part)
+                self._add("ws", item | {"status": "in_progress"})
+                for state in ("in_progress", "searching", "completed")[: 2 if part.error else 3]:
+                    self.emit(f"response.web_search_call.{state}", self._at)
+                self._done(item)
+            case Compaction():
+                self._add("cmp", {"type": "compaction", "encrypted_content": part.token})
+                self._done({})
+
+    def end(self, end: End) -> None:
+        self.begin()
+        self._end_message()
+        reason = {"length": "max_output_tokens", "pause": "max_messages", "refusal": "content_filter"}.get(end.stop)
+        status = "incomplete" if reason else "completed"
+        final = {"status": status, "output": self.output, "incomplete_details": reason and {"reason": reason}}
+        self.emit(f"response.{status}", {"response": self.response | final | {"usage": write_usage(end.usage)}})
+
+    def fail(self, failure: Failure) -> None:
+        self.begin()
+        code = "server_error" if failure.transient else "invalid_prompt"
+        if failure.kind in _UNDERSTOOD or (
+            failure.kind and failure.code is Code.upstream_error and not failure.foreign
+        ):
+            code = failure.kind
+        error = {"code": code, "message": str(failure)}
+        self.emit("response.failed", {"response": self.response | {"status": "failed", "error": error}})
+
+    def keep_alive(self) -> None:
+        self.begin()
+        self.emit("response.in_progress", {"response": self.response})  # Codex does not count a comment
+
+    def begin(self) -> None:
+        if self.response:
+            return
+        self.response = {
+            "id": self.mint("resp"),
+            "object": "response",
+            "created_at": int(time.time()),
+            "model": self.model,
+            "status": "in_progress",
+            "output": [],
+            "error": None,
+            "incomplete_details": None,
+            "parallel_tool_calls": self._parallel,
+            "tool_choice": "auto",
+            "tools": [],
+        }
+        self.emit("response.created", {"response": self.response})
+        self.emit("response.in_progress", {"response": self.response})
+
+    def emit(self, kind: str, fields: Json) -> None:
+        self.frames.append({"type": kind, "sequence_number": self.sequence, **fields})
+        self.sequence += 1
+
+    def _add(self, prefix: str, item: Json) -> None:
+        self.begin()
+        self._end_message()
+        index = len(self.output)
+        self.output.append({"id": self.mint(prefix, index), **item})
+        self._at = {"item_id": self.output[-1]["id"], "output_index": index}
+        self.emit("response.output_item.added", {"output_index": index, "item": self.output[-1]})
+
+    def _done(self, fields: Json) -> None:
+        self.output[-1] = self.output[-1] | fields
+        self.emit("response.output_item.done", {"output_index": len(self.output) - 1, "item": self.output[-1]})
+
+    def _carry(self, token: str) -> None:
+        self._add("rs", {"type": "reasoning", "summary": []})
+        self._done({"encrypted_content": token})
+
+    def _summary(self, kind: str, **fields: object) -> None:
+        self.emit(f"response.reasoning_summary_{kind}", {**self._at, "summary_index": 0, **fields})
+
+    def _content(self, kind: str, **fields: object) -> None:
+        self.emit(f"response.{kind}", {**self._at, "content_index": 0, **fields})
+
+    def _begin_message(self) -> list[str]:
+        self._add("msg", {"type": "message", "role": "assistant", "status": "in_progress", "content": []})
+        self._content("content_part.added", part=_output_text("", []))
+        self._text, self._annotations, self._length = [], [], 0
+        return self._text
+
+    def _close_text(self, part: Text) -> None:
+        texts = self._begin_message() if self._text is None else self._text
+        for url, title, start, end in part.citations:
+            span = {"start_index": self._length + start, "end_index": self._length + end}
+            annotation = {"type": "url_citation", "url": url, "title": title, **span}
+            self._content(
+                "output_text.annotation.added", annotation_index=len(self._annotations), annotation=annotation
+            )
+            self._annotations.append(annotation)
+        texts.append(part.text)
+        self._length += len(part.text)
+
+    def _end_message(self) -> None:
+        if self._text is not None:
+            part, self._text = _output_text("".join(self._text), self._annotations), None
+            self._content("output_text.done", text=part["text"], logprobs=[])
+            self._content("content_part.done", part=part)
+            self._done({"status": "completed", "content": [part]})
+
+
+def _output_text(text: str, annotations: list[Json]) -> Json:
+    return {"type": "output_text", "text": text, "annotations": annotations, "logprobs": []}
+
+
+def write_usage(usage: Usage) -> Json:
+    return {
+        "input_tokens": usage.input,
+        "input_tokens_details": {"cached_tokens": usage.cached, "cache_write_tokens": usage.cache_write},
+        "output_tokens": usage.output,
+        "output_tokens_details": {"reasoning_tokens": usage.reasoning},
+        "total_tokens": usage.input + usage.output,
+    }

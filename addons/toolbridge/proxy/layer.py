@@ -1,0 +1,95 @@
+"""One client connection: its streams, its upstream connections, and the timer that they share."""
+
+import asyncio
+import time
+from itertools import count
+from math import inf
+
+from mitmproxy import ctx
+from mitmproxy.proxy import commands, events, layer
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.layers.http import GetHttpConnection, HttpLayer, HTTPMode
+from mitmproxy.proxy.server import ConnectionHandler
+
+from toolbridge.proxy.claims import is_stranger
+from toolbridge.proxy.state import State
+from toolbridge.proxy.stream import BridgeStream
+from toolbridge.proxy.upstream import Dial, SendCall, UpstreamConnection
+
+_PARALLEL = 512  # upstream connections for one client connection. mitmproxy's 5 would stall Codex's sub-agents.
+
+
+class Tick(commands.RequestWakeup):
+    """A wake-up cannot be cancelled, so one serves all the requests of a connection."""
+
+
+class BridgeLayer(HttpLayer):
+    def __init__(self, context: Context, mode: HTTPMode, state: State) -> None:
+        super().__init__(context, mode)
+        self.bridge = state
+        self.stranger = is_stranger(context.client)
+        self.active: set[BridgeStream] = set()
+        self.call_ids = count(-1, -1)  # the stream ids of upstream requests. A client's are positive.
+        self._upstreams: list[UpstreamConnection] = []
+        self._widened: set[object] = set()
+        self._tick: Tick | None = None
+        self._tick_at = inf
+
+    @property
+    def handler(self) -> ConnectionHandler | None:
+        handler: ConnectionHandler | None = ctx.master.addons.get("proxyserver").connections.get(self.context.client.id)
+        return handler
+
+    def make_stream(self, stream_id: int) -> layer.CommandGenerator[None]:
+        stream = self.streams[stream_id] = BridgeStream(self.context.fork(), stream_id, self)
+        yield from self.event_to_child(stream, events.Start())
+
+    def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
+        if isinstance(event, events.Wakeup) and isinstance(event.command, Tick):
+            return self._wake(event)
+        return super()._handle_event(event)  # type: ignore[no-any-return]
+
+    def wake_by(self, deadline: float) -> layer.CommandGenerator[None]:
+        if deadline < self._tick_at:
+            self._tick_at, self._tick = deadline, Tick(max(0, deadline - time.monotonic()))
+            yield self._tick
+
+    async def wake_now(self) -> None:
+        """Outer layers route only the wake-ups that they know of, so the pending one is delivered early."""
+        if self.active and self._tick and (handler := self.handler):
+            await handler.server_event(events.Wakeup(self._tick))
+
+    def _wake(self, event: events.Wakeup) -> layer.CommandGenerator[None]:
+        self.command_sources.pop(event.command, None)
+        if event.command is not self._tick:
+            return
+        self._tick, self._tick_at = None, inf
+        for connection in self._upstreams:
+            if connection.call is None and connection.socket.connected and not connection.idle:
+                yield commands.CloseConnection(connection.socket)  # its reply is over, and its HTTP body never ended
+        for stream in list(self.active):
+            yield from self.event_to_child(stream, event)
+
+    def get_connection(self, event: GetHttpConnection, *, reuse: bool = True) -> layer.CommandGenerator[None]:
+        if isinstance(event, Dial):
+            return self._dial(event)
+        ours = any(event.connection_spec_matches(connection.conn) for connection in self._upstreams)
+        return super().get_connection(event, reuse=reuse and not ours)
+
+    def _dial(self, call: Dial) -> layer.CommandGenerator[None]:
+        for gone in [connection for connection in self._upstreams if connection.gone]:
+            self._upstreams.remove(gone)
+            self.connections.pop(gone.conn, None)
+            self.connections.pop(gone.socket, None)
+        connection = next((c for c in self._upstreams if c.idle and call.connection_spec_matches(c.conn)), None)
+        if connection is None:
+            outermost, connection = UpstreamConnection.stack(call, self.context.fork())
+            self.connections[connection.conn] = outermost
+            self._upstreams.append(connection)
+            if (address := connection.socket.address) and address not in self._widened and (handler := self.handler):
+                self._widened.add(address)
+                handler.max_conns[address] = asyncio.Semaphore(_PARALLEL)
+        call.connection, connection.call = connection, call
+        yield from self.event_to_child(
+            self.connections[connection.conn], SendCall() if connection.idle else events.Start()
+        )

@@ -1,0 +1,58 @@
+"""What a flow keeps of its exchange, and the log line made from that."""
+
+import logging
+import re
+import time
+
+from mitmproxy import http
+
+from toolbridge.exchange.report import notice_list, plain
+from toolbridge.model.json import Json
+
+KEY = "toolbridge"  # in flow.metadata
+REFUSED, FAILED = ":no_entry:", ":x:"
+
+logger = logging.getLogger("toolbridge")
+
+
+def write(flow: http.HTTPFlow, report: Json) -> None:
+    flow.metadata[KEY] = report
+    if report["error"]:
+        flow.marked = REFUSED if report["refused"] else FAILED
+        flow.comment = f"{'refused' if report['refused'] else 'failed'} {report['error']}: {report['message']}"
+    elif flow.marked in (REFUSED, FAILED):  # a replay that went well
+        flow.marked = flow.comment = ""
+
+
+def log(flow: http.HTTPFlow) -> None:
+    report = flow.metadata.get(KEY)
+    if not report or not (report["model"] or report["error"]):
+        return
+    route = f"{report['client']} {report['model'] or flow.request.path.partition('?')[0]}"
+    route += f" -> {report['upstream']}" if report["upstream"] else ""
+    facts = [plain(route[:300]), *(f"after {plain(failed)}" for failed in report["passed_over"])]
+    if (usage := report["usage"]) and (usage["input"] or usage["output"]):
+        facts.append(f"{usage['input']} in ({usage['cached']} cached), {usage['output']} out")
+    if report["searches"]:
+        facts.append(f"searches: {report['searches']}")
+    if names := report["names"]:
+        shown = [f"{plain(name[:80])} as {plain(wire)}" for name, wire in list(names.items())[:3]]
+        facts.append(f"renamed: {', '.join(shown)}" + (f" and {len(names) - 3} more" if len(names) > 3 else ""))
+    if report["notices"]:
+        facts.append(f"notices: {notice_list(report['notices'])}")
+    if problem := report["error"] or (flow.error and "cancelled"):
+        facts.append(f"{problem}: {repr(report['message'] or str(flow.error))[1:-1][:500]}")
+    ended = (flow.response and flow.response.timestamp_end) or time.time()
+    facts.append(f"{ended - flow.request.timestamp_start:.2f} s")
+    logger.log(logging.WARNING if report["error"] else logging.INFO, " | ".join(facts))
+
+
+class WithoutPayloads(logging.Filter):
+    """`proxy_debug` logs the bytes on every connection, keys included. This leaves the events and takes the bytes."""
+
+    _PAYLOAD = re.compile(r"\b(b['\"]|Headers\[|headers=|<HeadersFrame|<RequestReceived).*", re.DOTALL)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno <= logging.DEBUG:
+            record.msg, record.args = self._PAYLOAD.sub("…", record.getMessage()), ()
+        return True

@@ -1,0 +1,1 @@
+"""What the bridge does between reading and writing: pure functions and reply stages over the model."""

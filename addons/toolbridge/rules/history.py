@@ -1,0 +1,128 @@
+"""Reasoning, searches and compactions: sealed for the client, and replayed as the upstream can take them."""
+
+from collections.abc import Iterable, Iterator
+
+from toolbridge.model.events import Close, Event
+from toolbridge.model.json import Json, dumps, maybe, need, objects, present
+from toolbridge.model.parts import Call, Compaction, Part, Reasoning, Result, Search, Source, Text
+from toolbridge.model.profile import Target
+from toolbridge.model.request import Request, Turn
+from toolbridge.model.tools import WEB_SEARCH
+from toolbridge.rules import compaction
+from toolbridge.rules.envelope import is_from, seal, unseal
+
+
+class Seal:
+    """Wraps what a client of another protocol must bring back."""
+
+    def __init__(self, origin: Target) -> None:
+        self._origin = origin
+
+    def __call__(self, events: Iterable[Event]) -> Iterator[Event]:
+        for event in events:
+            if type(event) is Close:
+                match part := event.part:
+                    case Reasoning() if part.raw or part.text:
+                        part.token, part.raw = seal("reasoning", self._origin, present(raw=part.raw)), None
+                    case Search(raw=list()):
+                        seal_search(part, self._origin)
+            yield event
+
+
+def seal_search(search: Search, origin: Target) -> None:
+    sources = [list(source) for source in search.sources]
+    contents = present(id=search.id, action=search.action, sources=sources, error=search.error, raw=search.raw)
+    search.token = seal("search", origin, contents | present(findings=search.findings, round=search.round))
+    search.raw = None
+
+
+def replay(request: Request, target: Target, search_function: bool = False) -> None:
+    """Open the envelopes in the history. `search_function` says that the bridge offers its own for this turn."""
+    turns = []
+    carried = False  # the last part was the envelope for the search that comes next
+    for turn in request.turns:
+        parts: list[Part] = []
+        for part in turn.parts:
+            was_carried, carried = carried, False
+            if isinstance(part, Compaction):
+                parts.append(compaction.replay(part, request, target))
+            elif not isinstance(part, Reasoning | Search):
+                parts.append(part)
+            elif (opened := _open(part, target)) is None:
+                request.notice("reasoning", "made by another upstream or model")
+            elif isinstance(opened, Reasoning):
+                parts += [opened] if opened.raw else []
+            elif not (was_carried and isinstance(part, Search)):
+                carried = isinstance(part, Reasoning)
+                parts.append(_search(opened, target, search_function))
+        if parts or not turn.parts or (turn.raw and request.client == "chat"):  # there the content is in `raw`
+            turn.parts = parts
+            turns.append(turn)
+    request.turns = _as_calls(turns) if search_function else turns
+
+
+def _open(part: Reasoning | Search, target: Target) -> Reasoning | Search | None:
+    """None for reasoning that this upstream could not read. An unwrapped value counts as native."""
+    envelope = unseal(part.token)
+    if envelope is None:
+        return part if part.raw or isinstance(part, Search) else None
+    if envelope.get("kind") == "search":
+        return _unpack_search(envelope, is_from(envelope, target))
+    if isinstance(part, Search):
+        return part
+    return Reasoning(raw=maybe(envelope, "raw", dict)) if is_from(envelope, target) else None
+
+
+def _unpack_search(envelope: Json, own: bool) -> Search:
+    return Search(
+        need(envelope, "id", str),
+        need(envelope, "action", dict),
+        [Source(*source) for source in need(envelope, "sources", list)],
+        maybe(envelope, "error", str),
+        maybe(envelope, "findings", str),
+        maybe(envelope, "round", int) or 0,
+        raw=objects(envelope, "raw") or None if own else None,
+    )
+
+
+def _search(search: Search, target: Target, search_function: bool) -> Search | Text:
+    profile = target.profile
+    if search.findings is not None:
+        keep = search_function
+    else:
+        # Responses takes any search item. Messages takes only the blocks that it made itself.
+        keep = profile.web_search and (profile.protocol == "responses" or search.raw is not None)
+    subject = " in ".join(str(search.action[key]) for key in ("query", "pattern", "url") if key in search.action)
+    return search if keep else Text(f"[Web search: {subject}]\n{report(search)}\n\n")
+
+
+def report(search: Search) -> str:
+    """What a model is told of a search."""
+    if search.error == "max_uses_exceeded":
+        return "Not run: the limit on searches is reached. Go on with what you have."
+    if search.error:
+        return f"The search failed: {search.findings or search.error}"
+    sources = "".join(f"\n- {title}: {url}" if title else f"\n- {url}" for url, title, _ in search.sources)
+    return "\n\n".join(filter(None, [search.findings, sources and f"Sources:{sources}"])) or "No sources were recorded."
+
+
+def _as_calls(turns: list[Turn]) -> list[Turn]:
+    """Give the model back its own view of the searches that the bridge ran: each round's calls, then their results."""
+    rewritten: list[Turn] = []
+    last: Search | None = None  # while nothing else has come after it
+    for turn in turns:
+        rest: list[Part] = []
+        for part in turn.parts:
+            if not isinstance(part, Search) or part.findings is None:
+                rest.append(part)
+                last = None
+                continue
+            if last is None or last.round != part.round:
+                rewritten += [Turn("assistant", rest), Turn("user", [])]
+            rewritten[-2].parts.append(Call(part.id, WEB_SEARCH, dumps(part.action).decode()))
+            rewritten[-1].parts.append(Result(part.id, [Text(report(part))]))
+            rest, last = [], part
+        if rest or turn.raw or not turn.parts:
+            rewritten.append(Turn(turn.role, rest, turn.raw))
+            last = None
+    return rewritten

@@ -1,0 +1,123 @@
+"""Runs an Exchange against scripted answers, with no socket and no clock.
+
+result = run("messages", body, "chat", Text("Hello."))
+result.sent[0].json, result.status, result.json or result.events
+"""
+
+import json
+import tomllib
+from dataclasses import dataclass, field
+from functools import cache
+
+from tests.support import wire
+from tests.support.upstream import Close, Reset, Response
+from toolbridge.config.credentials import Keyring
+from toolbridge.config.routing import Router
+from toolbridge.config.settings import Settings
+from toolbridge.exchange.commands import (
+    Closed,
+    DropUpstream,
+    Head,
+    Incoming,
+    Respond,
+    SendClient,
+    SendUpstream,
+)
+from toolbridge.exchange.exchange import Exchange
+
+
+@dataclass
+class Sent:
+    """One request to an upstream."""
+
+    url: str
+    headers: dict
+    json: dict
+    protocol: str
+    cancelled: bool = False
+
+
+@dataclass
+class Result:
+    report: object
+    sent: list = field(default_factory=list)
+    status: int | None = None
+    headers: dict = field(default_factory=dict)
+    body: bytes = b""
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+    @property
+    def events(self):
+        return [json.loads(line[6:]) for line in self.body.splitlines() if line.startswith(b"data: {")]
+
+    @property
+    def notices(self):
+        return self.headers.get("x-toolbridge-notices", "")
+
+    @property
+    def error(self):
+        """The code of the failure, whether it came as an HTTP error or in mid-stream."""
+        return self.report.error
+
+
+def settings(profile, table="", *, search=None, route=""):
+    """Every model goes to `main/upstream-model`. `search` is the profile of the route's search target."""
+    text = f'[upstreams.main]\nprofile = "{profile}"\nbase_url = "http://main.test/v1"\n{table}\n'
+    text += f'[upstreams.finder]\nprofile = "{search}"\nbase_url = "http://finder.test/v1"\n' if search else ""
+    return f'{text}[[routes]]\nto = "main/upstream-model"\n{route}\n' + (
+        'search = "finder/search-model"' if search else ""
+    )
+
+
+@cache
+def router(text):
+    return Router(Settings.model_validate(tomllib.loads(text)))
+
+
+def start(client, body, to, *, path=None, headers=None):
+    """An Exchange that has yet to start. `to` is a profile's name, or whole settings."""
+    data = body if isinstance(body, bytes) else json.dumps(body).encode()
+    incoming = Incoming("POST", path or wire.PATHS[client], headers or {}, data)
+    return Exchange(incoming, router(to if "\n" in to else settings(to)), Keyring({}))
+
+
+def run(client, body, to, *answers, **options):
+    """The answers are those of `tests.support.upstream`, one for each request. Each `bytes` of a stream is one read."""
+    exchange, answers, inputs = start(client, body, to, **options), list(answers), iter(())
+    result = Result(exchange.report)
+    commands = exchange.start(0)
+    while True:
+        for command in commands:
+            match command:
+                case SendUpstream():
+                    sent = Sent(command.url, command.headers, json.loads(command.body), command.profile.protocol)
+                    result.sent.append(sent)
+                    assert answers, f"no answer is scripted for upstream request {len(result.sent)}"
+                    inputs = _inputs(answers.pop(0), sent)
+                case DropUpstream():
+                    result.sent[-1].cancelled = command.cancel
+                case Respond():
+                    result.status, result.headers, result.body = command.status, command.headers, command.body or b""
+                case SendClient():
+                    result.body += command.data
+        if exchange.done:
+            return result
+        commands = exchange.receive(next(inputs), 0)
+
+
+def _inputs(answer, sent):
+    answer = answer(sent) if callable(answer) else answer
+    if isinstance(answer, Close | Reset):
+        yield Closed()
+    if not isinstance(answer, Response):
+        write = wire.stream if sent.json.get("stream") else wire.reply
+        answer = Response(write(sent.protocol, answer if isinstance(answer, list) else [answer]))
+    body = json.dumps(answer.body).encode() if isinstance(answer.body, dict) else answer.body
+    kind = "text/event-stream" if isinstance(body, list) else "application/json"
+    yield Head(answer.status, {"content-type": kind} | {name.lower(): value for name, value in answer.headers.items()})
+    for step in body if isinstance(body, list) else [body]:
+        yield step if isinstance(step, bytes) else Closed()
+    yield Closed()
