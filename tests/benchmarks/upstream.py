@@ -1,0 +1,86 @@
+"""A provider that carries out orders, from a process of its own.
+
+The tests' upstream keeps every request and writes chunk by chunk. This one keeps nothing, and sends a burst at once.
+"""
+
+import json
+import multiprocessing
+import re
+import time
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.benchmarks.bodies import is_whole
+from tests.benchmarks.orders import Order
+from tests.support import wire
+
+
+@contextmanager
+def upstream(protocol, tls=None):
+    """Yields the origin of a mock that speaks only `protocol`, so a request that was not translated is refused."""
+    with _Server(("127.0.0.1", 0), _Connection) as server:
+        server.protocol = protocol
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+        process = multiprocessing.get_context("fork").Process(target=server.serve_forever, daemon=True)
+        process.start()
+    try:
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+    finally:
+        process.kill()
+        process.join()
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 1024
+
+
+class _Connection(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        with suppress(OSError):
+            super().handle()
+
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        order = Order.find(body)
+        if self.path.partition("?")[0] != wire.PATHS[self.server.protocol] or not order:
+            self.send_error(400, "wrong path, or no order")
+        elif not is_whole(body, order):
+            self.send_error(400, "tools, results or images were lost")
+        elif re.search(rb'"stream": ?true', body):
+            self._send_stream(order)
+        else:
+            reply = json.dumps(wire.reply(self.server.protocol, order.script())).encode()
+            self._send_head("application/json", "content-length", len(reply))
+            self.wfile.write(reply)
+
+    def _send_stream(self, order):
+        first, *later = _writes(self.server.protocol, order)
+        self._send_head("text/event-stream", "transfer-encoding", "chunked")
+        self.wfile.write(first)
+        for chunk in later:
+            time.sleep(order.gap_ms / 1000)
+            self.wfile.write(chunk)
+
+    def _send_head(self, content_type, *framing):
+        self.send_response(200)
+        self.send_header("content-type", content_type)
+        self.send_header(*framing)
+        self.end_headers()
+
+
+@lru_cache(maxsize=32)
+def _writes(protocol, order):
+    """One HTTP chunk for each event. All up to the first token go at once, so that pacing hides no proxy's delay."""
+    chunks = [b"%x\r\n%b\r\n" % (len(event), event) for event in [*wire.stream(protocol, order.script()), b""]]
+    if not order.gap_ms:
+        return [b"".join(chunks)]
+    at_once = next(count for count, chunk in enumerate(chunks, 1) if order.word(0).encode() in chunk)
+    return [b"".join(chunks[:at_once]), *chunks[at_once:]]
