@@ -1,0 +1,87 @@
+"""Starts and stops the bridge's process, whose side of this is `proxy/launch.py`."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+_PATIENCE = 10  # seconds for the bridge to stop
+
+
+class Problem(Exception):
+    """Ends the command with a message, and no traceback."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(slots=True)
+class Bridge:
+    process: subprocess.Popen[bytes]
+    address: tuple[str, int] | None  # None if it only takes redirected connections
+    web_url: str | None
+    certificate: str
+    log: Path | None = None
+
+    @property
+    def url(self) -> str:
+        assert self.address
+        host, port = self.address
+        host = "127.0.0.1" if host in ("0.0.0.0", "::") else host
+        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextmanager
+def started(
+    options: Mapping[str, object], arguments: Sequence[str], web: bool, log: IO[str], scratch: str = ""
+) -> Iterator[Bridge]:
+    """`options` are mitmproxy's, and give way to the user's own `arguments`."""
+    given = {argument.removeprefix("--set=").partition("=")[0] for argument in arguments}
+    options = {"listen_host": "127.0.0.1", "flow_detail": None if web else 0, **options}
+    ours = [f"--set={name}={value}" for name, value in options.items() if value is not None and name not in given]
+    # Without -P, a cloned repository in the current folder could supply the code that holds the keys.
+    launch = [sys.executable, "-P", "-m", "toolbridge.proxy.launch", "mitmweb" if web else "mitmdump", scratch]
+    process = subprocess.Popen(
+        [*launch, *ours, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        # In the background it must not get the Ctrl-C that is meant for the client.
+        start_new_session=bool(scratch),
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0) if scratch else 0,
+    )
+    assert process.stdin and process.stdout
+    try:
+        if not (ready := process.stdout.readline()):
+            if not process.wait():  # it was only asked for --version or --options
+                raise SystemExit
+            said = Path(log.name).read_text(errors="replace") if scratch else ""
+            raise Problem(f"the bridge did not start.\n{said}".strip())
+        yield Bridge(process, **json.loads(ready))
+    finally:
+        process.stdout.close()
+        with suppress(OSError), process.stdin:
+            process.stdin.write(b"\n")
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_PATIENCE)
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def in_background(
+    options: Mapping[str, object], arguments: Sequence[str] = (), web: bool = False, log: Path | None = None
+) -> Iterator[Bridge]:
+    """A bridge on a free port, which neither reads nor writes ~/.mitmproxy."""
+    with TemporaryDirectory(prefix="toolbridge-") as scratch:
+        log = log or Path(scratch, "log")
+        options = {"confdir": scratch, "listen_port": 0, **options}
+        with log.open("w") as file, started(options, arguments, web, file, scratch) as bridge:
+            bridge.log = log
+            yield bridge
