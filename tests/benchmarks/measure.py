@@ -33,29 +33,29 @@ def measure(setups, workloads, rounds, starts=1, applies=lambda setup, workload:
     results = {setup: Results() for setup in setups}
     for setup in setups * (starts - 1):
         with start(setup) as proxy:
-            _record(results[setup], "start-up", partial(_start_up, proxy))
+            results[setup].rounds["start-up"].append(_start_up(proxy))
     with ExitStack() as stack:
         proxies = []
         for setup in setups:
             proxies.append(proxy := stack.enter_context(start(setup)))
-            _record(results[setup], "start-up", partial(_start_up, proxy))
-            _record(results[setup], "warm-up", partial(_run, proxy, WARM_UP))
+            results[setup].rounds["start-up"].append(_start_up(proxy))
+            _record(results[setup], "warm-up", proxy, WARM_UP)
         for number in range(1, rounds + 1):
             print(f"round {number} of {rounds}", file=sys.stderr)
             for name in workloads:
                 proxies.append(proxies.pop(0))
                 for proxy in proxies:
                     if applies(proxy.setup, name):
-                        _record(results[proxy.setup], name, partial(_run, proxy, WORKLOADS[name]))
+                        _record(results[proxy.setup], name, proxy, WORKLOADS[name])
         for proxy in proxies:
             results[proxy.setup].rounds["memory"].append({"peak_mib": proxy.process.peak_rss_mib()})
     return results
 
 
-def _record(results, name, run):
+def _record(results, name, proxy, workload):
     if name not in results.errors:
         try:
-            results.rounds[name].append(run())
+            results.rounds[name].append(_run(proxy, workload))
         except FAILURES as error:
             results.errors[name] = f"{type(error).__name__}: {error}"
 
@@ -63,8 +63,11 @@ def _record(results, name, run):
 def _start_up(proxy):
     """A port can open before the proxy is ready, so the first reply is timed too."""
     order, setup = Order(), proxy.setup
-    [reply] = _send(proxy.client, setup.spoken, order, _bodies(setup.spoken, Workload(order)))
-    replies.check(reply.body, order, setup.spoken, setup.upstream)
+    try:
+        [reply] = _send(proxy.client, setup.spoken, order, _bodies(setup.spoken, Workload(order)))
+        replies.check(reply.body, order, setup.spoken, setup.upstream)
+    except FAILURES as error:
+        sys.exit(f"{setup} failed its first request: {error}\nIts log ends:\n{proxy.process.log[-2000:]}")
     return {"port_s": proxy.listening - proxy.process.spawned, "reply_s": reply.ended - proxy.process.spawned}
 
 

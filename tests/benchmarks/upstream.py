@@ -51,26 +51,32 @@ class _Connection(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         order = Order.find(body)
         if self.path.partition("?")[0] != wire.PATHS[self.server.protocol] or not order:
-            self.send_error(400, "wrong path, or no order")
+            self._refuse("the path is wrong, or the last message was lost")
         elif not is_whole(body, order):
-            self.send_error(400, "tools, results or images were lost")
+            self._refuse("tools, results or images were lost")
         elif re.search(rb'"stream": ?true', body):
             self._send_stream(order)
         else:
-            reply = json.dumps(wire.reply(self.server.protocol, order.script())).encode()
-            self._send_head("application/json", "content-length", len(reply))
-            self.wfile.write(reply)
+            self._send_json(200, wire.reply(self.server.protocol, order.script()))
+
+    def _refuse(self, why):
+        self._send_json(400, wire.error(self.server.protocol, f"the mock upstream: {why}"))
+
+    def _send_json(self, status, reply):
+        body = json.dumps(reply).encode()
+        self._send_head(status, "application/json", "content-length", len(body))
+        self.wfile.write(body)
 
     def _send_stream(self, order):
         first, *later = _writes(self.server.protocol, order)
-        self._send_head("text/event-stream", "transfer-encoding", "chunked")
+        self._send_head(200, "text/event-stream", "transfer-encoding", "chunked")
         self.wfile.write(first)
         for chunk in later:
             time.sleep(order.gap_ms / 1000)
             self.wfile.write(chunk)
 
-    def _send_head(self, content_type, *framing):
-        self.send_response(200)
+    def _send_head(self, status, content_type, *framing):
+        self.send_response(status)
         self.send_header("content-type", content_type)
         self.send_header(*framing)
         self.end_headers()
