@@ -65,7 +65,7 @@ class Codex(_Client):
 
     def run(self, server, prompt, *arguments, model=None, built_in=False, config=None, env=None):
         """One `codex exec`, on the custom provider `lab` or the built-in one. `config` holds dotted settings."""
-        settings = {"analytics.enabled": False, "features.plugins": False}
+        settings = {"analytics.enabled": False, "features.apps": False, "features.plugins": False}
         if model:
             settings["model"] = model
         if server and built_in:
