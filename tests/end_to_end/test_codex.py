@@ -12,6 +12,8 @@ QUESTION = "When is high tide in Brest?"
 SUMMARY = "The user wants the tides, and the gauge read 7.1 metres."
 PATIENT = "This answer comes slowly, but it comes whole, and it is worth the wait."
 
+on_both_providers = pytest.mark.parametrize("built_in", [False, True], ids=["custom-provider", "built-in-provider"])
+
 
 def test_the_built_in_provider_gives_up_its_websocket_after_one_try(codex, start_bridge, upstream):
     bridge = start_bridge(upstream_table("chat", upstream) + route("chat/upstream-model"))
@@ -38,7 +40,7 @@ def test_reasoning_returns_to_the_upstream_that_made_it(codex, bridge_to, upstre
 
 @pytest.mark.parametrize("protocol", FOREIGN)
 @pytest.mark.parametrize("cause", ["usage", "overflow"])
-@pytest.mark.parametrize("built_in", [False, True], ids=["custom-provider", "built-in-provider"])
+@on_both_providers
 def test_a_full_context_is_compacted_and_the_work_goes_on(codex, bridge_to, upstream, protocol, cause, built_in):
     def turn(prompt, *arguments):
         return codex.run(bridge_to(protocol), prompt, *arguments, model="gpt-5.5", built_in=built_in)
@@ -57,6 +59,22 @@ def test_a_full_context_is_compacted_and_the_work_goes_on(codex, bridge_to, upst
     assert "An early answer." in summarising
     assert SUMMARY in after
     assert "An early answer." not in after
+    assert run.stdout.strip() == "At 06:12."
+
+
+@on_both_providers
+def test_a_history_too_long_even_to_summarise_does_not_end_the_thread(codex, bridge_to, upstream, built_in):
+    answers = [Text("ebb " * 10_000)] * 3 + [Text(SUMMARY), Text("At 06:12.")]
+
+    def small_model(request):
+        fits = request.body.count(b"ebb ") < 25_000
+        return answers.pop(0) if fits else Response(wire.overflow("chat"), 400)
+
+    upstream.always(small_model)
+    for arguments in [[]] + [["resume", "--last"]] * 4:  # three long answers, the overflow, and the turn that compacts
+        run = codex.run(bridge_to("chat"), QUESTION, *arguments, model="gpt-5.5", built_in=built_in)
+
+    assert SUMMARY in requests.text(upstream.requests[-1].json)
     assert run.stdout.strip() == "At 06:12."
 
 
