@@ -10,7 +10,7 @@ from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.job import Job
 from toolbridge.exchange.searching import find
 from toolbridge.exchange.translation import Translation, translate
-from toolbridge.model.errors import Failure
+from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Close, End, Event, Open, Output, Usage
 from toolbridge.model.json import Json, as_object, present
 from toolbridge.model.limits import MAX_ROUNDS, MAX_SEARCHES
@@ -19,6 +19,7 @@ from toolbridge.model.profile import Target
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import Choice, WebSearch
 from toolbridge.protocols.writing import ReplyWriter
+from toolbridge.rules import compaction
 from toolbridge.rules.history import seal_search
 from toolbridge.rules.tokens import estimate
 
@@ -37,6 +38,7 @@ class Answer:
         self._said: list[Output] = []
         self._usage = Usage()
         self._searches = 0  # that have spent `max_uses`
+        self._overflows = 0  # of a request for a summary
         self._denials = 0  # rounds in which the model was denied a search
 
     def run(self) -> Steps[Json | None]:
@@ -48,7 +50,12 @@ class Answer:
                 end = request
                 break
             translation = self._translate(request, number)
-            end = yield from self._ask(translation)
+            try:
+                end = yield from self._ask(translation)
+            except Failure as failure:
+                if not self._can_shorten(translation, failure):
+                    raise
+                continue
             searching = translation.plan.restore.searches if end.stop == "done" else []
             if searching and translation.plan.delegated:
                 yield from self._search(searching, translation.plan.delegated, number)
@@ -66,7 +73,9 @@ class Answer:
         if self._compact:
             request.compact = True
             request.turns.append(Turn("user", [Compaction("")]))
-        if number == 0:
+        if self._overflows:
+            compaction.shorten(request, self._overflows)
+        if number == 0 or self._overflows:
             return request
         request.turns.append(Turn("assistant", list(self._said)))
         if self._denials > 1:
@@ -120,6 +129,13 @@ class Answer:
         spent = self._usage
         self._usage = replace(usage, output=spent.output + usage.output, reasoning=spent.reasoning + usage.reasoning)
         return end
+
+    def _can_shorten(self, translation: Translation, failure: Failure) -> bool:
+        self._job.upstream.drop(cancel=True)
+        self._overflows += 1
+        summarising = translation.request.compact and not translation.plan.relay
+        overflowed = failure.code is Code.context_length_exceeded
+        return summarising and overflowed and self._overflows <= compaction.MAX_OVERFLOWS
 
     def _take(self, event: Event) -> None:
         self._writer.write(event)

@@ -42,4 +42,8 @@ class Job:
     def note(self, translation: Translation) -> None:
         self.report.notices |= translation.request.notices
         changed = translation.plan.names.changed
-        self.report.names = {str(tool): str(wire) for tool, wire in changed.items() if tool.kind != "web_search"}
+        self.report.names = {
+            str(tool): f"function {wire}" if tool.name == wire.name and not tool.namespace else str(wire)
+            for tool, wire in changed.items()
+            if tool.kind != "web_search"
+        }

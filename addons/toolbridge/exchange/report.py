@@ -1,14 +1,17 @@
 """What happened in one exchange, for the log line, the saved flow and mitmweb."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from urllib.parse import quote
 
+from toolbridge.config.credentials import is_secret
 from toolbridge.exchange.commands import Headers
 from toolbridge.model.events import Usage
 from toolbridge.model.json import Json
 from toolbridge.model.limits import MB
+from toolbridge.protocols.compression import decompress
 
 MAX_KEPT = 4 * MB  # of each body
 _MOST_NOTICES, _LONGEST_NAME = 32, 80
@@ -23,7 +26,18 @@ class UpstreamCall:
     headers: Headers
     body: bytes
     status: int | None = None
+    reply_headers: Headers = field(default_factory=dict)
     reply: bytearray = field(default_factory=bytearray)
+
+    def saved(self, redact: Callable[[str], str]) -> Json:
+        reply = bytes(self.reply)
+        with suppress(ValueError):
+            reply = decompress(reply, self.reply_headers.get("content-encoding", ""), MAX_KEPT)[:MAX_KEPT]
+        return {name: getattr(self, name) for name in self.__slots__} | {
+            "body": redact(self.body.decode(errors="replace")),
+            "reply": redact(reply.decode(errors="replace")),
+            "reply_headers": {name: redact(value) for name, value in self.reply_headers.items() if not is_secret(name)},
+        }
 
 
 @dataclass(slots=True)
@@ -46,10 +60,7 @@ class Report:
     def saved(self, redact: Callable[[str], str]) -> Json:
         """Plain values only, so that any mitmproxy can load a flow that holds them."""
         state = {name: getattr(self, name) for name in self.__slots__ if name != "keeps_bodies"}
-        calls = [
-            asdict(call) | {key: redact(getattr(call, key).decode(errors="replace")) for key in ("body", "reply")}
-            for call in self.calls
-        ]
+        calls = [call.saved(redact) for call in self.calls]
         return state | {"version": 1, "usage": self.usage and asdict(self.usage), "calls": calls}
 
 

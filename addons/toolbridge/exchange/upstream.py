@@ -108,7 +108,7 @@ class Upstream:
         if not isinstance(head, Head):
             reason = head.reason if isinstance(head, Closed) else "it sent no headers"
             raise Failure(Code.upstream_unreachable, f"no reply from {call.url}: {reason}")
-        call.status = head.status
+        call.status, call.reply_headers = head.status, head.headers if self._report.keeps_bodies else {}
         return head
 
     def _whole(self, head: Head) -> Steps[bytes]:
@@ -120,6 +120,8 @@ class Upstream:
             return body.decoded()
 
     def _failure(self, head: Head) -> Steps[Failure]:
+        if not 300 <= head.status < 600:
+            return Failure(Code.bad_reply, f"it answered with the status {head.status}. Check base_url.")
         if head.status < 400:
             where = excerpt(head.headers.get("location", "").partition("?")[0].encode(errors="replace"))
             problem = f'it answered {head.status}, a redirect to "{where}", which is never followed with a key.'

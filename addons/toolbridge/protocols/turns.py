@@ -33,10 +33,11 @@ def _results_first(run: list[Turn]) -> list[Turn]:
     if not results:
         return run
     first = next(turn for turn in run if results[0] in turn.parts)
+    emptied = {turn for turn in run if turn.parts and all(isinstance(part, Result) for part in turn.parts)}
     for turn in run:
         turn.parts = [part for part in turn.parts if not isinstance(part, Result)]
     first.parts[:0] = results
-    return [first, *(turn for turn in run if turn is not first and turn.parts)]
+    return [first, *(turn for turn in run if turn is not first and turn not in emptied)]
 
 
 def text_of(parts: Iterable[Part], separator: str = "\n\n") -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable
+from math import inf
 from weakref import WeakKeyDictionary, WeakSet
 
 from mitmproxy import ctx, exceptions, http
@@ -17,9 +18,10 @@ from toolbridge.exchange.report import MAX_KEPT
 from toolbridge.model.errors import Failure
 from toolbridge.proxy import record, replay
 from toolbridge.proxy.claims import is_stranger
+from toolbridge.proxy.hooks import Waiter
 from toolbridge.proxy.layer import BridgeLayer
-from toolbridge.proxy.renewal import Renewals
 from toolbridge.proxy.state import State
+from toolbridge.proxy.views import Views
 
 logger = logging.getLogger("toolbridge")
 
@@ -34,7 +36,7 @@ _SHOWS_BODIES = ("save_stream_file", "hardump", "store_streamed_bodies")
 class Toolbridge:
     def __init__(self) -> None:
         self.state = State(routing.load(None))
-        self.addons: list[object] = [Renewals()]
+        self.addons: list[object] = [Waiter(), Views()]
         self._running = False
         self._layers: WeakSet[BridgeLayer] = WeakSet()
         self._unbridged: WeakKeyDictionary[http.HTTPFlow, bytearray] = WeakKeyDictionary()
@@ -51,7 +53,10 @@ class Toolbridge:
             options.update(connection_strategy="lazy")
         if _OPTIONS.keys() & updated:
             self._load_settings(options.toolbridge_config, options.toolbridge_to)
-        shown = ctx.master.addons.get("view") is not None or getattr(options, "flow_detail", 0) >= 3
+        watched = ctx.master.addons.get("view") is not None
+        # Killing a flow in mitmweb only sets a flag, and mitmproxy closes a connection on which nothing happens.
+        self.state.longest_sleep = min(0.5 if watched else inf, options.tcp_timeout / 2)
+        shown = watched or getattr(options, "flow_detail", 0) >= 3
         self.state.keep_bodies = shown or any(getattr(options, name, None) for name in _SHOWS_BODIES)
         for name in _TRACING_LOGGERS:
             tracing = logging.getLogger(name)

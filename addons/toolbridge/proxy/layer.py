@@ -2,13 +2,14 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 from itertools import count
 from math import inf
 
 from mitmproxy import ctx
 from mitmproxy.proxy import commands, events, layer
 from mitmproxy.proxy.context import Context
-from mitmproxy.proxy.layers.http import GetHttpConnection, HttpLayer, HTTPMode
+from mitmproxy.proxy.layers.http import GetHttpConnection, HttpLayer, HTTPMode, HttpStream
 from mitmproxy.proxy.server import ConnectionHandler
 
 from toolbridge.proxy.claims import is_stranger
@@ -22,14 +23,18 @@ _PARALLEL = 512  # upstream connections for one client connection. mitmproxy's 5
 class Tick(commands.RequestWakeup):
     """A wake-up cannot be cancelled, so one serves all the requests of a connection."""
 
+    def __init__(self, delay: float, owner: HttpLayer) -> None:
+        super().__init__(delay)
+        self.owner = owner  # inside a CONNECT tunnel it passes through another BridgeLayer
+
 
 class BridgeLayer(HttpLayer):
     def __init__(self, context: Context, mode: HTTPMode, state: State) -> None:
         super().__init__(context, mode)
         self.bridge = state
         self.stranger = is_stranger(context.client)
-        self.active: set[BridgeStream] = set()
-        self.call_ids = count(-1, -1)  # the stream ids of upstream requests. A client's are positive.
+        self.active: set[HttpStream] = set()
+        self.call_ids: Iterator[int] = count(-1, -1)  # the stream ids of upstream requests. A client's are positive.
         self._upstreams: list[UpstreamConnection] = []
         self._widened: set[object] = set()
         self._tick: Tick | None = None
@@ -40,18 +45,30 @@ class BridgeLayer(HttpLayer):
         handler: ConnectionHandler | None = ctx.master.addons.get("proxyserver").connections.get(self.context.client.id)
         return handler
 
+    @property
+    def client_layer(self) -> layer.Layer:
+        return self.connections[self.context.client]
+
+    def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
+        # This layer never pauses, so bytes for a known connection can skip the machinery for that.
+        if type(event) is events.DataReceived and (child := self.connections.get(event.connection)):
+            return self.event_to_child(child, event)
+        return super().handle_event(event)
+
     def make_stream(self, stream_id: int) -> layer.CommandGenerator[None]:
         stream = self.streams[stream_id] = BridgeStream(self.context.fork(), stream_id, self)
         yield from self.event_to_child(stream, events.Start())
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
-        if isinstance(event, events.Wakeup) and isinstance(event.command, Tick):
+        if isinstance(event, events.Wakeup) and isinstance(event.command, Tick) and event.command.owner is self:
             return self._wake(event)
         return super()._handle_event(event)  # type: ignore[no-any-return]
 
     def wake_by(self, deadline: float) -> layer.CommandGenerator[None]:
+        now = time.monotonic()
+        deadline = min(deadline, now + self.bridge.longest_sleep)
         if deadline < self._tick_at:
-            self._tick_at, self._tick = deadline, Tick(max(0, deadline - time.monotonic()))
+            self._tick_at, self._tick = deadline, Tick(max(0, deadline - now), self)
             yield self._tick
 
     async def wake_now(self) -> None:
@@ -81,15 +98,15 @@ class BridgeLayer(HttpLayer):
             self._upstreams.remove(gone)
             self.connections.pop(gone.conn, None)
             self.connections.pop(gone.socket, None)
-        connection = next((c for c in self._upstreams if c.idle and call.connection_spec_matches(c.conn)), None)
+        connection = next(
+            (c for c in self._upstreams if c.idle and not call.fresh and call.connection_spec_matches(c.conn)), None
+        )
         if connection is None:
-            outermost, connection = UpstreamConnection.stack(call, self.context.fork())
+            outermost, connection = UpstreamConnection.stack(call, self.context.fork(), self.handler)
             self.connections[connection.conn] = outermost
             self._upstreams.append(connection)
             if (address := connection.socket.address) and address not in self._widened and (handler := self.handler):
                 self._widened.add(address)
                 handler.max_conns[address] = asyncio.Semaphore(_PARALLEL)
-        call.connection, connection.call = connection, call
-        yield from self.event_to_child(
-            self.connections[connection.conn], SendCall() if connection.idle else events.Start()
-        )
+        call.connection, connection.call, call.fresh = connection, call, not connection.idle
+        yield from self.event_to_child(self.connections[connection.conn], events.Start() if call.fresh else SendCall())

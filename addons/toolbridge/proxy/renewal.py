@@ -2,48 +2,29 @@
 
 import asyncio
 import ssl
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import certifi
 from mitmproxy import ctx
-from mitmproxy.proxy import commands
+from mitmproxy.proxy import layer
 
 from toolbridge.config.login import refresh
-from toolbridge.model.errors import Code, Failure
+from toolbridge.model.errors import Failure
 from toolbridge.model.profile import Profile
+from toolbridge.proxy.hooks import wait_for
+
+_running: dict[str, asyncio.Task[None]] = {}
 
 
-@dataclass(repr=False)
-class Renewal:
-    profile: Profile
-    stale_token: str
-    failure: Failure | None = None
-
-
-@dataclass
-class ToolbridgeRenewHook(commands.StartHook):
-    """A request waits for its login to be refreshed."""
-
-    renewal: Renewal
-
-
-class Renewals:
+def renew(profile: Profile, stale_token: str) -> layer.CommandGenerator[None]:
     """Any number of requests with the same stale token share one refresh."""
-
-    def __init__(self) -> None:
-        self._running: dict[str, asyncio.Task[None]] = {}
-
-    async def toolbridge_renew(self, renewal: Renewal) -> None:
-        token = renewal.stale_token
-        try:
-            if token not in self._running:
-                self._running[token] = asyncio.create_task(asyncio.to_thread(refresh, renewal.profile, token, _tls()))
-                self._running[token].add_done_callback(lambda _: self._running.pop(token))
-            await asyncio.shield(self._running[token])
-        except Failure as failure:
-            renewal.failure = replace(failure)  # each request makes its own additions to it
-        except OSError as error:
-            renewal.failure = Failure(Code.upstream_unreachable, f"the ChatGPT login could not be refreshed: {error}")
+    if stale_token not in _running:
+        _running[stale_token] = asyncio.create_task(asyncio.to_thread(refresh, profile, stale_token, _tls()))
+        _running[stale_token].add_done_callback(lambda _: _running.pop(stale_token))
+    try:
+        yield from wait_for(_running[stale_token])
+    except Failure as shared:
+        raise replace(shared) from None  # each request makes its own additions to it
 
 
 def _tls() -> ssl.SSLContext:

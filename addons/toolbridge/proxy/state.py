@@ -11,4 +11,5 @@ class State:
     router: Router
     keyring: Keyring = field(default_factory=Keyring)
     keep_bodies: bool = False  # something will show or save them
+    longest_sleep: float = 300  # seconds between two looks at a request that is waiting
     stopping: bool = False

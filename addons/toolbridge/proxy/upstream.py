@@ -4,11 +4,11 @@ They speak HTTP/1.1, one request at a time: cancelling is then a real close, and
 through TCP. mitmproxy's pool is not used, because it remembers a failed connection for as long as the client's lasts.
 """
 
+import asyncio
+import re
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import cast
+from typing import Protocol, cast
 from urllib.parse import urlsplit
 
 import httptools
@@ -26,30 +26,45 @@ from mitmproxy.proxy.layers.http import (
     RequestData,
     RequestEndOfMessage,
     RequestHeaders,
-    ResponseData,
     ResponseEndOfMessage,
     ResponseProtocolError,
 )
 from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
+from mitmproxy.proxy.server import ConnectionHandler
 
 from toolbridge.exchange.commands import Headers
+from toolbridge.model.limits import MAX_REQUEST, MB
+
+_INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d")  # such as a CDN's 103, which mitmproxy takes for the reply
+_LONGEST_HEAD = MB
 
 
-@dataclass(eq=False, repr=False)
+class Caller(Protocol):
+    def connected(self) -> None: ...
+
+    def take(self, call_id: int, data: bytes) -> list[commands.Command]: ...
+
+
 class Dial(GetHttpConnection):
     """Send `request`, over an idle connection or a new one. Its reply comes to `stream_id`."""
 
     blocking = False
-    request: http.Request | None = None  # holds the key, so it is let go once sent
-    stream_id: int = 0
-    on_connected: Callable[[float], None] | None = None
-    connection: "UpstreamConnection | None" = None
-
     __hash__ = object.__hash__
     __eq__ = object.__eq__
 
-    def __repr__(self) -> str:
-        return f"Dial({self.address})"
+    def __init__(
+        self, url: str, headers: Headers, body: bytes, context: Context, stream_id: int, caller: Caller
+    ) -> None:
+        secure, host, port, authority, path = _split(url)
+        super().__init__((host, port), secure, context.server.via)
+        fields = {"host": authority, **headers, "content-length": str(len(body))}
+        encoded = tuple((name.encode("latin-1"), value.encode("latin-1")) for name, value in fields.items())
+        scheme, now = b"https" if secure else b"http", time.time()
+        self.request = http.Request(host, port, b"POST", scheme, b"", path, b"HTTP/1.1", encoded, body, None, now, now)
+        self.fresh = False  # it needs a new connection or, once sent, it got one
+        self.stream_id = stream_id
+        self.caller = caller
+        self.connection: UpstreamConnection | None = None
 
 
 class SendCall(events.Event):
@@ -57,19 +72,16 @@ class SendCall(events.Event):
 
 
 @lru_cache(maxsize=64)
-def _split(address: str) -> tuple[bool, str, int, str, str]:
+def _split(address: str) -> tuple[bool, str, int, str, bytes]:
     url = urlsplit(address)
     secure = url.scheme == "https"
-    return secure, url.hostname or "", url.port or (443 if secure else 80), url.netloc, address.partition(url.netloc)[2]
-
-
-def dial(address: str, headers: Headers, body: bytes, context: Context) -> Dial:
-    secure, host, port, authority, path = _split(address)
-    fields = {"host": authority, **headers, "content-length": str(len(body))}
-    encoded = tuple((name.encode("latin-1"), value.encode("latin-1")) for name, value in fields.items())
-    scheme, now = b"https" if secure else b"http", time.time()
-    request = http.Request(host, port, b"POST", scheme, b"", path.encode(), b"HTTP/1.1", encoded, body, None, now, now)
-    return Dial((host, port), secure, context.server.via, request=request)
+    return (
+        secure,
+        url.hostname or "",
+        url.port or (443 if secure else 80),
+        url.netloc,
+        address.partition(url.netloc)[2].encode(),
+    )
 
 
 class Dechunker:
@@ -80,7 +92,12 @@ class Dechunker:
         self._chunks: list[bytes] = []
         self.on_body = self._chunks.append
         self._parser = httptools.HttpResponseParser(self)
+        self._parser.set_dangerous_leniencies(lenient_spaces_after_chunk_size=True)  # as mitmproxy's own reader
         self._parser.feed_data(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n")
+
+    def on_message_begin(self) -> None:
+        if self.complete:
+            raise ValueError("bytes after the end of the reply")
 
     def on_message_complete(self) -> None:
         self.complete = True
@@ -98,14 +115,17 @@ class Dechunker:
 
 
 class UpstreamConnection(Http1Client):
-    def __init__(self, context: Context, socket: Server) -> None:
+    def __init__(self, context: Context, socket: Server, handler: ConnectionHandler | None) -> None:
         super().__init__(context)
         self.socket = socket  # the TCP connection, which is the next proxy's in upstream mode
+        self._handler = handler
         self.call: Dial | None = None  # while someone waits for the reply
-        self._dechunker: Dechunker | None = None
+        self._dechunker: Dechunker | None = None  # while a chunked body is being read
 
     @classmethod
-    def stack(cls, call: Dial, context: Context) -> tuple[layer.Layer, "UpstreamConnection"]:
+    def stack(
+        cls, call: Dial, context: Context, handler: ConnectionHandler | None
+    ) -> tuple[layer.Layer, "UpstreamConnection"]:
         """The outermost layer of a new connection, and the innermost."""
         server = context.server = Server(address=call.address, via=call.via)
         stack = HttpUpstreamProxy.make(context, send_connect=True) if call.via else tunnel.LayerStack()
@@ -113,7 +133,7 @@ class UpstreamConnection(Http1Client):
         if call.tls:
             server.sni, server.alpn_offers = call.address[0], [b"http/1.1"]
             stack /= tls.ServerTLSLayer(context)
-        connection = cls(context, socket)
+        connection = cls(context, socket, handler)
         stack /= connection
         return stack[0], connection
 
@@ -128,41 +148,70 @@ class UpstreamConnection(Http1Client):
         """No further event can come from it."""
         return bool(self.socket.timestamp_end or (self.socket.error and not self.socket.timestamp_tcp_setup))
 
+    def release(self, call: Dial, cancel: bool) -> layer.CommandGenerator[None]:
+        if self.call is call:
+            self.call = None
+            if cancel and not self.idle and not self.gone:
+                if (transport := self._transport) and transport.get_write_buffer_size():
+                    transport.abort()  # a close would wait for the upstream to read the rest
+                yield commands.CloseConnection(self.socket)
+
+    @property
+    def _transport(self) -> asyncio.WriteTransport | None:
+        io = self._handler.transports.get(self.socket) if self._handler else None
+        return io.writer.transport if io and isinstance(io.writer, asyncio.StreamWriter) else None
+
+    def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
+        if self._dechunker and type(event) is events.DataReceived:
+            return self._read_chunks(self._dechunker, event.data)
+        return super().handle_event(event)
+
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
-        if isinstance(event, (events.Start, SendCall)):
-            return self._send()
-        return super()._handle_event(event)
+        return self._send() if isinstance(event, events.Start | SendCall) else super()._handle_event(event)
 
     def _send(self) -> layer.CommandGenerator[None]:
         if not self.conn.connected:
             error = yield commands.OpenConnection(self.conn)
             self.state = self.done if error else self.read_headers
+            if transport := self._transport:
+                # mitmproxy reads from nobody until every writer has drained, and the body is in memory anyway.
+                transport.set_write_buffer_limits(high=2 * MAX_REQUEST)
             if error and self.call:
                 yield ReceiveHttp(ResponseProtocolError(self.call.stream_id, error, ErrorCode.CONNECT_FAILED))
-            if error:
-                return
-        if (call := self.call) and call.request and call.on_connected:
-            request, call.request, self._dechunker = call.request, None, None
-            call.on_connected(time.monotonic())
-            yield from self.send(RequestHeaders(call.stream_id, request, end_stream=False))
-            yield from self.send(RequestData(call.stream_id, request.raw_content or b""))
+        if (call := self.call) and self.state == self.read_headers:
+            call.caller.connected()
+            body, call.request.data.content = call.request.raw_content or b"", None
+            yield from self.send(RequestHeaders(call.stream_id, call.request, end_stream=False))
+            yield from self.send(RequestData(call.stream_id, body))
             yield from self.send(RequestEndOfMessage(call.stream_id))
-            request.data.content = None
+
+    def read_headers(self, event: events.ConnectionEvent) -> layer.CommandGenerator[None]:
+        while _INTERIM.match(bytes(self.buf)) and self.buf.maybe_extract_lines():
+            pass
+        if len(self.buf) > _LONGEST_HEAD:
+            yield from self._break_off("its headers never ended")
+        else:
+            yield from super().read_headers(event)
+
+    def _break_off(self, reason: str) -> layer.CommandGenerator[None]:
+        self.state, self._dechunker = self.done, None
+        yield commands.CloseConnection(self.conn)
+        yield ReceiveHttp(ResponseProtocolError(self.stream_id or 0, reason, ErrorCode.GENERIC_SERVER_ERROR))
 
     def read_body(self, event: events.Event) -> layer.CommandGenerator[None]:
-        assert self.stream_id is not None
-        if self._dechunker is None and isinstance(self.body_reader, ChunkedReader):
+        if isinstance(self.body_reader, ChunkedReader) and isinstance(event, events.DataReceived):
             self._dechunker = Dechunker()
-        if self._dechunker is None or not isinstance(event, events.DataReceived):
-            yield from super().read_body(event)
-            return
-        data, error = self._dechunker.feed(self.buf.maybe_extract_at_most(len(self.buf)) or b"")
-        if data:
-            yield ReceiveHttp(ResponseData(self.stream_id, data))
+            return self._read_chunks(self._dechunker, self.buf.maybe_extract_at_most(len(self.buf)) or b"")
+        return super().read_body(event)
+
+    def _read_chunks(self, dechunker: Dechunker, data: bytes | bytearray) -> layer.CommandGenerator[None]:
+        assert self.stream_id is not None
+        body, error = dechunker.feed(data)
+        if body and self.call:
+            yield from self.call.caller.take(self.stream_id, body)
         if error:
-            self.state = self.done
-            yield commands.CloseConnection(self.conn)
-            yield ReceiveHttp(ResponseProtocolError(self.stream_id, error, ErrorCode.GENERIC_SERVER_ERROR))
-        elif self._dechunker.complete:
+            yield from self._break_off(error)
+        elif dechunker.complete:
+            self._dechunker = None
             yield ReceiveHttp(ResponseEndOfMessage(self.stream_id))
             yield from self.mark_done(response=True)

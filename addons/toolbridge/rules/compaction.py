@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Close, End, Event, Open, Start
-from toolbridge.model.parts import Compaction, Text
+from toolbridge.model.parts import Call, Compaction, Result, Text
 from toolbridge.model.profile import Target
 from toolbridge.model.request import Request
 from toolbridge.rules.envelope import seal, unseal
@@ -14,6 +14,8 @@ _INSTRUCTION = (
     "Write the summary now, and call no tool. Keep what the user asked for and ruled out, the decisions made, the "
     "files, commands and results that still matter, any earlier summary's content, and what remains to be done."
 )
+MAX_OVERFLOWS = 8
+_KEPT_SHARE, _LONGEST_RESULT = 0.75, 64_000
 _LEAD_IN = "The earlier conversation was compacted. This is its summary:\n\n"
 
 
@@ -34,6 +36,25 @@ def replay(part: Compaction, request: Request, target: Target) -> Compaction | T
         "the `compaction` item stands for the whole earlier conversation, and this upstream cannot read it. "
         "Go back to the model that made it, or start a new conversation.",
     )
+
+
+def shorten(request: Request, overflows: int) -> None:
+    """Give up the oldest part of a history that is too long even to summarise, and more of it each time.
+
+    Codex does that itself when it writes the summary, and here it would only fail again on every later turn.
+    """
+    essential = (turn.role == "system" or any(isinstance(p, Compaction) for p in turn.parts) for turn in request.turns)
+    others = [turn for turn, kept in zip(request.turns, essential, strict=True) if not kept]
+    lost = set(others[: int(len(others) * (1 - _KEPT_SHARE**overflows))])
+    lost_calls = {part.id for turn in lost for part in turn.parts if isinstance(part, Call)}
+    lost |= {turn for turn in others for part in turn.parts if isinstance(part, Result) and part.call_id in lost_calls}
+    request.turns = [turn for turn in request.turns if turn not in lost]
+    longest = _LONGEST_RESULT >> overflows
+    for result in (part for turn in others for part in turn.parts if isinstance(part, Result)):
+        for part in result.content:
+            if isinstance(part, Text) and len(part.text) > longest:
+                part.text, part.raw, result.raw = f"{part.text[:longest]} [cut]", None, None
+    request.notice("input", "too long to summarise: the oldest part was left out")
 
 
 class Summarise:

@@ -1,0 +1,249 @@
+"""Feeds one Exchange its events, and carries out its commands as mitmproxy's."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from mitmproxy import flow, http
+from mitmproxy.net.http.status_codes import RESPONSES
+from mitmproxy.proxy import commands, events, layer
+from mitmproxy.proxy.layers.http import (
+    DropStream,
+    ErrorCode,
+    Http1Server,
+    Http2Server,
+    HttpErrorHook,
+    HttpEvent,
+    HttpResponseHeadersHook,
+    HttpStream,
+    ReceiveHttp,
+    RequestProtocolError,
+    ResponseData,
+    ResponseEndOfMessage,
+    ResponseHeaders,
+    ResponseProtocolError,
+    SendHttp,
+)
+
+from toolbridge.exchange.commands import Closed, Command, DropUpstream, Head, Input, Respond, SendClient, SendUpstream
+from toolbridge.exchange.exchange import Exchange, crashed
+from toolbridge.exchange.report import MAX_KEPT
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.limits import MAX_OUTPUT
+from toolbridge.proxy import record
+from toolbridge.proxy.renewal import renew
+from toolbridge.proxy.state import State
+from toolbridge.proxy.upstream import Dial
+
+
+class Host(Protocol):
+    """What a request needs of its connection's layer."""
+
+    bridge: State
+    stranger: bool
+    active: set[HttpStream]
+    streams: dict[int, HttpStream]
+    call_ids: Iterator[int]
+
+    @property
+    def client_layer(self) -> layer.Layer: ...
+
+    def wake_by(self, deadline: float) -> layer.CommandGenerator[None]: ...
+
+
+@dataclass
+class _Orders(HttpEvent):
+    orders: list[Command]
+
+
+class Driver:
+    def __init__(self, stream: HttpStream, host: Host, exchange: Exchange) -> None:
+        self._stream = stream
+        self._flow = stream.flow
+        self._host = host
+        self._exchange = exchange
+        self._over = False
+        self._call: Dial | None = None
+        self._unanswered: SendUpstream | None = None
+        self._login_token: str | None = None
+        self._chunked = False
+        self._kept = bytearray()
+        self._backlog = 0
+        host.active.add(stream)
+
+    def handle(self, event: events.Event) -> layer.CommandGenerator[None]:
+        exchange, now = self._exchange, time.monotonic()
+        if self._over:
+            return
+        if isinstance(event, RequestProtocolError):
+            yield from self._abandon(event.message)
+        elif self._flow.error:  # killed in mitmweb
+            yield from self._abandon(self._flow.error.msg)
+        elif isinstance(event, _Orders):
+            yield from self.perform(event.orders)
+        elif isinstance(event, HttpEvent):
+            if self._call and event.stream_id == self._call.stream_id and (given := _input(event)) is not None:
+                yield from self._receive(given, self._call, now)
+        elif self._host.bridge.stopping:
+            yield from self.perform(exchange.abort(Failure(Code.shutting_down, "the bridge is shutting down.")))
+        else:
+            yield from self.perform(exchange.wake(now))
+
+    def _receive(self, given: Input, call: Dial, now: float) -> layer.CommandGenerator[None]:
+        unanswered, self._unanswered = self._unanswered, None
+        if unanswered and isinstance(given, Closed) and not call.fresh:
+            # The upstream closed an idle connection just as it was reused, and never saw the request.
+            yield from self._drop_upstream(cancel=True)
+            yield from self._send_upstream(replace(unanswered, renew=False), fresh=True)
+            yield from self.perform([])
+        else:
+            yield from self.perform(self._exchange.receive(given, now))
+
+    def connected(self) -> None:
+        self._exchange.connected(time.monotonic())
+
+    def take(self, call_id: int, data: bytes) -> list[commands.Command]:
+        """Body bytes, straight from the upstream's connection. Most reads become one write, and skip the layers."""
+        if self._stream._paused or self._flow.error or self._backlog:
+            return [ReceiveHttp(ResponseData(call_id, data))]
+        orders = self._exchange.receive(data, time.monotonic())
+        if len(orders) == 1 and type(order := orders[0]) is SendClient and not order.last:
+            return [self._to_client(order.data)]
+        return [ReceiveHttp(_Orders(call_id, orders))] if orders else []
+
+    def perform(self, orders: list[Command]) -> layer.CommandGenerator[None]:
+        try:
+            for order in orders:
+                match order:
+                    case _ if self._over:
+                        return
+                    case SendClient():
+                        yield from self._send_client(order)
+                    case SendUpstream():
+                        yield from self._send_upstream(order)
+                    case DropUpstream():
+                        yield from self._drop_upstream(order.cancel)
+                    case Respond():
+                        yield from self._respond(order)
+        except Exception as error:
+            failure = crashed(error)
+            yield from (
+                self._abandon(str(failure)) if self._exchange.done else self.perform(self._exchange.abort(failure))
+            )
+        if not self._over:
+            yield from self._host.wake_by(self._exchange.wake_at)
+
+    # Toward the upstream
+
+    def _send_upstream(self, order: SendUpstream, fresh: bool = False) -> layer.CommandGenerator[None]:
+        keyring = self._host.bridge.keyring
+        try:
+            credential = keyring.credential(order.profile, order.clients_own)
+            if stale := self._login_token if order.renew else credential.expiring and credential.login_token:
+                yield from renew(order.profile, stale)
+                credential = keyring.credential(order.profile)
+        except Failure as failure:
+            yield from self.perform(self._exchange.receive(failure, time.monotonic()))
+            return
+        self._login_token = credential.login_token
+        call_id, headers = next(self._host.call_ids), order.headers | credential.headers
+        self._call = Dial(order.url, headers, order.body, self._stream.context, call_id, self)
+        self._call.fresh, self._unanswered = fresh, order
+        self._host.streams[call_id] = self._stream
+        self._exchange.connecting(time.monotonic())
+        yield self._call
+
+    def _drop_upstream(self, cancel: bool) -> layer.CommandGenerator[None]:
+        if call := self._call:
+            self._call = None
+            yield DropStream(call.stream_id)
+            if call.connection:
+                yield from call.connection.release(call, cancel)
+
+    # Toward the client
+
+    def _respond(self, order: Respond) -> layer.CommandGenerator[None]:
+        request, headers, streaming = self._flow.request, dict(order.headers), order.body is None
+        self._chunked = streaming and request.is_http11 and isinstance(self._host.client_layer, Http1Server)
+        if order.body is not None:
+            headers["content-length"] = str(len(order.body))
+        elif self._chunked:
+            headers["transfer-encoding"] = "chunked"
+        self._flow.response = http.Response(
+            http_version=request.data.http_version,
+            status_code=order.status,
+            reason=RESPONSES.get(order.status, "").encode(),
+            headers=tuple(
+                (name.encode("latin-1"), value.encode("latin-1", "replace")) for name, value in headers.items()
+            ),
+            content=b"" if request.data.method == b"HEAD" else order.body,
+            trailers=None,
+            timestamp_start=time.time(),
+            timestamp_end=None,
+        )
+        self._flow.response.stream = streaming
+        self._flow.metadata[record.KEY] = {}
+        yield HttpResponseHeadersHook(self._flow)
+        if streaming:
+            yield SendHttp(ResponseHeaders(self._stream.stream_id, self._flow.response), self._stream.context.client)
+        else:
+            yield from self._finish(already_streamed=False)
+
+    def _send_client(self, order: SendClient) -> layer.CommandGenerator[None]:
+        if order.data:
+            yield self._to_client(order.data)
+        if order.last:
+            yield from self._finish(already_streamed=True)
+        elif self._backlog > MAX_OUTPUT:
+            yield from self._abandon("toolbridge: the client stopped reading.")
+
+    def _to_client(self, data: bytes) -> commands.Command:
+        stream = self._stream
+        if self._exchange.report.keeps_bodies:
+            self._kept += data[: MAX_KEPT - len(self._kept)]
+        if self._chunked:
+            return commands.SendData(stream.context.client, b"%x\r\n%s\r\n" % (len(data), data))
+        # TCP holds the upstream back for an HTTP/1 client. What HTTP/2's flow control stops, mitmproxy buffers.
+        client = self._host.client_layer
+        waiting = isinstance(client, Http2Server) and client.h2_conn.stream_buffers.get(stream.stream_id)
+        self._backlog = self._backlog + len(data) if waiting else 0
+        return SendHttp(ResponseData(stream.stream_id, data), stream.context.client)
+
+    def _finish(self, already_streamed: bool) -> layer.CommandGenerator[None]:
+        yield from self._wind_up()
+        yield from self._stream.send_response(already_streamed)
+        yield DropStream(self._stream.stream_id)
+
+    def _abandon(self, reason: str) -> layer.CommandGenerator[None]:
+        stream = self._stream
+        self._flow.error, self._flow.live = self._flow.error or flow.Error(reason), False
+        yield from self._wind_up()
+        yield SendHttp(ResponseProtocolError(stream.stream_id, reason, ErrorCode.KILL), stream.context.client)
+        yield HttpErrorHook(self._flow)
+        yield DropStream(stream.stream_id)
+
+    def _wind_up(self) -> layer.CommandGenerator[None]:
+        self._over = True
+        self._host.active.discard(self._stream)
+        yield from self._drop_upstream(cancel=True)
+        self._exchange.hang_up()
+        record.write(self._flow, self._exchange.report.saved(self._exchange.redact))
+        if self._kept and self._flow.response:
+            self._flow.response.data.content = bytes(self._kept)
+
+
+def _input(event: HttpEvent) -> Input | None:
+    match event:
+        case ResponseData():
+            return event.data
+        case ResponseHeaders(response=response):
+            fields = (
+                (name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in response.headers.fields
+            )
+            return Head(response.status_code, dict(fields))
+        case ResponseEndOfMessage():
+            return Closed()
+        case ResponseProtocolError():
+            return Closed(event.message[:300])
+    return None

@@ -1,0 +1,59 @@
+"""Calling the addons' hooks for a bridged flow.
+
+Every addon gets the calls that mitmproxy would make, in the same order. But mitmproxy's own dispatch, a task and then
+a coroutine and a context manager for each of some forty addons, would be a third of the wait for a first token.
+"""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from mitmproxy import ctx, exceptions, flow, hooks
+from mitmproxy.addonmanager import safecall
+from mitmproxy.proxy import commands, layer
+
+
+@dataclass
+class ToolbridgeWaitHook(commands.StartHook):
+    """A request waits for a task. A hook is the only way in which a layer can."""
+
+    task: asyncio.Future[None]
+
+
+class Waiter:
+    async def toolbridge_wait(self, task: asyncio.Future[None]) -> None:
+        await asyncio.wait([task])
+
+
+def wait_for(task: asyncio.Future[None]) -> layer.CommandGenerator[None]:
+    if not task.done():
+        yield ToolbridgeWaitHook(task)
+    task.result()
+
+
+def call(hook: commands.StartHook, about: flow.Flow) -> layer.CommandGenerator[None]:
+    """Most hooks never suspend, and then neither does the layer."""
+    return wait_for(asyncio.Task(_dispatch(hook.name, about), loop=asyncio.get_running_loop(), eager_start=True))
+
+
+async def _dispatch(name: str, about: flow.Flow) -> None:
+    addons = list(_flattened(ctx.master.addons.chain))
+    for event, argument in ((name, about), (hooks.UpdateHook.name, [about])):
+        try:
+            for listener in [found for addon in addons if callable(found := getattr(addon, event, None))]:
+                with safecall():
+                    result: Awaitable[None] | None = listener(argument)
+                    if result is not None and inspect.isawaitable(result):
+                        await result
+        except exceptions.AddonHalt:
+            pass
+    await about.wait_for_resume()
+
+
+def _flattened(addons: Iterable[Any]) -> Iterator[Any]:
+    for addon in addons:
+        yield addon
+        if inner := getattr(addon, "addons", None):
+            yield from _flattened(inner)
