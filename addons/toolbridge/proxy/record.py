@@ -24,15 +24,25 @@ def write(flow: http.HTTPFlow, report: Json) -> None:
         flow.marked = flow.comment = ""
 
 
+def route(report: Json) -> str:
+    asked = f"{report['client']} {report['model'] or 'request'}"
+    return f"{asked} -> {report['upstream']}" if report["upstream"] else asked
+
+
+def tokens(report: Json) -> str | None:
+    if (usage := report["usage"]) and (usage["input"] or usage["output"]):
+        return f"{usage['input']} in ({usage['cached']} cached), {usage['output']} out"
+    return None
+
+
 def log(flow: http.HTTPFlow) -> None:
     report = flow.metadata.get(KEY)
     if not report or not (report["model"] or report["error"]):
         return
-    route = f"{report['client']} {report['model'] or flow.request.path.partition('?')[0]}"
-    route += f" -> {report['upstream']}" if report["upstream"] else ""
-    facts = [plain(route[:300]), *(f"after {plain(failed)}" for failed in report["passed_over"])]
-    if (usage := report["usage"]) and (usage["input"] or usage["output"]):
-        facts.append(f"{usage['input']} in ({usage['cached']} cached), {usage['output']} out")
+    where = "" if report["model"] else f" at {flow.request.path.partition('?')[0]}"
+    facts = [plain(f"{route(report)}{where}"[:300]), *(f"after {plain(failed)}" for failed in report["passed_over"])]
+    if spent := tokens(report):
+        facts.append(spent)
     if report["searches"]:
         facts.append(f"searches: {report['searches']}")
     if names := report["names"]:
