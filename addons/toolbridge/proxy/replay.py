@@ -4,11 +4,13 @@ from mitmproxy import ctx, http
 from mitmproxy.addons.clientplayback import MockServer, ReplayHandler
 from mitmproxy.proxy import commands
 from mitmproxy.proxy.layers.http import HttpErrorHook, HttpResponseHook
+from mitmproxy.proxy.mode_specs import ReverseMode
 
+from toolbridge.exchange.commands import Forward
 from toolbridge.exchange.endpoints import endpoint_at
-from toolbridge.model.json import as_object
+from toolbridge.exchange.exchange import Exchange
 from toolbridge.proxy import record
-from toolbridge.proxy.claims import is_this_machine
+from toolbridge.proxy.claims import Claim, is_this_machine
 from toolbridge.proxy.layer import BridgeLayer
 from toolbridge.proxy.state import State
 
@@ -22,7 +24,7 @@ class _Replay(ReplayHandler):
         self.layer.connections[context.client] = MockServer(flow, context.fork())
 
     async def handle_hook(self, hook: commands.StartHook) -> None:
-        """Addons are shown the flow that is being replayed, and not this copy of it."""
+        """The replay that waits for this one fires the flow's own hooks."""
         if isinstance(hook, HttpResponseHook | HttpErrorHook):
             for task in (*self.wakeup_timer, *(transport.handler for transport in self.transports.values())):
                 if task:
@@ -33,23 +35,23 @@ class _Replay(ReplayHandler):
 
 
 def is_the_bridges(flow: http.HTTPFlow, state: State) -> bool:
-    request = flow.request
+    request, client = flow.request, flow.client_conn
     if record.KEY in flow.metadata:
         return True
     if endpoint_at(request.path) is None:
         return False
-    if request.pretty_host not in state.router.hosts:
-        return request.port == flow.client_conn.sockname[1] and is_this_machine(request.host)
-    body = as_object(request.get_text(strict=False) or "") or {}
-    return state.router.find(str(body.get("model"))) is not None  # recorded before its route was there
+    if isinstance(client.proxy_mode, ReverseMode):
+        return True
+    if (host := request.pretty_host.lower().rstrip(".")) not in state.router.hosts:
+        return request.port == client.sockname[1] and is_this_machine(request.host)
+    # It was recorded without the bridge, or before its route was there. A dry run decides as for a live request.
+    incoming = Claim((request.scheme, host, request.port), trusted=True).incoming(request)
+    return not any(isinstance(order, Forward) for order in Exchange(incoming, state.router, state.keyring).start(0))
 
 
 async def replay(flow: http.HTTPFlow, state: State) -> None:
-    flow.response = http.Response.make(500, "toolbridge: the replay failed. The log has the details.")
-    inner = flow.copy()
-    inner.response = None
-    await _Replay(inner, state).replay()
-    flow.response = inner.response or flow.response
-    flow.response.stream = False
-    if record.KEY in inner.metadata:
-        record.write(flow, inner.metadata[record.KEY])
+    flow.metadata[record.KEY] = {}
+    try:
+        await _Replay(flow, state).replay()
+    finally:  # mitmproxy sends on any request that has no response
+        flow.response = flow.response or http.Response.make(500, "toolbridge: the replay was cut short.")
