@@ -11,13 +11,14 @@ from tests.benchmarks import replies
 from tests.benchmarks.bodies import request_body
 from tests.benchmarks.client import FAILURES
 from tests.benchmarks.orders import Order
-from tests.benchmarks.report import Report, number, table
+from tests.benchmarks.report import Report, table
 from tests.benchmarks.targets import Setup, start
 from tests.support.wire import PROTOCOLS
 
 STREAMS, REQUESTS = 500, 50_000
 CONNECTIONS, PER_CONNECTION, STAGES = 20, 100, 5
-DEADLINE_S = 15 * 60
+DEADLINE_S = 20 * 60
+MAX_GROWTH = 1.1
 LONG = [Order(deltas=50, gap_ms=200)]
 SHORT = [Order(), Order("arguments", tools=1, calls=1), Order("reasoning"), Order(stream=False)]
 
@@ -27,25 +28,31 @@ def run(options):
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # a stream takes two of the bridge's sockets
     report = Report("Under load")
     with start(Setup("toolbridge", "messages", "responses"), PROTOCOLS) as proxy:
-        load = _Load(proxy, report)
+        load, count = _Load(proxy, report), options.requests // STAGES
         try:
             load.stage("Warm-up", SHORT, 200, CONNECTIONS)
-            streams = load.stage(f"{options.streams:,} streams", LONG, options.streams, options.streams)
-            if max(reply.first_token for reply in streams) > min(reply.ended for reply in streams):
-                report.errors.append("a stream ended before the last one had its first token")
+            load.streams(f"{options.streams:,} streams at once", options.streams)
             for stage in range(1, STAGES + 1):
-                count = options.requests // STAGES
                 load.stage(f"{stage * count:,} requests", SHORT, count, CONNECTIONS)
+            load.streams(f"{options.streams:,} streams again", options.streams)
+            report.errors += _leaks(report.figures)
         except FAILURES as error:
             report.errors.append(f"{type(error).__name__}: {error}")
         if log := proxy.process.log:
             report.errors.append(f"the bridge logged: {log[-2000:]}")
 
-    if len({stage["sockets"] for stage in report.figures}) > 1:
-        report.errors.append("sockets were left open")
     head = ["After", "Replies checked", "Seconds", "RSS (MiB)", "Peak RSS (MiB)", "Open sockets"]
     report.sections.append(table(head, [list(map(_cell, stage.values())) for stage in report.figures]))
     return report
+
+
+def _leaks(stages):
+    """Allocators keep freed memory for reuse, so a leak is growth past what the first wave of streams took."""
+    warm, first_wave, *_, last = stages
+    if any(stage["sockets"] > warm["sockets"] for stage in stages):
+        yield "sockets were left open"
+    if last["rss_mib"] > first_wave["peak_mib"] * MAX_GROWTH:
+        yield "memory kept growing"
 
 
 class _Load:
@@ -53,6 +60,11 @@ class _Load:
         self._proxy, self._report = proxy, report
         self._sent = 0
         self._deadline = time.monotonic() + DEADLINE_S
+
+    def streams(self, name, count):
+        received = self.stage(name, LONG, count, connections=count)
+        if max(reply.first_token for reply in received) > min(reply.ended for reply in received):
+            self._report.errors.append("a stream ended before the last one had its first token")
 
     def stage(self, name, orders, count, connections):
         """Send `count` requests, check their replies, and look at the bridge once it is idle again."""
@@ -85,4 +97,9 @@ class _Load:
 
 
 def _cell(value):
-    return number(value) if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else value
+    match value:
+        case float():
+            return f"{value:.1f}"
+        case int():
+            return f"{value:,}"
+    return value
