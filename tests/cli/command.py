@@ -1,12 +1,14 @@
 """The `toolbridge` command, as a user with an empty home runs it."""
 
 import os
+import re
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.bridge import KEY
+from tests.support.bridge import KEY, StartupError, eventually
 
 BIN = Path(sys.executable).parent
 
@@ -39,6 +41,9 @@ class Toolbridge:
         options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True} | options
         return subprocess.Popen([self.program, *arguments], cwd=self.project, env=self.env, text=True, **options)
 
+    def serve(self, *arguments):
+        return Served(self, self.program, "serve", "-p", "0", *arguments)
+
     def wrap(self, client):
         """From now on, that real client is started by `toolbridge run`."""
         command = ["env", f"UPSTREAM_KEY={KEY}", self.program, "run", "--config", self.settings, client.binary]
@@ -50,3 +55,33 @@ def executable(path, script):
     path.write_text(f"#!/bin/sh\n{script}\n")
     path.chmod(0o755)
     return path
+
+
+class Served:
+    """A running `toolbridge serve`, and what it has printed."""
+
+    def __init__(self, toolbridge, *command):
+        self._log = toolbridge.folder / "log"
+        options = {"cwd": toolbridge.project, "env": toolbridge.env, "stdin": subprocess.DEVNULL}
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **options)
+
+    def __enter__(self):
+        eventually(lambda: "# Ready" in self.log or self.process.poll() is not None, 60)
+        if "# Ready" not in self.log:
+            self.__exit__()
+            raise StartupError(self.log)
+        self.url = "http://" + re.search(r"listening at (\S+\d)", self.log)[1]
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGINT)
+        self.process.wait(30)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def logs(self, text):
+        return eventually(lambda: text in self.log, 5)

@@ -1,18 +1,128 @@
 """The `toolbridge` command."""
 
+import argparse
 import signal
 import sys
+from importlib.metadata import version
+from pathlib import Path
 
-from toolbridge.cli import demo
-from toolbridge.cli.bridge import Problem
+from toolbridge.cli import check, demo, run, serve
+from toolbridge.cli.setup import Problem, Setup, default_path, say
+from toolbridge.protocols import PROTOCOLS
+
+_EXAMPLES = """examples:
+  toolbridge demo
+  toolbridge run --to openai/gpt-5.5 claude
+  toolbridge run --to anthropic/claude-opus-5 codex --search
+  toolbridge serve --web --to ollama/qwen3-coder
+  toolbridge check --to deepseek/deepseek-chat request.json"""
 
 
 def main() -> int:
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    parser = _parser()
+    given, others = parser.parse_known_args()
+    if others and given.action != "serve":
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that clean-up runs
     try:
-        if sys.argv[1:] != ["demo"]:
-            raise Problem("usage: toolbridge demo", 2)
-        return demo.demo()
+        return _perform(parser, given, others)
     except Problem as problem:
-        print(f"toolbridge: {problem}", file=sys.stderr)
+        say(problem)
         return problem.status
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}" if error.filename else error)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def _perform(parser: argparse.ArgumentParser, given: argparse.Namespace, others: list[str]) -> int:
+    match given.action:
+        case "demo":
+            return demo.demo()
+        case "run":
+            command = given.command[1:] if given.command[:1] == ["--"] else given.command
+            if not command:
+                raise Problem("name the command to run, as in `toolbridge run --to openai/gpt-5.5 claude`.", 2)
+            return run.run(Setup.find(given.config, given.to), command, given.web, given.log, given.set)
+        case "serve":
+            return serve.serve(Setup.find(given.config, given.to), given.web, others)
+        case "check" if given.request:
+            return check.check_request(Setup.find(given.config, given.to), given.request, given.protocol)
+        case "check":
+            return check.check_settings(Setup.find(given.config, given.to))
+        case "script":
+            print(Path(__file__).parents[1] / "proxy" / "script.py")
+        case _:
+            parser.print_help()
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "toolbridge",
+        description="Lets Claude Code, Codex and the SDKs use a model behind Anthropic Messages,\n"
+        "OpenAI Responses or Chat Completions, with their tools still working.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"toolbridge {version('toolbridge')}")
+    actions = parser.add_subparsers(dest="action", title="commands", metavar="COMMAND")
+
+    def action(name: str, summary: str, details: str, usage: str = "") -> argparse.ArgumentParser:
+        """One that has a `usage` takes settings."""
+        each = actions.add_parser(name, help=summary, description=details, allow_abbrev=False)
+        if usage:
+            each.usage = f"%(prog)s [--to UPSTREAM/MODEL] [--config FILE] {usage}"
+            each.add_argument("--to", metavar="UPSTREAM/MODEL", help="serves every model with no route of its own")
+            default = str(default_path()).replace("%", "%%")
+            each.add_argument("--config", metavar="FILE", type=Path, help=f"the settings (default: {default})")
+        return each
+
+    action(
+        "demo",
+        "see it work, with no key and no network",
+        "Sends a web search, a renamed tool and a request that must be refused through the real addon to a scripted "
+        "upstream, and shows both sides. Exits with 1 if any of them is wrong.",
+    )
+
+    each = action(
+        "run",
+        "start the bridge and a client that uses it",
+        "Starts the bridge on a free loopback port, runs COMMAND against it, and exits as COMMAND does. claude and "
+        "codex are set up for the route. Anything else gets ANTHROPIC_BASE_URL, OPENAI_BASE_URL and placeholder keys. "
+        "None of your files is changed.",
+        "[options] COMMAND ...",
+    )
+    each.add_argument("--web", action="store_true", help="show the traffic in mitmweb")
+    each.add_argument("--log", metavar="FILE", type=Path, help="keep the bridge's log in this file")
+    each.add_argument("--set", metavar="OPTION=VALUE", action="append", default=[], help="set a mitmproxy option")
+    each.add_argument("command", metavar="COMMAND ...", nargs=argparse.REMAINDER, help="the client and its arguments")
+
+    each = action(
+        "serve",
+        "run the bridge until Ctrl-C",
+        "Runs the bridge on 127.0.0.1:8080, prints the lines to paste for each client, and logs one line a request. "
+        "Only the API hosts are decrypted. Other options go to mitmproxy, such as -p PORT, -w FILE, "
+        "--mode transparent or --set OPTION=VALUE.",
+        "[--web] [mitmproxy options]",
+    )
+    each.add_argument("--web", action="store_true", help="show the traffic in mitmweb")
+
+    each = action(
+        "check",
+        "explain the settings, or what they do to a request",
+        "Validates the settings and prints what each route does with search, limits and names. Given a request, it "
+        "prints the body that would be sent, with each notice or refusal. It sends nothing. Exits with 1 for a bad "
+        "setting, a missing key or a refusal.",
+        "[--protocol NAME] [REQUEST.json]",
+    )
+    each.add_argument("--protocol", choices=list(PROTOCOLS), help="the request's protocol (default: a guess)")
+    each.add_argument("request", metavar="REQUEST.json", nargs="?", type=Path, help="a request body, or - for stdin")
+
+    action(
+        "script",
+        "print the addon's path, for mitmdump -s",
+        'Prints the path of the addon, as in: mitmdump -s "$(toolbridge script)" --listen-host 127.0.0.1',
+    )
+    return parser

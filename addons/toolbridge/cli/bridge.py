@@ -10,15 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
+from toolbridge.cli.setup import Problem
+
 _PATIENCE = 10  # seconds for the bridge to stop
-
-
-class Problem(Exception):
-    """Ends the command with a message, and no traceback."""
-
-    def __init__(self, message: str, status: int = 1) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 @dataclass(slots=True)
@@ -37,6 +31,10 @@ class Bridge:
         return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def as_flags(options: Sequence[str]) -> list[str]:
+    return [part for option in options for part in ("--set", option)]
+
+
 @contextmanager
 def started(
     options: Mapping[str, object], arguments: Sequence[str], web: bool, log: IO[str], scratch: str = ""
@@ -44,11 +42,11 @@ def started(
     """`options` are mitmproxy's, and give way to the user's own `arguments`."""
     given = {argument.removeprefix("--set=").partition("=")[0] for argument in arguments}
     options = {"listen_host": "127.0.0.1", "flow_detail": None if web else 0, **options}
-    ours = [f"--set={name}={value}" for name, value in options.items() if value is not None and name not in given]
+    ours = [f"{name}={value}" for name, value in options.items() if value is not None and name not in given]
     # Without -P, a cloned repository in the current folder could supply the code that holds the keys.
     launch = [sys.executable, "-P", "-m", "toolbridge.proxy.launch", "mitmweb" if web else "mitmdump", scratch]
     process = subprocess.Popen(
-        [*launch, *ours, *arguments],
+        [*launch, *as_flags(ours), *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=log,
@@ -56,7 +54,8 @@ def started(
         start_new_session=bool(scratch),
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0) if scratch else 0,
     )
-    assert process.stdin and process.stdout
+    assert process.stdin
+    assert process.stdout
     try:
         if not (ready := process.stdout.readline()):
             if not process.wait():  # it was only asked for --version or --options

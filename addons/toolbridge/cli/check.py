@@ -1,0 +1,114 @@
+"""`toolbridge check`: what the settings mean, and what they would do to one request."""
+
+import json
+import sys
+from pathlib import Path
+
+from toolbridge.cli.setup import Problem, Setup, say
+from toolbridge.config.credentials import Keyring, uses_login
+from toolbridge.config.login import login_path
+from toolbridge.exchange.commands import Incoming, Respond, SendUpstream
+from toolbridge.exchange.exchange import Exchange
+from toolbridge.model.json import loads
+from toolbridge.model.profile import Profile, ProtocolName, Target
+from toolbridge.model.tools import WebSearch
+from toolbridge.protocols import PROTOCOLS
+from toolbridge.rules.search import can_search, why_not
+
+_ONLY_IN_CHAT = {"max_completion_tokens", "reasoning_effort", "response_format", "stop", "stream_options", "n"}
+
+
+def check_settings(setup: Setup) -> int:
+    setup.require_routes()
+    router = setup.router
+    print(f"Settings: {setup.config or 'no file'}\nIntercepts: {', '.join(sorted(router.hosts))}")
+    for route in router.routes:
+        destination = router.destination(route, route.model)
+        print()
+        for index, target in enumerate(destination.targets):
+            print(f"{route.model} {'falls back to' if index else '->'} {target}")
+            for label, fact in _facts(target, destination.search).items():
+                print(f"  {label:10}{fact}")
+    sys.stdout.flush()
+    setup.require_keys()
+    return 0
+
+
+def _facts(target: Target, searcher: Target | None) -> dict[str, str]:
+    profile = target.profile
+    efforts = "any" if profile.efforts is None else ", ".join(profile.efforts) or "none is sent"
+    context, output = (size or "unknown" for size in (profile.context_window, profile.max_output_tokens))
+    facts = {
+        "upstream": f"{profile.protocol} at {profile.base_url.partition('?')[0]}, {_credential(profile)}",
+        "search": _search(target, searcher),
+        "cached": _cached_search(target, searcher),
+        "limits": f"context {context}, output {output}, efforts: {efforts}",
+        "dropped": ", ".join(profile.remove),
+        "refused": ", ".join(profile.refuse),
+        "names": f"up to {profile.max_name_length} characters of {profile.name_pattern.pattern}; others are renamed",
+        "aliases": ", ".join(f"{name} as {alias}" for name, alias in profile.tool_aliases.items()),
+    }
+    return {label: fact for label, fact in facts.items() if fact}
+
+
+def _credential(profile: Profile) -> str:
+    if uses_login(profile):
+        return f"login from {login_path(profile)}"
+    return f"key from ${profile.api_key_env}" if profile.api_key_env else "no key"
+
+
+def _search(target: Target, searcher: Target | None) -> str:
+    if not can_search(runner := searcher or target, search := WebSearch()):
+        return f"none: {why_not(search, target, searcher)}"
+    profile = runner.profile
+    limit = "is sent" if profile.limits_search else "cuts the stream, or is refused beside other tools"
+    blocked = "is sent" if profile.supports_blocked_domains else "is refused"
+    return f"run by {runner}; max_uses {'is exact' if searcher else limit}; blocked_domains {blocked}"
+
+
+def _cached_search(target: Target, searcher: Target | None) -> str:
+    search = WebSearch(live=False)
+    runner = next((each for each in (searcher, target) if can_search(each, search)), None)
+    return f"Codex's default search is run by {runner}" if runner else f"none: {why_not(search, target, searcher)}"
+
+
+def check_request(setup: Setup, file: Path, protocol: ProtocolName | None) -> int:
+    """The body alone goes to standard output, for jq or diff."""
+    setup.require_routes()
+    data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+    path = PROTOCOLS[protocol].path if protocol else _guess_path(data)
+    exchange = Exchange(Incoming("POST", path, {}, data, trusted=True), setup.router, Keyring())
+    command, report = exchange.start(0)[0], exchange.report
+    assert isinstance(command, SendUpstream | Respond)
+    if not report.error:
+        print(json.dumps(loads(command.body or b"{}"), indent=2), flush=True)
+    say(f"read as a {report.client} request" + ("." if protocol else ". If it is not one, pass --protocol."))
+    for name, wire in report.names.items():
+        say(f"renamed: {name} as {'a plain function' if wire == name else wire}")
+    for name, why in report.notices.items():
+        say(f"notice: {name} ({why or 'dropped'})")
+    if isinstance(command, SendUpstream):
+        say(f"this would go to {report.upstream}, as POST {command.url.partition('?')[0]}. Nothing was sent.")
+    elif report.error:
+        reason = str(report.message).removeprefix("toolbridge: ")
+        raise Problem(f"refused with {command.status} {report.error}: {reason}")
+    else:
+        say("the bridge would give this answer itself.")
+    return 0
+
+
+def _guess_path(data: bytes) -> str:
+    try:
+        body = loads(data.removeprefix(b"\xef\xbb\xbf"))
+        if "messages" not in body:
+            return "/alpha/search" if "commands" in body else "/responses"
+        entries = [*body["messages"], *(body.get("tools") or ())]
+        is_chat = (
+            "max_tokens" not in body
+            or not _ONLY_IN_CHAT.isdisjoint(body)
+            or entries[0].get("role") in ("system", "developer")
+            or any(key in entry for entry in entries for key in ("function", "tool_calls", "tool_call_id"))
+        )
+    except (ValueError, TypeError, LookupError, AttributeError):
+        is_chat = False  # the exchange says what is wrong with it
+    return "/chat/completions" if is_chat else "/messages"

@@ -1,0 +1,152 @@
+"""What each client must be told to use the bridge, and what its user must be told in return."""
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from toolbridge.config.routing import Destination, Router
+from toolbridge.model.json import Json
+from toolbridge.model.tools import WebSearch
+from toolbridge.rules.search import can_search, why_not
+
+PLACEHOLDER = "toolbridge"
+
+_LIVE, _CACHED = WebSearch(), WebSearch(live=False)
+_CLAUDE_FAMILIES = ("opus", "sonnet", "haiku")
+_CLAUDE_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+_SMALLEST_WINDOW, _LARGEST_WINDOW = 100_000, 1_000_000  # that Claude Code takes for a model that it knows
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    router: Router
+    url: str
+    key: str
+
+
+@dataclass(slots=True)
+class Launch:
+    env: dict[str, str]
+    flags: list[str] = field(default_factory=list)  # they go first, so that the user's own win
+    notes: list[str] = field(default_factory=list)
+    pinned: list[str] = field(default_factory=list)  # flags that matter only against conflicting settings
+
+
+def sdk(access: Access, arguments: Sequence[str] = ()) -> Launch:
+    env = {"ANTHROPIC_BASE_URL": access.url, "ANTHROPIC_API_KEY": access.key}
+    env |= {"OPENAI_BASE_URL": f"{access.url}/v1", "OPENAI_API_KEY": access.key}
+    routes = [access.router.destination(route, route.model) for route in access.router.routes]
+    return Launch(env, notes=[note for route in routes for note in _lost_search(route, _LIVE)])
+
+
+def claude(access: Access, arguments: Sequence[str] = ()) -> Launch:
+    home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    sources = [_value(arguments, "--settings"), ".claude/settings.local.json", ".claude/settings.json"]
+    settings = [_read(json.loads, source) for source in (*sources, home / "settings.json") if source]
+    chosen = [_value(arguments, "--model"), os.environ.get("ANTHROPIC_MODEL"), *(s.get("model") for s in settings)]
+    model = str(next(filter(None, chosen), "opus")).removesuffix("[1m]")
+    model = f"claude-{model}-" if model in _CLAUDE_FAMILIES else model  # only Claude Code knows the version
+
+    # A token needs no approval, where an API key would be asked about and the answer saved.
+    launch = Launch({"ANTHROPIC_BASE_URL": access.url, "ANTHROPIC_AUTH_TOKEN": access.key})
+    # The `env` in its settings files outranks the environment, and would lead it past the bridge.
+    pinned = {"ANTHROPIC_BASE_URL": access.url} | dict.fromkeys(_CLAUDE_CLOUDS, "0")
+    launch.pinned = ["--settings", json.dumps({"env": pinned})]
+    if not (route := _route(access.router, model, launch)):
+        return launch
+    launch.notes += _lost_search(route, _LIVE)
+    searchers = [route.search] if route.search else route.targets
+    if any(each.profile.web_search and not each.profile.supports_blocked_domains for each in searchers):
+        launch.notes.append("a search with `blocked_domains` will be refused. Search through anthropic to allow it.")
+
+    if window := _window(route, launch):
+        compact_at = min(max(window, _SMALLEST_WINDOW), _LARGEST_WINDOW)
+        sizes = {"CLAUDE_CODE_MAX_CONTEXT_TOKENS": window, "CLAUDE_CODE_AUTO_COMPACT_WINDOW": compact_at}
+        launch.env |= {name: os.environ.get(name, str(size)) for name, size in sizes.items()}
+        if window < _SMALLEST_WINDOW and model.startswith("claude-"):
+            launch.notes.append(
+                f"Claude Code takes no context window under {_SMALLEST_WINDOW} for its own models, "
+                f"and this route has {window}. Give it another name with --model."
+            )
+
+    has_mode = _value(arguments, "--permission-mode") or "--dangerously-skip-permissions" in arguments
+    has_mode = has_mode or any("defaultMode" in str(each.get("permissions")) for each in settings)
+    if any(target.profile.protocol != "messages" for target in route.targets):
+        launch.flags += [] if has_mode else ["--permission-mode", "default"]
+        outcome = "Your own mode is kept." if has_mode else "Claude Code will ask you instead."
+        launch.notes.append(f"auto mode needs Anthropic's own verdicts, which this route lacks. {outcome}")
+    return launch
+
+
+def codex(access: Access, arguments: Sequence[str] = ()) -> Launch:
+    settings = _read(tomllib.loads, Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml"))
+    for argument in arguments:
+        if override := re.fullmatch(r"""(?:-c|--config=)?(model|web_search)\s*=\s*["']?(.*?)["']?""", argument):
+            settings[override[1]] = override[2]
+    model = _value(arguments, "--model", "-m") or str(settings.get("model", "gpt-"))
+    mode = "live" if "--search" in arguments else settings.get("web_search")
+
+    launch = Launch({"OPENAI_API_KEY": access.key})
+    provider = f'name="toolbridge",base_url="{access.url}/v1",env_key="OPENAI_API_KEY"'
+    overrides = ["model_provider=toolbridge"]
+    if route := _route(access.router, model, launch):
+        if any(can_search(target, _LIVE) for target in (route.search, *route.targets)):
+            provider += ",supports_standalone_web_search=true"
+        if mode != "disabled":
+            launch.notes += _lost_search(route, _LIVE if mode == "live" else _CACHED)
+        if window := _window(route, launch):
+            overrides.append(f"model_context_window={window}")
+    overrides.append(f"model_providers.toolbridge={{{provider}}}")
+    launch.flags = [part for override in overrides for part in ("-c", override)]
+    return launch
+
+
+CLIENTS: dict[str, Callable[[Access, Sequence[str]], Launch]] = {"claude": claude, "codex": codex}
+
+
+def _route(router: Router, model: str, launch: Launch) -> Destination | None:
+    """A model that ends in a hyphen stands for the client's default, whose whole name is not known here."""
+    is_default = model.endswith("-")
+    alike = (each.model for each in router.routes if is_default and each.model.startswith(model))
+    if not (route := router.find(model) or router.find(next(alike, model))):
+        name = "the client's default model" if is_default else f'"{model}"'
+        launch.notes.append(f"no route seems to match {name}. Choose one that does with --model, or pass --to.")
+    return route
+
+
+def _lost_search(route: Destination, search: WebSearch) -> list[str]:
+    return [
+        f"no web search on {target.upstream}: {why_not(search, target, route.search)}."
+        for target in route.targets
+        if not (can_search(route.search, search) or can_search(target, search))
+    ]
+
+
+def _window(route: Destination, launch: Launch) -> int | None:
+    """The smallest, so that the conversation fits every fallback."""
+    window = min(filter(None, (target.profile.context_window for target in route.targets)), default=None)
+    if not window and not (first := route.targets[0]).model.startswith(("claude-", "gpt-")):  # the clients know those
+        launch.notes.append(f"the context window of {first} is unknown. Set context_window on its route.")
+    return window
+
+
+def _value(arguments: Sequence[str], *flags: str) -> str | None:
+    """The last value that the user gave one of these flags."""
+    found = None
+    for argument, following in zip(arguments, [*arguments[1:], None], strict=False):
+        name, joined, value = argument.partition("=")
+        if name in flags:
+            found = value if joined else following
+    return found
+
+
+def _read(parse: Callable[[str], Json], source: str | Path) -> Json:
+    """A client's settings, from a file or given inline. What is wrong with them is for the client to report."""
+    try:
+        return {**parse(str(source) if str(source).startswith("{") else Path(source).read_text(encoding="utf-8"))}
+    except (OSError, ValueError, TypeError):
+        return {}

@@ -1,0 +1,90 @@
+"""`toolbridge run`: a bridge that lasts as long as one command."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+from toolbridge.cli.bridge import as_flags, in_background
+from toolbridge.cli.clients import CLIENTS, PLACEHOLDER, Access, sdk
+from toolbridge.cli.setup import Problem, Setup, say
+from toolbridge.config.routing import Router
+
+_VENDOR_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY")
+_PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+_FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
+
+
+def run(setup: Setup, command: list[str], web: bool, log: Path | None, options: list[str]) -> int:
+    if not (program := shutil.which(command[0])):
+        raise Problem(f'"{command[0]}" is not a command on your PATH. Install it, or give its whole path.', 127)
+    setup.require_routes()
+    setup.require_keys()
+    router, arguments = setup.router, command[1:]
+    key = os.environ[variable].strip() if (variable := router.settings.client_key_env) else PLACEHOLDER
+
+    ours = setup.options | {"web_port": _free_port() if web else None}
+    with in_background(ours, as_flags(options), web, log) as bridge:
+        if not bridge.address:
+            raise Problem("`run` needs mitmproxy's regular or upstream mode. Use `serve` for the others.")
+        launch = CLIENTS.get(Path(program).stem.lower(), sdk)(Access(router, bridge.url, key), arguments)
+        for route in router.routes:
+            say(f"{route.model} -> {', then '.join(route.to)}")
+        for note in dict.fromkeys(launch.notes):
+            say(note)
+        say(f"the log is {bridge.log}" + ("" if log else " until the command ends. --log FILE keeps it."))
+        if bridge.web_url:
+            say(f"mitmweb is at {bridge.web_url}")
+        status = _wait_for([program, *launch.pinned, *launch.flags, *arguments], _inherited(router) | launch.env)
+        if bridge.process.poll() is not None and bridge.log:
+            say("\n".join(["the bridge ended early. Its log ends:", *bridge.log.read_text().splitlines()[-10:]]))
+        return status
+
+
+def _inherited(router: Router) -> dict[str, str]:
+    """The user's environment, less the keys that only the bridge needs, and with loopback exempt from any proxy."""
+    keys = {*_VENDOR_KEYS, *(target.profile.api_key_env for target in router.targets())}
+    keys |= {table.get("api_key_env") for table in router.settings.upstreams.values()}
+    env = {name: value for name, value in os.environ.items() if name not in keys}
+    exempt = [host.strip() for name in ("no_proxy", "NO_PROXY") for host in env.get(name, "").split(",")]
+    hosts = "*" if "*" in exempt else ",".join(dict.fromkeys(filter(None, [*exempt, "127.0.0.1", "localhost"])))
+    return env | {"no_proxy": hosts, "NO_PROXY": hosts}
+
+
+def _wait_for(command: list[str], env: dict[str, str]) -> int:
+    client: subprocess.Popen[bytes] | None = None
+    early: list[int] = []
+
+    def pass_on(number: int, _: object) -> None:
+        if client is None:
+            early.append(number)
+        # The terminal has signalled the client too, and clients take a second Ctrl-C as the order to quit.
+        elif not (signal.Signals(number).name in _FROM_THE_KEYBOARD and _has_the_terminal()):
+            client.send_signal(number)
+
+    for name in _PASSED_ON:
+        if (known := getattr(signal, name, None)) and signal.getsignal(known) != signal.SIG_IGN:  # as under nohup
+            signal.signal(known, pass_on)
+    client = subprocess.Popen(command, env=env, close_fds=False)  # it may have been given a shell's <(...)
+    for number in early:
+        client.send_signal(number)
+    status = client.wait()
+    return 128 - status if status < 0 else status
+
+
+def _has_the_terminal() -> bool:
+    if os.name != "posix":
+        return True
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def _free_port() -> int:
+    """mitmweb could take port 0, but would then not know its own address."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])

@@ -1,0 +1,36 @@
+"""`toolbridge serve`: a bridge in the foreground, and the lines that point each client at it."""
+
+import shlex
+import sys
+
+from toolbridge.cli.bridge import Bridge, started
+from toolbridge.cli.clients import PLACEHOLDER, Access, Launch, claude, codex, sdk
+from toolbridge.cli.setup import Setup, say
+
+
+def serve(setup: Setup, web: bool, arguments: list[str]) -> int:
+    if setup.no_routes:
+        say(setup.no_routes)  # it can still show the traffic that it passes on
+    with started(setup.options, arguments, web, sys.stdout) as bridge:
+        print("", *_instructions(setup, bridge), "# Ready. Ctrl-C stops the bridge.", sep="\n\n", flush=True)
+        return bridge.process.wait()
+
+
+def _instructions(setup: Setup, bridge: Bridge) -> list[str]:
+    variable = setup.router.settings.client_key_env
+    trust = dict.fromkeys(("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"), bridge.certificate)
+    if not bridge.address:
+        return [_paragraph("Clients must trust the bridge's certificate", Launch(trust))]
+    access = Access(setup.router, bridge.url, f"${variable}" if variable else PLACEHOLDER)
+    return [
+        _paragraph("Claude Code", claude(access), "claude"),
+        _paragraph("Codex", codex(access), "codex"),
+        _paragraph("The Anthropic and OpenAI SDKs", Launch(sdk(access).env)),
+        _paragraph("Or leave the clients at their default URLs", Launch({"HTTPS_PROXY": bridge.url} | trust)),
+    ]
+
+
+def _paragraph(title: str, launch: Launch, program: str | None = None) -> str:
+    env = [f"{name}={f'"{value}"' if value[:1] == '$' else shlex.quote(value)}" for name, value in launch.env.items()]
+    words = [*env, shlex.join([program, *launch.flags])] if program else ["export", *env]
+    return "\n".join([f"# {title}", *(f"#   Note: {note}" for note in launch.notes), " ".join(words)])

@@ -1,0 +1,71 @@
+"""Finding the user's settings, and telling them what is wrong."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_config_path
+
+from toolbridge.config import routing
+from toolbridge.config.credentials import Keyring
+from toolbridge.config.routing import Router
+from toolbridge.config.settings import BadSetting
+from toolbridge.model.errors import Failure
+
+
+class Problem(Exception):
+    """Ends the command with a message, and no traceback."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def say(message: object) -> None:
+    print(f"toolbridge: {str(message).removeprefix('toolbridge: ')}", file=sys.stderr)
+
+
+def default_path() -> Path:
+    """Never in the current folder, where a cloned repository could redirect the user's keys."""
+    return user_config_path("toolbridge", appauthor=False) / "toolbridge.toml"
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    config: Path | None
+    to: str | None
+    router: Router
+
+    @classmethod
+    def find(cls, config: Path | None, to: str | None) -> "Setup":
+        if config is None and (default := default_path()).is_absolute() and default.exists():
+            config = default
+        try:
+            return cls(config, to, routing.load(config, to))
+        except BadSetting as error:
+            raise Problem(str(error).replace("toolbridge_to:", "--to:")) from None
+
+    @property
+    def options(self) -> dict[str, object]:
+        """The same settings, for mitmproxy."""
+        return {"toolbridge_config": self.config, "toolbridge_to": self.to}
+
+    @property
+    def no_routes(self) -> str | None:
+        fix = f"Pass --to UPSTREAM/MODEL, or add [[routes]] to {self.config or default_path()}."
+        return None if self.router.routes else f"there are no routes. {fix}"
+
+    def require_routes(self) -> None:
+        if self.no_routes:
+            raise Problem(self.no_routes)
+
+    def require_keys(self) -> None:
+        keyring = Keyring()
+        problems = [str(failure) for failure in keyring.missing(self.router.targets())]
+        try:
+            if variable := self.router.settings.client_key_env:
+                keyring.key(variable)
+        except Failure as failure:
+            problems.append(f"toolbridge: client_key_env: {failure.message}")
+        if problems:
+            raise Problem("\n".join(problems))
