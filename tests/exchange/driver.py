@@ -1,0 +1,135 @@
+"""Sends requests and conversations through offline exchanges, and holds what goes upstream to its contract."""
+
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests import offline
+from tests.exchange import contracts, spelling
+from tests.exchange.replies import Reply
+from tests.support.script import Source, Text
+from tests.support.wire import PROTOCOLS
+
+PAIRS = [(client, upstream) for client in PROTOCOLS for upstream in PROTOCOLS]
+TRANSLATED = [(client, upstream) for client, upstream in PAIRS if client != upstream]
+TIDES, MOON = Source("https://tides.example/today", "Tides"), Source("https://moon.example/phase", "Moon")
+
+every_client = pytest.mark.parametrize("client", PROTOCOLS)
+every_pair = pytest.mark.parametrize(("client", "upstream"), PAIRS)
+every_translation = pytest.mark.parametrize(("client", "upstream"), TRANSLATED)
+streamed_and_json = pytest.mark.parametrize("stream", [True, False], ids=["streamed", "json"])
+
+
+@dataclass(frozen=True)
+class Route:
+    """The upstream is named after its profile, and the route's search target, if it has one, `finder`."""
+
+    profile: str
+    table: str = ""
+    search: str | None = None
+    search_table: str = ""
+    model: str = "upstream-model"
+    limits: str = ""
+
+    def __str__(self):
+        return "+".join(filter(None, [self.profile, self.search]))
+
+    @property
+    def settings(self):
+        text = f'[upstreams.{self.profile}]\nbase_url = "http://{self.profile}.test/v1"\n{self.table}\n'
+        route = f'[[routes]]\nto = "{self.profile}/{self.model}"\n{self.limits}\n'
+        if not self.search:
+            return text + route
+        finder = f'profile = "{self.search}"\nbase_url = "http://{self.search}.finder.test/v1"\n{self.search_table}'
+        return f'{text}[upstreams.finder]\n{finder}\n{route}search = "finder/search-model"'
+
+
+class Outcome:
+    def __init__(self, client, result):
+        self.client, self.result = client, result
+        self.notices, self.error = result.notices, result.error
+        self.asked = [sent.json for sent in result.sent if ".finder." not in sent.url]
+        self.searched = [sent.json for sent in result.sent if ".finder." in sent.url]
+
+    @property
+    def sent(self):
+        """The one request that the model got."""
+        assert self.error is None, self.result.body
+        [body] = self.asked
+        return body
+
+    @property
+    def reply(self):
+        result = self.result
+        assert (result.status, self.error) == (200, None), result.body
+        if "event-stream" in result.headers["content-type"]:
+            return Reply.folded(self.client, result.events)
+        return Reply(self.client, result.json)
+
+    @property
+    def noticed(self):
+        """The names in the notices, without their reasons."""
+        return [notice.partition(" (")[0] for notice in self.notices.split(", ") if notice]
+
+    def refusal(self, code):
+        """The message of a refusal, which must have the client's own form and have sent nothing."""
+        result = self.result
+        assert result.sent == [], "a refused request reached the upstream"
+        status = 424 if self.client == "messages" and code != "malformed_request" else 400
+        assert (result.status, result.headers.get("x-toolbridge-error")) == (status, code), result.body
+        assert (result.json.get("type") == "error") == (self.client == "messages")
+        assert result.json["error"]["message"].startswith("toolbridge:")
+        return result.json["error"]["message"]
+
+
+def send(client, body, to, *answers, **options):
+    """`to` is a profile or a Route. With no answers, the model says "Done."."""
+    route = to if isinstance(to, Route) else Route(to)
+    result = offline.run(client, body, route.settings, *(answers or [Text("Done.")]), **options)
+    for sent in result.sent:
+        if "/alpha/search" not in sent.url:
+            contracts.check(sent.json, sent.headers, sent.protocol, urlsplit(sent.url).hostname.partition(".")[0])
+    return Outcome(client, result)
+
+
+class Conversation:
+    """A client that keeps every reply in its history. `fields` go to `spelling.request` on each turn."""
+
+    def __init__(self, client, *history, **fields):
+        self.client, self.fields = client, fields
+        self.history = list(history) or [spelling.user("Hello.")]
+        if client == "chat" and fields.get("stream"):
+            fields["stream_options"] = {"include_usage": True}
+
+    @property
+    def body(self):
+        return spelling.request(self.client, self.history, **self.fields)
+
+    def turn(self, to, *answers, **options):
+        outcome = send(self.client, self.body, to, *answers, **options)
+        self.keep(outcome.reply)
+        return outcome
+
+    def keep(self, reply):
+        """Add a reply, and then the results of its calls or else another question."""
+        made = [(call, [] if call.kind == "tool_search" else f"Result of {call.name}.") for call in reply.calls]
+        self.history += reply.entries + (spelling.results(self.client, *made) if made else [spelling.user("Go on.")])
+
+
+def history_of(body):
+    """The conversation in an upstream request. Cache breakpoints move with every turn, and are no part of a prefix."""
+
+    def plain(value):
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items() if key != "cache_control"}
+        return [plain(item) for item in value] if isinstance(value, list) else value
+
+    return plain(
+        [body.get("tools"), body.get("system"), body.get("instructions"), *body.get("messages", body.get("input"))]
+    )
+
+
+def assert_continues(earlier, later):
+    before = history_of(earlier)
+    assert history_of(later)[: len(before)] == before

@@ -1,0 +1,152 @@
+"""Output limits, sampling, effort, structured output and stop sequences."""
+
+import pytest
+
+from tests.exchange import spelling
+from tests.exchange.driver import TRANSLATED, Route, every_client, every_pair, send, streamed_and_json
+from tests.exchange.spelling import LIMIT, SCHEMA, effort_of, request
+from tests.support.script import Text
+
+CLOSED = SCHEMA | {"additionalProperties": False}
+
+
+def shaped(protocol, schema):
+    spec = {"name": "output", "schema": schema, "strict": True}
+    return {
+        "messages": {"output_config": {"format": {"type": "json_schema", "schema": schema}}},
+        "responses": {"text": {"format": {"type": "json_schema", **spec}}},
+        "chat": {"response_format": {"type": "json_schema", "json_schema": spec}},
+    }[protocol]
+
+
+def stopping(client, sequences, **fields):
+    return request(client, **{"stop_sequences" if client == "messages" else "stop": sequences}, **fields)
+
+
+@every_pair
+def test_the_output_limit_and_sampling_settings_are_mapped(client, upstream):
+    sent = send(client, request(client, temperature=0, top_p=0.5, **{LIMIT[client]: 700}), upstream).sent
+
+    assert (sent[LIMIT[upstream]], sent["temperature"], sent["top_p"]) == (700, 0, 0.5)
+
+
+@every_pair
+def test_an_output_limit_past_the_models_is_clamped_with_a_notice(client, upstream):
+    outcome = send(
+        client, request(client, **{LIMIT[client]: 128000}), Route(upstream, limits="max_output_tokens = 900")
+    )
+
+    assert (outcome.sent[LIMIT[upstream]], outcome.noticed) == (900, [LIMIT[client]])
+
+
+@pytest.mark.parametrize("client", ["responses", "chat"])
+def test_messages_gets_an_output_limit_that_the_client_did_not_give(client):
+    assert 0 < send(client, request(client), Route("messages", "max_output_tokens = 8000")).sent["max_tokens"] <= 8000
+
+
+@every_client
+@pytest.mark.parametrize("profile", ["openai", "chatgpt", "anthropic", "kimi"])
+def test_sampling_settings_that_a_model_rejects_are_dropped_with_a_notice(client, profile):
+    outcome = send(client, request(client, temperature=0.2, top_p=0.5), profile)
+
+    assert {"temperature", "top_p"}.isdisjoint(outcome.sent)
+    assert {"temperature", "top_p"} <= set(outcome.noticed)
+
+
+def test_a_temperature_past_the_range_of_messages_moves_to_the_nearest():
+    outcome = send("chat", request("chat", temperature=1.6), "messages")
+
+    assert (outcome.sent["temperature"], outcome.noticed) == (1, ["temperature"])
+
+
+@every_pair
+@pytest.mark.parametrize(
+    ("asked", "accepted", "given"),
+    [
+        ("high", '["low", "high"]', "high"),
+        ("max", '["low", "medium"]', "medium"),
+        ("low", '["high"]', "high"),
+        ("low", "[]", None),
+    ],
+)
+def test_an_effort_moves_to_the_nearest_that_the_model_takes(client, upstream, asked, accepted, given):
+    outcome = send(client, request(client, **spelling.effort(client, asked)), Route(upstream, f"efforts = {accepted}"))
+
+    assert effort_of(outcome.sent) == given
+    assert ("effort" in outcome.notices) == (asked != given)
+
+
+@pytest.mark.parametrize("upstream", ["responses", "chat"])
+def test_a_larger_thinking_budget_is_a_higher_effort(upstream):
+    bodies = [request("messages", thinking={"type": "enabled", "budget_tokens": n}) for n in (1024, 10000, 31999)]
+
+    assert [effort_of(send("messages", body, upstream).sent) for body in bodies] == ["low", "medium", "high"]
+
+
+@pytest.mark.parametrize("fields", [{}, spelling.effort("messages", "high")], ids=["alone", "beside-an-effort"])
+@pytest.mark.parametrize("model", ["gpt-5.5", "o3"])
+def test_disabled_thinking_turns_reasoning_off_or_gets_a_notice(model, fields):
+    outcome = send(
+        "messages", request("messages", thinking={"type": "disabled"}, **fields), Route("openai", model=model)
+    )
+
+    assert effort_of(outcome.sent) == "none" or "thinking" in outcome.noticed
+
+
+@every_pair
+def test_a_json_schema_is_mapped_whole_and_strict(client, upstream):
+    sent = send(client, request(client, **shaped(client, CLOSED)), upstream).sent
+
+    assert shaped(upstream, CLOSED).items() <= sent.items()
+
+
+@pytest.mark.parametrize("upstream", ["responses", "chat"])
+def test_a_schema_outside_openais_strict_subset_is_sent_unchanged_with_a_notice(upstream):
+    optional = CLOSED | {"required": []}
+
+    outcome = send("messages", request("messages", **shaped("messages", optional)), upstream)
+
+    [spec] = [each for each in spelling.within(outcome.sent) if "schema" in each]
+    assert (spec["schema"], spec["strict"], outcome.noticed) == (optional, False, ["output_config.format"])
+
+
+@pytest.mark.parametrize("client", ["messages", "responses"])
+def test_a_schema_is_refused_where_the_upstream_cannot_hold_to_one(client):
+    assert "json_schema" in send(client, request(client, **shaped(client, CLOSED)), "deepseek").refusal(
+        "unsupported_field"
+    )
+
+
+def test_any_json_object_can_be_asked_of_openai_and_is_refused_on_messages():
+    body = request("chat", response_format={"type": "json_object"})
+
+    assert send("chat", body, "responses").sent["text"] == {"format": {"type": "json_object"}}
+    assert "json_object" in send("chat", body, "messages").refusal("unsupported_field")
+
+
+@pytest.mark.parametrize(
+    ("client", "upstream", "key"), [("messages", "chat", "stop"), ("chat", "messages", "stop_sequences")]
+)
+def test_stop_sequences_go_to_an_upstream_that_has_them(client, upstream, key):
+    assert send(client, stopping(client, ["END", "FIN"]), upstream).sent[key] == ["END", "FIN"]
+
+
+@streamed_and_json
+@pytest.mark.parametrize(("client", "upstream"), [pair for pair in TRANSLATED if pair[0] != "responses"])
+def test_stop_sequences_that_the_upstream_cannot_take_are_enforced(client, upstream, stream):
+    body = stopping(client, ["A1", "B2", "C3", "\n\n", "THE END"], stream=stream)
+
+    outcome = send(client, body, upstream, Text("Nine long THE END and more"))
+
+    assert {"stop", "stop_sequences"}.isdisjoint(outcome.sent)
+    assert outcome.reply.text == "Nine long "
+    assert outcome.reply.stop == ("stop_sequence" if client == "messages" else "end")
+    assert outcome.result.sent[0].cancelled
+
+
+@streamed_and_json
+def test_stop_sequences_are_enforced_for_a_chat_client_on_a_chat_upstream_that_takes_none(stream):
+    outcome = send("chat", stopping("chat", ["END"], stream=stream), "xai", Text("Before END after"))
+
+    assert "stop" not in outcome.sent
+    assert outcome.reply.text == "Before "
