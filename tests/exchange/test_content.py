@@ -270,3 +270,29 @@ def test_content_that_only_its_own_provider_can_read_is_refused_by_name(client, 
 @pytest.mark.parametrize("fields", [{"tools": 5}, {"tools": ["read"]}, {"stream": "yes"}, {"model": None}], ids=str)
 def test_a_malformed_request_gets_400_and_goes_nowhere(client, route, fields):
     assert send(client, request(client) | fields, route).refusal("malformed_request")
+
+
+@pytest.mark.parametrize("upstream", ["messages", "chat"])
+def test_two_assistant_messages_in_a_row_do_not_run_together(upstream):
+    body = request("responses", user("One?"), assistant("Checking"), assistant("Found it."), user("Two?"))
+
+    assert requests.text(send("responses", body, upstream).sent, "assistant").split() == ["Checking", "Found", "it."]
+
+
+@pytest.mark.parametrize("client", ["responses", "chat"])
+@pytest.mark.parametrize("arguments", ['{"path": "cut', "[1]", ""])
+def test_broken_arguments_in_the_history_reach_messages_as_an_object(client, arguments):
+    body = request(client, spelling.round_trip(client, Call("read", arguments)), tools=["read"])
+
+    [call] = requests.calls(send(client, body, "messages").sent)
+
+    assert list(call.arguments.values()) == ([arguments] if arguments else [])
+
+
+@pytest.mark.parametrize("upstream", ["messages", "chat"])
+def test_a_file_is_not_passed_off_as_a_pdf_when_its_name_says_otherwise(upstream):
+    file = {"type": "input_file", "filename": "notes.csv", "file_data": "YSxiCjEsMgo="}
+
+    outcome = send("responses", request("responses", user([file])), upstream)
+
+    assert outcome.refusal("unsupported_content") if outcome.error else "pdf" not in json.dumps(outcome.sent)

@@ -19,6 +19,7 @@ from tests.exchange.driver import (
 from tests.exchange.spelling import of_type, request
 from tests.exchange.vendors import chat_call, chat_reply, signed
 from tests.support import requests, wire
+from tests.support.model import calling
 from tests.support.samples import capture
 from tests.support.script import Call, Reasoning, Search, Source, Stop, Text, Usage
 from tests.support.upstream import Response
@@ -368,3 +369,59 @@ def test_another_hosted_tools_output_is_not_lost_beside_the_routes_search(client
     )
 
     assert tool["type"] in outcome.refusal("unsupported_tool") if outcome.error else b"aW1n" in outcome.result.body
+
+
+@on_every_upstream
+@streamed_and_json
+def test_codexs_own_kinds_of_tool_still_come_back_beside_the_routes_search(upstream, stream):
+    body = capture("codex-after-tool-search") | {"stream": stream}
+    of_type(body, "web_search")[0]["external_web_access"] = True
+    wanted = {"apply_patch": "*** Begin Patch", "tool_search": {"query": "goals"}, "spawn_agent": {"message": "Hi."}}
+
+    def calling_each(sent):
+        return [calling(name, arguments)(sent) for name, arguments in wanted.items()]
+
+    reply = send("responses", body, Route(upstream, search="messages"), asking(), FINDINGS, calling_each).reply
+
+    assert {call.name: call.arguments for call in reply.calls} == wanted
+    assert [(call.kind, call.namespace) for call in reply.calls] == [
+        ("custom", None),
+        ("tool_search", None),
+        ("function", "multi_agent_v1"),
+    ]
+
+
+@streamed_and_json
+def test_a_messages_phase_goes_back_to_openai_beside_the_routes_search(stream):
+    conversation, route = searching("responses", stream=stream), Route("openai", search="messages")
+    answer = wire.reply("responses", [Text("Looking."), asking()])
+    answer["output"][0]["phase"] = "commentary"
+
+    first = conversation.turn(route, Response(answer), FINDINGS, Text("So."))
+
+    for body in (first.asked[1], conversation.turn(route).sent):
+        assert body["input"][1].get("phase") == "commentary"
+
+
+@every_client
+def test_a_search_in_a_reply_that_was_cut_off_is_not_run(client):
+    outcome = searching(client).turn(
+        Route("chat", search="responses"), [Call("web_search", '{"query": "ti'), Stop("length")]
+    )
+
+    assert (outcome.searched, outcome.reply.calls, outcome.reply.stop) == ([], [], "length")
+
+
+@every_client
+def test_text_from_two_rounds_does_not_run_together(client):
+    outcome = searching(client).turn(
+        Route("chat", search="responses"), [Text("Looking"), asking()], FINDINGS, Text("Six")
+    )
+
+    entries = outcome.reply.entries
+    texts = (
+        [entries[0]["content"]]
+        if client == "chat"
+        else [part["text"] for part in spelling.within(entries) if "text" in part]
+    )
+    assert " ".join(texts).split() == ["Looking", "Six"]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.exchange import spelling
 from tests.exchange.driver import Conversation, Route, every_client, every_pair, send, streamed_and_json
 from tests.exchange.spelling import request
-from tests.exchange.vendors import chat_reply
+from tests.exchange.vendors import chat_reply, messages_reply
 from tests.support import requests
 from tests.support.bridge import PROFILES
 from tests.support.script import Call
@@ -211,3 +211,23 @@ def test_a_user_may_own_the_very_name_that_another_tool_was_given(profile, names
     taken = [name for name in there_and_back("chat", route, names) if name not in names]
 
     assert there_and_back("chat", route, names + taken)[len(names) :] == taken
+
+
+@streamed_and_json
+def test_anthropics_hosted_tool_search_finds_a_tool_under_its_alias_and_the_client_under_its_name(stream):
+    def found(name):
+        references = [{"type": "tool_reference", "tool_name": name}]
+        content = {"type": "tool_search_tool_search_result", "tool_references": references}
+        return {"type": "tool_search_tool_result", "tool_use_id": "srvtoolu_1", "content": content}
+
+    hosted = {"type": "tool_search_tool_regex_20251119", "name": "tool_search_tool_regex"}
+    use = {"type": "server_tool_use", "id": "srvtoolu_1", "name": hosted["name"], "input": {"query": "output"}}
+    tools = [hosted, spelling.function("messages", "bash_output", defer_loading=True)]
+    conversation = Conversation("messages", tools=tools, stream=stream)
+
+    first = conversation.turn(
+        aliasing("messages"), lambda sent: messages_reply(sent, [use, found("shell_output")], "end_turn")
+    )
+
+    assert first.reply.whole["content"] == [use, found("bash_output")]
+    assert conversation.turn(aliasing("messages")).sent["messages"][1]["content"] == [use, found("shell_output")]

@@ -242,3 +242,19 @@ def test_the_client_can_read_the_reasoning_too(client, upstream, stream):
 
     assert THOUGHT.text in json.dumps(reply.entries)
     assert reply.text == "So."
+
+
+@pytest.mark.parametrize("profile", ["openai", "chatgpt"])
+def test_foreign_reasoning_content_from_another_responses_server_is_not_sent_to_openai(profile):
+    plain = {"type": "reasoning", "id": "rs_1", "summary": [], "content": [{"type": "reasoning_text", "text": "Hm."}]}
+    body = request("responses", user("One?"), plain, assistant("So."), user("Two?"), store=False)
+
+    assert of_type(send("responses", body, profile).sent, "reasoning") == []
+
+
+def test_unsigned_thinking_from_another_messages_server_is_not_sent_to_anthropic():
+    said = [{"type": "thinking", "thinking": "Hm.", "signature": ""}, spelling.text("messages", "So.")]
+
+    sent = send("messages", request("messages", user("One?"), assistant(said), user("Two?")), "anthropic").sent
+
+    assert of_type(sent, "thinking") == []

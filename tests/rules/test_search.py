@@ -1,5 +1,6 @@
 """Who may run a hosted search, and that none of its restrictions is weakened on the way."""
 
+import gzip
 import json
 
 import pytest
@@ -380,3 +381,63 @@ def test_a_source_or_citation_from_a_blocked_domain_fails_the_reply(client, stre
     assert outcome.error == "blocked_source"
     assert b"message_stop" not in outcome.result.body
     assert b"response.completed" not in outcome.result.body
+
+
+@with_filters
+@streamed_and_json
+def test_a_compressed_stream_is_refused_because_it_could_not_be_cut(client, stream):
+    events = gzip.compress(b"".join(wire.stream("responses", searches(3))))
+    body = request(client, search={"max_uses": 1}, stream=stream)
+
+    outcome = send(client, body, "chatgpt", Response([events], headers={"content-encoding": "gzip"}))
+
+    assert outcome.result.sent[0].headers["accept-encoding"] == "identity"
+    assert (outcome.error, outcome.result.status) == ("compressed_sse", 424 if client == "messages" else 400)
+
+
+@every_client
+def test_a_chat_upstream_that_can_search_gets_web_search_options(client):
+    outcome = send(client, request(client, search={}), Route("chat", "web_search = true"), Text("At six.", [TIDES]))
+
+    assert (outcome.sent["web_search_options"], "tools" in outcome.sent) == ({}, False)
+    assert outcome.reply.cited == [TIDES]
+
+
+@with_filters
+@pytest.mark.parametrize(
+    "rule", [{"allowed_domains": ["a.example"]}, {"blocked_domains": ["a.example"]}, {"max_uses": 1}]
+)
+def test_a_chat_upstream_that_can_search_is_refused_every_restriction(client, rule):
+    [name] = rule
+
+    assert name in send(client, request(client, search=dict(rule)), Route("chat", "web_search = true")).refusal(name)
+
+
+@with_filters
+def test_a_forced_search_is_not_weakened_on_a_chat_upstream_that_can_search(client):
+    body = request(client, tools=["read"], search={}, tool_choice=spelling.forcing(client, "web_search"))
+
+    assert "tools" not in send(client, body, Route("chat", "web_search = true")).sent
+
+
+def test_a_search_declared_inside_the_input_meets_the_same_rules():
+    tools = [web_search("responses", blocked_domains=["a.example"]), spelling.function("responses", "read")]
+    body = request("responses", {"type": "additional_tools", "role": "developer", "tools": tools}, spelling.user("Hi."))
+
+    assert send("responses", body, "chatgpt").refusal("blocked_domains")
+    assert search_tool(send("responses", body, "messages").sent)["blocked_domains"] == ["a.example"]
+    assert send("responses", body, "chat").noticed == ["web_search"]
+
+
+def test_max_tool_calls_still_limits_other_hosted_tools_when_search_is_withheld():
+    body = request("responses", tools=[{"type": "image_generation"}], search={"max_uses": 2})
+
+    assert send("responses", body, Route("responses", "web_search = false")).sent["max_tool_calls"] == 2
+
+
+def test_max_tool_calls_is_not_dropped_in_silence_for_other_hosted_tools_on_chatgpt():
+    tools = [{"type": "image_generation"}]
+
+    outcome = send("responses", request("responses", tools=tools, max_tool_calls=2), "chatgpt")
+
+    assert "max_tool_calls" in outcome.refusal("unsupported_field")
