@@ -14,13 +14,14 @@ from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Close, End, Event, Open, Output, Usage
 from toolbridge.model.json import Json, as_object, present
 from toolbridge.model.limits import MAX_ROUNDS, MAX_SEARCHES
-from toolbridge.model.parts import Call, Compaction, Reasoning, Search, Text
+from toolbridge.model.parts import Call, Compaction, Reasoning, Search, Source, Text
 from toolbridge.model.profile import Target
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import Choice, WebSearch
 from toolbridge.protocols.writing import ReplyWriter
 from toolbridge.rules import compaction
 from toolbridge.rules.history import seal_search
+from toolbridge.rules.search_reply import cite_links
 from toolbridge.rules.tokens import estimate
 
 
@@ -36,6 +37,7 @@ class Answer:
         self._compact = compact
         self._writer: ReplyWriter
         self._said: list[Output] = []
+        self._found: list[Source] = []  # by the bridge's own searches
         self._usage = Usage()
         self._searches = 0  # that have spent `max_uses`
         self._overflows = 0  # of a request for a summary
@@ -118,7 +120,7 @@ class Answer:
             end = yield from upstream.listen(translation, head, self._take, client.flush)
         except Failure:
             if client.streaming:
-                client.flush()  # what came before the failure counts, however the bytes were split
+                client.flush()
             raise
         usage = end.usage
         if end.early:  # the upstream's count would have come last
@@ -138,9 +140,11 @@ class Answer:
         return summarising and overflowed and self._overflows <= compaction.MAX_OVERFLOWS
 
     def _take(self, event: Event) -> None:
-        self._writer.write(event)
         if type(event) is Close:
+            if self._found and isinstance(event.part, Text):
+                event.part.citations += cite_links(event.part.text, self._found)
             self._said.append(event.part)
+        self._writer.write(event)
 
     def _search(self, calls: list[Call], rules: WebSearch, number: int) -> Steps[None]:
         denied = False
@@ -153,6 +157,8 @@ class Answer:
                 self._searches += 1
                 self._job.client.flush()
                 yield from find(self._job, self._job.destination.search or self._target, rules, search)
+            search.mixed = self._writer.called
+            self._found += search.sources
             seal_search(search, self._target)
             self._take(Open(search))
             self._take(Close(search))

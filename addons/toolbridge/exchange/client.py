@@ -64,6 +64,7 @@ class Client:
         report.refused = failure.code.status < 500 and not failure.reported
 
         if self.committed and self.writer:
+            self.writer.take()  # whatever is left was being written as things went wrong
             self.writer.fail(failure)
             self.flush(last=True)
             return

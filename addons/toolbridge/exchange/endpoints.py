@@ -13,7 +13,7 @@ from toolbridge.exchange.translation import translate
 from toolbridge.model.errors import MALFORMED_REPLY, Failure
 from toolbridge.model.json import Json, need
 from toolbridge.model.profile import ProtocolName, Target
-from toolbridge.model.tools import WebSearch
+from toolbridge.model.tools import WEB_SEARCH, WebSearch
 from toolbridge.rules.tokens import estimate
 
 _PREFIX = re.compile(r"^(/v1|/backend-api/codex)(?=/)")
@@ -23,7 +23,9 @@ _NO_SUCH_ENDPOINT = (404, 405, 501)
 def count_tokens(job: Job, target: Target) -> Steps[None]:
     request = job.read(target.profile.protocol)
     request.tools = [tool for tool in request.tools if not isinstance(tool, WebSearch)]  # counters reject it
-    request.choice = None
+    if request.choice and WEB_SEARCH in (request.choice.tool, *(request.choice.allowed or ())):
+        request.choice = None
+        (request.raw or {}).pop("tool_choice", None)
     translation = translate(request, target)
     job.note(translation)
     counter, body = translation.protocol.counter, translation.body
@@ -70,6 +72,7 @@ def list_models(router: Router) -> Json:
         "created": 0,
         "created_at": "1970-01-01T00:00:00Z",
         "owned_by": "toolbridge",
+        "lifecycle": "active",
     }
     data = [{"id": name, "display_name": name, **common} for name in names]
     ends = {"first_id": next(iter(names), None), "last_id": next(reversed(names), None), "has_more": False}

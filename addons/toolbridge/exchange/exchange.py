@@ -93,11 +93,13 @@ class Exchange:
         """End it now, with no fallback."""
         self.hang_up()
         self._client.fail(failure)
+        failure.__traceback__ = None  # or its frames would keep the bodies until the next garbage collection
         return self._drain(0)
 
     def hang_up(self) -> None:
         self.done = True
         self._steps.close()
+        self.incoming.body = b""
         self._upstream.drop(cancel=True)
 
     def redact(self, text: str) -> str:
@@ -217,9 +219,15 @@ class Exchange:
     def _serve(self, job: Job, endpoint: Endpoint) -> Steps[None]:
         assert endpoint.serve
         report, searcher = self.report, job.destination.search
-        if searcher and endpoint.serve is answer and len((job.parsed or {}).get("tools") or ()) < 2:
+        tools = job.parsed and job.parsed.get("tools")
+        if searcher and endpoint.serve is answer and not (isinstance(tools, list) and len(tools) > 1):
             request = job.peek()
-            if request.search and is_search_only(request) and can_search(searcher, request.search):
+            if (
+                request.search
+                and is_search_only(request)
+                and not request.compact
+                and can_search(searcher, request.search)
+            ):
                 job.destination = replace(job.destination, targets=[searcher], search=None)
         for target in job.destination.targets:
             report.upstream, report.notices, report.names = str(target), {}, {}

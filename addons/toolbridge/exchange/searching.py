@@ -30,6 +30,9 @@ def find(job: Job, target: Target, rules: WebSearch, search: Search) -> Steps[No
             said = yield from _ask(job, target, rules, search.action["query"])
     except Failure as failure:
         if not failure.transient:
+            job.report.upstream = str(target)
+            if failure.code is Code.upstream_error:
+                failure.message += f" (toolbridge: from the search target {target})"
             raise
         search.error = "too_many_requests" if failure.status == 429 else "unavailable"
         job.report.notices["search"] = f"{target} failed with {failure.status} {failure.code.name}"

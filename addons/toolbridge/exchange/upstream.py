@@ -15,6 +15,7 @@ from toolbridge.model.json import Json, dumps, loads
 from toolbridge.model.profile import Target
 from toolbridge.protocols.errors import excerpt, upstream_failure
 from toolbridge.protocols.framing import Body, Framing
+from toolbridge.rules.pipeline import Pipeline
 
 
 class Upstream:
@@ -34,25 +35,27 @@ class Upstream:
         self, translation: Translation, head: Head, take: Callable[[Event], None], flush: Callable[[], None]
     ) -> Steps[End]:
         """Pass each event of the reply to `take`, and call `flush` after each read."""
-        protocol, stages = translation.protocol, translation.plan.stages
-        framing = Framing(head.headers, protocol.unfold)
-        reader = protocol.reader(translation.request)
+        framing = Framing(head.headers, translation.protocol.unfold)
+        reader = translation.protocol.reader(translation.request)
         reader.relaying = translation.plan.relay
-        while True:
-            data = yield
-            with MALFORMED_REPLY:
-                events = (
-                    reader.feed(framing.feed(data))
-                    if isinstance(data, bytes)
-                    else reader.feed(framing.close(), last=True)
-                )
-                for stage in stages:
-                    events = stage(events)
-                for event in events:
-                    if type(event) is End:
-                        self.drop(cancel=event.early)
-                        return event
-                    take(event)
+        pipeline = Pipeline(translation.plan.stages, take)
+        with MALFORMED_REPLY:
+            while True:
+                data = yield
+                try:
+                    if isinstance(data, bytes):
+                        reader.feed(framing.feed(data))
+                    else:
+                        reader.feed(framing.close(), last=True)
+                except Exception:
+                    # What came before the failure counts, however the bytes were split. It may even end the reply.
+                    if not (end := pipeline.run(reader.take())):
+                        raise
+                else:
+                    end = pipeline.run(reader.take())
+                if end:
+                    self.drop(cancel=end.early)
+                    return end
                 flush()
 
     def fetch(self, target: Target, path: str, body: Json, native: bool) -> Steps[Json]:

@@ -92,8 +92,6 @@ class Blame:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if error is None:
-            return
         if isinstance(error, ValidationError):
             first = error.errors()[0]
             raise Failure(self.code, f"{self.what}: `{'.'.join(map(str, first['loc']))}`: {first['msg']}") from error

@@ -25,6 +25,7 @@ class Citation(NamedTuple):
 class Text:
     text: str = ""
     citations: tuple[Citation, ...] = ()
+    phase: str | None = None  # kept only between two Responses peers
     raw: Json | None = None
 
 
@@ -102,6 +103,7 @@ class Search:
     error: str | None = None  # one of Anthropic's error codes
     findings: str | None = None  # what the model was told, when the bridge ran the search
     round: int = 0  # searches that the model asked for together share one
+    mixed: bool = False  # the model called the client's tools in the same round
     token: str | None = None  # the envelope that brings all this back next turn
     raw: list[Json] | None = None
 

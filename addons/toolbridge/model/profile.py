@@ -91,6 +91,8 @@ class Profile(BaseModel):
 
     system_role: Literal["system", "developer", "user"] | None = None
     """The role of a system message in mid-conversation. Unset, the client's own, or else the safest."""
+    signed_reasoning: bool = False
+    """Whether it rejects reasoning with no signature, as other servers of its protocol make it."""
     thinking: Literal["adaptive", "budget"] = "adaptive"
     """Messages: how the model is asked to think."""
     drop_block: bool = False

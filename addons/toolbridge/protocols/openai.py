@@ -1,5 +1,8 @@
 """The request fields that Responses and Chat spell alike, once Chat's extra nesting is taken off."""
 
+import mimetypes
+from os.path import splitext
+
 from toolbridge.model.json import Json, maybe, need, present
 from toolbridge.model.parts import Media, Opaque
 from toolbridge.model.request import Format, Request
@@ -26,9 +29,10 @@ def read_file(file: Json, request: Request) -> Media | Opaque:
     url = maybe(file, "file_data", str) or maybe(file, "file_url", str)
     if not url:
         return unknown_content(file, request, "a `file_id`, which names a file stored at OpenAI,")
+    name = maybe(file, "filename", str)
     if "file_data" in file and not url.startswith(("data:", "http:", "https:")):
-        url = f"data:application/pdf;base64,{url}"
-    return Media("file", url, maybe(file, "filename", str))
+        url = f"data:{mimetypes.types_map.get(splitext(name or '')[1].lower(), 'application/pdf')};base64,{url}"
+    return Media("file", url, name)
 
 
 def write_file(media: Media) -> Json:

@@ -1,9 +1,9 @@
 """What the three reply readers share: they call `open`, `delta`, `close` and `end`, and events come out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
+from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Close, Delta, End, Event, Frame, Open, Output, Start, Stop, Usage
 from toolbridge.model.json import Json, as_object, maybe
 from toolbridge.model.limits import MAX_OUTPUT, MAX_PARTS, MB
@@ -24,28 +24,23 @@ class ReplyReader(ABC):
         self._parts = 0
         self._size = 0
 
-    def feed(self, frames: Iterable[Json], last: bool = False) -> Iterator[Event]:
-        """The events of one read. Its deltas are merged, and what came before a failure still comes out."""
-        try:
-            with MALFORMED_REPLY:
-                for frame in frames:
-                    if frame is DONE:
-                        self.at_done()
-                    else:
-                        self.read(frame)
-                        if self.relaying:
-                            self._events.append(Frame(frame))
-                    if self._end:
-                        break
-                if last and not self._end:
-                    self.at_eof()
-        except Failure:
-            yield from self._events
-            raise
+    def feed(self, frames: Iterable[Json], last: bool = False) -> None:
+        for frame in frames:
+            if frame is DONE:
+                self.at_done()
+            else:
+                self.read(frame)
+                if self.relaying:
+                    self._events.append(Frame(frame))
+            if self._end:
+                return
+        if last:
+            self.at_eof()
+
+    def take(self) -> list[Event]:
+        """The events so far, also after a failure. Adjacent deltas are merged."""
         events, self._events = self._events, []
-        yield from events
-        if self._end:
-            yield self._end
+        return [*events, self._end] if self._end else events
 
     @abstractmethod
     def read(self, frame: Json) -> None: ...

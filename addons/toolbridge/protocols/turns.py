@@ -1,43 +1,53 @@
 """Arranging a history the way that upstreams want it."""
 
 from collections.abc import Iterable
-from itertools import groupby, takewhile
+from itertools import pairwise, takewhile
 
-from toolbridge.model.parts import Part, Result, Text
+from toolbridge.model.parts import Call, Media, Part, Result, Text
 from toolbridge.model.request import Turn
 
 
 def split_system(turns: list[Turn]) -> tuple[list[Turn], list[Turn]]:
-    """The system prompt, and the rest. A later system message stays in place: hoisting it would bust the cache."""
-    prompt = list(takewhile(lambda turn: turn.role == "system", turns))
+    """The system prompt, and the rest. A later system message stays in place: hoisting it would bust the cache.
+
+    So does one with an image, which a prompt cannot hold, and the last one of a request that has nothing else.
+    """
+    leading = takewhile(lambda turn: turn.role == "system", turns[:-1])
+    prompt = list(takewhile(lambda turn: not any(isinstance(part, Media) for part in turn.parts), leading))
     return prompt, turns[len(prompt) :]
 
 
 def alternate(turns: list[Turn]) -> list[Turn]:
-    """Join each run of assistant turns, and put all the results that answer it directly after it."""
+    """Join each run of assistant turns, and put the results of its calls in one turn directly after it."""
     arranged: list[Turn] = []
-    for by_assistant, group in groupby(turns, key=lambda turn: turn.role == "assistant"):
-        run = list(group)
-        if len(run) == 1 and (by_assistant or len(run[0].parts) == 1):
-            arranged += run
-        elif by_assistant:
-            own = any(turn.raw for turn in run)
-            arranged += run if own else [Turn("assistant", [part for turn in run for part in turn.parts])]
-        else:
-            arranged += _results_first(run)
-    return arranged
-
-
-def _results_first(run: list[Turn]) -> list[Turn]:
-    results: list[Part] = [part for turn in run for part in turn.parts if isinstance(part, Result)]
-    if not results:
-        return run
-    first = next(turn for turn in run if results[0] in turn.parts)
-    emptied = {turn for turn in run if turn.parts and all(isinstance(part, Result) for part in turn.parts)}
-    for turn in run:
-        turn.parts = [part for part in turn.parts if not isinstance(part, Result)]
-    first.parts[:0] = results
-    return [first, *(turn for turn in run if turn is not first and turn not in emptied)]
+    slots: set[Turn] = set()  # the turns that take results
+    waiting: dict[str, Turn] = {}  # by the id of a call with no result yet
+    for before, turn in pairwise([Turn("user", []), *turns]):
+        if turn.role == "assistant":
+            if before.role == "assistant" and not (before.raw or turn.raw):
+                both_text = all(isinstance(part, Text) for part in (*before.parts[-1:], *turn.parts[:1]))
+                arranged[-2].parts += [Text("\n\n"), *turn.parts] if both_text else turn.parts
+            else:
+                arranged += [turn, Turn("user", [])]
+                slots.add(arranged[-1])
+            for part in turn.parts:
+                if isinstance(part, Call):
+                    waiting[part.id] = arranged[-1]
+            continue
+        rest: list[Part] = []
+        slot = None
+        for part in turn.parts:
+            if not isinstance(part, Result) or (part.raw and part.call_id not in waiting):
+                rest.append(part)
+            elif part.call_id in waiting:
+                (slot := waiting.pop(part.call_id)).parts.append(part)
+            else:  # Responses allows a second result, and the others do not
+                rest += [Text(f"More output of call {part.call_id}:"), *flagged(part)]
+        if slot is not None and slot is arranged[-1] and not (slot.raw and turn.raw):
+            slot.parts, slot.raw = sorted(slot.parts + rest, key=lambda p: type(p) is not Result), turn.raw or slot.raw
+        elif rest or not turn.parts:
+            arranged.append(Turn(turn.role, rest, turn.raw))
+    return [turn for turn in arranged if turn.parts or turn not in slots]
 
 
 def text_of(parts: Iterable[Part], separator: str = "\n\n") -> str:

@@ -18,7 +18,7 @@ from toolbridge.exchange.report import MAX_KEPT
 from toolbridge.model.errors import Failure
 from toolbridge.proxy import record, replay
 from toolbridge.proxy.claims import is_stranger
-from toolbridge.proxy.hooks import Waiter
+from toolbridge.proxy.hooks import WATCH_INTERVAL, Waiter
 from toolbridge.proxy.layer import BridgeLayer
 from toolbridge.proxy.state import State
 from toolbridge.proxy.views import Views
@@ -55,7 +55,10 @@ class Toolbridge:
             self._load_settings(options.toolbridge_config, options.toolbridge_to)
         watched = ctx.master.addons.get("view") is not None
         # Killing a flow in mitmweb only sets a flag, and mitmproxy closes a connection on which nothing happens.
-        self.state.longest_sleep = min(0.5 if watched else inf, options.tcp_timeout / 2)
+        self.state.longest_sleep = min(WATCH_INTERVAL if watched else inf, options.tcp_timeout / 2)
+        # Each log record is announced to every addon, which is dear for one that `-q` is going to hide.
+        hidden = not watched and getattr(options, "termlog_verbosity", "info") in ("error", "warn")
+        logger.setLevel(logging.WARNING if hidden else logging.NOTSET)
         shown = watched or getattr(options, "flow_detail", 0) >= 3
         self.state.keep_bodies = shown or any(getattr(options, name, None) for name in _SHOWS_BODIES)
         for name in _TRACING_LOGGERS:

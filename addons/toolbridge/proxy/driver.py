@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -34,7 +35,7 @@ from toolbridge.model.limits import MAX_OUTPUT
 from toolbridge.proxy import record
 from toolbridge.proxy.renewal import renew
 from toolbridge.proxy.state import State
-from toolbridge.proxy.upstream import Dial
+from toolbridge.proxy.upstream import Crash, Dial
 
 
 class Host(Protocol):
@@ -53,17 +54,16 @@ class Host(Protocol):
 
 
 @dataclass
-class _Orders(HttpEvent):
+class Orders(HttpEvent):
     orders: list[Command]
 
 
 class Driver:
     def __init__(self, stream: HttpStream, host: Host, exchange: Exchange) -> None:
         self._stream = stream
-        self._flow = stream.flow
         self._host = host
         self._exchange = exchange
-        self._over = False
+        self._over = self._gone = False  # the exchange has ended, and then the stream has too
         self._call: Dial | None = None
         self._unanswered: SendUpstream | None = None
         self._login_token: str | None = None
@@ -72,23 +72,42 @@ class Driver:
         self._backlog = 0
         host.active.add(stream)
 
+    @property
+    def _flow(self) -> http.HTTPFlow:
+        return self._stream.flow
+
     def handle(self, event: events.Event) -> layer.CommandGenerator[None]:
-        exchange, now = self._exchange, time.monotonic()
-        if self._over:
-            return
-        if isinstance(event, RequestProtocolError):
-            yield from self._abandon(event.message)
-        elif self._flow.error:  # killed in mitmweb
-            yield from self._abandon(self._flow.error.msg)
-        elif isinstance(event, _Orders):
-            yield from self.perform(event.orders)
-        elif isinstance(event, HttpEvent):
-            if self._call and event.stream_id == self._call.stream_id and (given := _input(event)) is not None:
-                yield from self._receive(given, self._call, now)
-        elif self._host.bridge.stopping:
-            yield from self.perform(exchange.abort(Failure(Code.shutting_down, "the bridge is shutting down.")))
-        else:
-            yield from self.perform(exchange.wake(now))
+        try:
+            yield from () if self._over else self._handle(event, time.monotonic())
+        except Exception as bug:
+            yield from self._crash(bug)
+
+    def _handle(self, event: events.Event, now: float) -> layer.CommandGenerator[None]:
+        match event:
+            case RequestProtocolError():
+                yield from self._abandon(event.message)
+            case _ if self._flow.error:  # killed in mitmweb
+                yield from self._abandon(self._flow.error.msg)
+            case Orders():
+                yield from self._perform(event.orders)
+            case Crash():
+                raise event.error
+            case HttpEvent():
+                if self._call and event.stream_id == self._call.stream_id and (given := _input(event)) is not None:
+                    yield from self._receive(given, self._call, now)
+            case _ if self._host.bridge.stopping:
+                yield from self._perform(self._exchange.abort(Failure(Code.shutting_down, "the bridge is stopping.")))
+            case _:
+                yield from self._perform(self._exchange.wake(now))
+
+    def _crash(self, bug: Exception) -> layer.CommandGenerator[None]:
+        """Tell the client if that can still be done, and else close its stream."""
+        failure = crashed(bug)
+        with suppress(Exception):
+            if not self._exchange.done:
+                yield from self._perform(self._exchange.abort(failure))
+        if not self._gone:
+            yield from self._abandon(str(failure))
 
     def _receive(self, given: Input, call: Dial, now: float) -> layer.CommandGenerator[None]:
         unanswered, self._unanswered = self._unanswered, None
@@ -96,9 +115,9 @@ class Driver:
             # The upstream closed an idle connection just as it was reused, and never saw the request.
             yield from self._drop_upstream(cancel=True)
             yield from self._send_upstream(replace(unanswered, renew=False), fresh=True)
-            yield from self.perform([])
+            yield from self._perform([])
         else:
-            yield from self.perform(self._exchange.receive(given, now))
+            yield from self._perform(self._exchange.receive(given, now))
 
     def connected(self) -> None:
         self._exchange.connected(time.monotonic())
@@ -110,29 +129,22 @@ class Driver:
         orders = self._exchange.receive(data, time.monotonic())
         if len(orders) == 1 and type(order := orders[0]) is SendClient and not order.last:
             return [self._to_client(order.data)]
-        return [ReceiveHttp(_Orders(call_id, orders))] if orders else []
+        return [ReceiveHttp(Orders(call_id, orders))] if orders else []
 
-    def perform(self, orders: list[Command]) -> layer.CommandGenerator[None]:
-        try:
-            for order in orders:
-                match order:
-                    case _ if self._over:
-                        return
-                    case SendClient():
-                        yield from self._send_client(order)
-                    case SendUpstream():
-                        yield from self._send_upstream(order)
-                    case DropUpstream():
-                        yield from self._drop_upstream(order.cancel)
-                    case Respond():
-                        yield from self._respond(order)
-        except Exception as error:
-            failure = crashed(error)
-            yield from (
-                self._abandon(str(failure)) if self._exchange.done else self.perform(self._exchange.abort(failure))
-            )
-        if not self._over:
-            yield from self._host.wake_by(self._exchange.wake_at)
+    def _perform(self, orders: list[Command]) -> layer.CommandGenerator[None]:
+        for order in orders:
+            match order:
+                case SendClient():
+                    yield from self._send_client(order)
+                case SendUpstream():
+                    yield from self._send_upstream(order)
+                case DropUpstream():
+                    yield from self._drop_upstream(order.cancel)
+                case Respond():
+                    yield from self._respond(order)
+            if self._over:
+                return
+        yield from self._host.wake_by(self._exchange.wake_at)
 
     # Toward the upstream
 
@@ -144,7 +156,7 @@ class Driver:
                 yield from renew(order.profile, stale)
                 credential = keyring.credential(order.profile)
         except Failure as failure:
-            yield from self.perform(self._exchange.receive(failure, time.monotonic()))
+            yield from self._perform(self._exchange.receive(failure, time.monotonic()))
             return
         self._login_token = credential.login_token
         call_id, headers = next(self._host.call_ids), order.headers | credential.headers
@@ -213,24 +225,30 @@ class Driver:
     def _finish(self, already_streamed: bool) -> layer.CommandGenerator[None]:
         yield from self._wind_up()
         yield from self._stream.send_response(already_streamed)
-        yield DropStream(self._stream.stream_id)
+        yield from self._let_go()
 
     def _abandon(self, reason: str) -> layer.CommandGenerator[None]:
         stream = self._stream
         self._flow.error, self._flow.live = self._flow.error or flow.Error(reason), False
-        yield from self._wind_up()
         yield SendHttp(ResponseProtocolError(stream.stream_id, reason, ErrorCode.KILL), stream.context.client)
+        yield from self._wind_up()
         yield HttpErrorHook(self._flow)
-        yield DropStream(stream.stream_id)
+        yield from self._let_go()
 
     def _wind_up(self) -> layer.CommandGenerator[None]:
-        self._over = True
+        self._over, self._unanswered = True, None
         self._host.active.discard(self._stream)
         yield from self._drop_upstream(cancel=True)
         self._exchange.hang_up()
         record.write(self._flow, self._exchange.report.saved(self._exchange.redact))
         if self._kept and self._flow.response:
             self._flow.response.data.content = bytes(self._kept)
+
+    def _let_go(self) -> layer.CommandGenerator[None]:
+        """A stream refers to itself, so the flow's bodies would otherwise wait for the garbage collector."""
+        self._gone = True
+        del self._stream.flow
+        yield DropStream(self._stream.stream_id)
 
 
 def _input(event: HttpEvent) -> Input | None:

@@ -7,12 +7,15 @@ a coroutine and a context manager for each of some forty addons, would be a thir
 import asyncio
 import inspect
 from collections.abc import Awaitable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from mitmproxy import ctx, exceptions, flow, hooks
 from mitmproxy.addonmanager import safecall
 from mitmproxy.proxy import commands, layer
+
+WATCH_INTERVAL = 0.5  # seconds between looks at a flow that someone may have killed
 
 
 @dataclass
@@ -49,7 +52,9 @@ async def _dispatch(name: str, about: flow.Flow) -> None:
                         await result
         except exceptions.AddonHalt:
             pass
-    await about.wait_for_resume()
+    while about.intercepted:  # aborting it in mitmweb clears that, and resumes nothing
+        with suppress(TimeoutError):
+            await asyncio.wait_for(about.wait_for_resume(), WATCH_INTERVAL)
 
 
 def _flattened(addons: Iterable[Any]) -> Iterator[Any]:

@@ -15,8 +15,9 @@ from mitmproxy.proxy.server import ConnectionHandler
 from toolbridge.proxy.claims import is_stranger
 from toolbridge.proxy.state import State
 from toolbridge.proxy.stream import BridgeStream
-from toolbridge.proxy.upstream import Dial, SendCall, UpstreamConnection
+from toolbridge.proxy.upstream import Crash, Dial, SendCall, UpstreamConnection
 
+_SMALL_WRITE = 65536
 _PARALLEL = 512  # upstream connections for one client connection. mitmproxy's 5 would stall Codex's sub-agents.
 
 
@@ -50,10 +51,11 @@ class BridgeLayer(HttpLayer):
         return self.connections[self.context.client]
 
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
-        # This layer never pauses, so bytes for a known connection can skip the machinery for that.
-        if type(event) is events.DataReceived and (child := self.connections.get(event.connection)):
-            return self.event_to_child(child, event)
-        return super().handle_event(event)
+        if type(event) is events.DataReceived:
+            child = self.connections.get(event.connection)
+            if type(child) is UpstreamConnection and child.streaming:
+                return self.event_to_child(child, event)  # this layer never pauses, so it needs none of that machinery
+        return _joining_writes(super().handle_event(event))
 
     def make_stream(self, stream_id: int) -> layer.CommandGenerator[None]:
         stream = self.streams[stream_id] = BridgeStream(self.context.fork(), stream_id, self)
@@ -94,6 +96,12 @@ class BridgeLayer(HttpLayer):
         return super().get_connection(event, reuse=reuse and not ours)
 
     def _dial(self, call: Dial) -> layer.CommandGenerator[None]:
+        try:
+            yield from self._connect(call)
+        except Exception as bug:
+            yield from self.event_to_child(self.streams[call.stream_id], Crash(call.stream_id, bug))
+
+    def _connect(self, call: Dial) -> layer.CommandGenerator[None]:
         for gone in [connection for connection in self._upstreams if connection.gone]:
             self._upstreams.remove(gone)
             self.connections.pop(gone.conn, None)
@@ -110,3 +118,19 @@ class BridgeLayer(HttpLayer):
                 handler.max_conns[address] = asyncio.Semaphore(_PARALLEL)
         call.connection, connection.call, call.fresh = connection, call, not connection.idle
         yield from self.event_to_child(self.connections[connection.conn], events.Start() if call.fresh else SendCall())
+
+
+def _joining_writes(steps: layer.CommandGenerator[None]) -> layer.CommandGenerator[None]:
+    """Headers, a small body and its end leave as one packet, and wake the peer once."""
+    held: commands.SendData | None = None
+    for command in steps:
+        write = command if type(command) is commands.SendData else None
+        if held and write and write.connection is held.connection and len(held.data) + len(write.data) < _SMALL_WRITE:
+            held.data += write.data
+            continue
+        if held:
+            yield held
+        if not (held := write):
+            yield command
+    if held:
+        yield held

@@ -2,16 +2,18 @@
 
 import time
 
+from mitmproxy import http
 from mitmproxy.proxy import commands, events, layer
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layers.http import HTTPMode, HttpStream, RequestHeaders
 
 from toolbridge.exchange.commands import Command, Forward
-from toolbridge.exchange.exchange import Exchange
+from toolbridge.exchange.exchange import Exchange, crashed
+from toolbridge.model.json import dumps
 from toolbridge.model.limits import MAX_REQUEST
 from toolbridge.proxy import hooks
 from toolbridge.proxy.claims import Claim, claim
-from toolbridge.proxy.driver import Driver, Host
+from toolbridge.proxy.driver import Driver, Host, Orders
 
 
 class BridgeStream(HttpStream):
@@ -19,12 +21,16 @@ class BridgeStream(HttpStream):
         super().__init__(context, stream_id)
         self._host = host
         self._claim: Claim | None = None
+        self._bug: Exception | None = None
         self._declared_size = 0
         self._driver: Driver | None = None
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
         if isinstance(event, RequestHeaders):
-            self._examine(event)
+            try:
+                self._examine(event)
+            except Exception as bug:
+                self._claim, self._bug = Claim(None), bug
         steps = self._driver.handle(event) if self._driver else super()._handle_event(event)
         return self._calling_hooks(steps) if self._claim and not self._claim.trusted else steps
 
@@ -74,8 +80,12 @@ class BridgeStream(HttpStream):
 
     def make_server_connection(self) -> layer.CommandGenerator[bool]:
         if self._claim:
-            exchange = self._exchange(self._claim)
-            orders = exchange.start(time.monotonic())
+            try:
+                exchange = self._exchange(self._claim)
+                orders = exchange.start(time.monotonic())
+            except Exception as bug:
+                yield from self._apologise(bug)
+                return False
             if not (orders and isinstance(forward := orders[0], Forward)):
                 yield from self._hand_over(exchange, orders)
                 return False
@@ -86,10 +96,20 @@ class BridgeStream(HttpStream):
         return (yield from super().make_server_connection())
 
     def _exchange(self, claimed: Claim) -> Exchange:
+        if self._bug:
+            raise self._bug
         bridge = self._host.bridge
         return Exchange(claimed.incoming(self.flow.request), bridge.router, bridge.keyring, bridge.keep_bodies)
+
+    def _apologise(self, bug: Exception) -> layer.CommandGenerator[None]:
+        """For a bug that left no exchange to report it. All three protocols can read this shape."""
+        failure = crashed(bug)
+        body = dumps({"type": "error", "error": {"type": "api_error", "message": str(failure)}})
+        headers = {"content-type": "application/json", "x-toolbridge-error": failure.code.name}
+        self.flow.response = http.Response.make(failure.status, body, {**headers})
+        yield from self.send_response()
 
     def _hand_over(self, exchange: Exchange, orders: list[Command]) -> layer.CommandGenerator[None]:
         self.client_state = self.state_done
         self._driver = Driver(self, self._host, exchange)
-        return self._driver.perform(orders)
+        return self._driver.handle(Orders(self.stream_id, orders))

@@ -7,6 +7,7 @@ through TCP. mitmproxy's pool is not used, because it remembers a failed connect
 import asyncio
 import re
 import time
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol, cast
 from urllib.parse import urlsplit
@@ -22,6 +23,7 @@ from mitmproxy.proxy.layers.http import (
     ErrorCode,
     GetHttpConnection,
     Http1Client,
+    HttpEvent,
     ReceiveHttp,
     RequestData,
     RequestEndOfMessage,
@@ -35,7 +37,7 @@ from mitmproxy.proxy.server import ConnectionHandler
 from toolbridge.exchange.commands import Headers
 from toolbridge.model.limits import MAX_REQUEST, MB
 
-_INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d")  # such as a CDN's 103, which mitmproxy takes for the reply
+_INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d\b")  # such as a CDN's 103, which mitmproxy takes for the reply
 _LONGEST_HEAD = MB
 
 
@@ -65,6 +67,13 @@ class Dial(GetHttpConnection):
         self.stream_id = stream_id
         self.caller = caller
         self.connection: UpstreamConnection | None = None
+
+
+@dataclass
+class Crash(HttpEvent):
+    """A bug on the way to or from the upstream. mitmproxy would log it and leave the client waiting."""
+
+    error: Exception
 
 
 class SendCall(events.Event):
@@ -144,6 +153,10 @@ class UpstreamConnection(Http1Client):
         )
 
     @property
+    def streaming(self) -> bool:
+        return self._dechunker is not None
+
+    @property
     def gone(self) -> bool:
         """No further event can come from it."""
         return bool(self.socket.timestamp_end or (self.socket.error and not self.socket.timestamp_tcp_setup))
@@ -206,9 +219,12 @@ class UpstreamConnection(Http1Client):
 
     def _read_chunks(self, dechunker: Dechunker, data: bytes | bytearray) -> layer.CommandGenerator[None]:
         assert self.stream_id is not None
-        body, error = dechunker.feed(data)
-        if body and self.call:
-            yield from self.call.caller.take(self.stream_id, body)
+        try:
+            body, error = dechunker.feed(data)
+            taken = self.call.caller.take(self.stream_id, body) if body and self.call else []
+        except Exception as bug:
+            taken, error = [ReceiveHttp(Crash(self.stream_id, bug))], "a bug in toolbridge"
+        yield from taken
         if error:
             yield from self._break_off(error)
         elif dechunker.complete:

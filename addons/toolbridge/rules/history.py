@@ -32,7 +32,9 @@ class Seal:
 def seal_search(search: Search, origin: Target) -> None:
     sources = [list(source) for source in search.sources]
     contents = present(id=search.id, action=search.action, sources=sources, error=search.error, raw=search.raw)
-    search.token = seal("search", origin, contents | present(findings=search.findings, round=search.round))
+    search.token = seal(
+        "search", origin, contents | present(findings=search.findings, round=search.round, mixed=search.mixed)
+    )
     search.raw = None
 
 
@@ -55,17 +57,20 @@ def replay(request: Request, target: Target, search_function: bool = False) -> N
             elif not (was_carried and isinstance(part, Search)):
                 carried = isinstance(part, Reasoning)
                 parts.append(_search(opened, target, search_function))
-        if parts or not turn.parts or (turn.raw and request.client == "chat"):  # there the content is in `raw`
+        if parts or not turn.parts or _says_more(turn, request):
             turn.parts = parts
             turns.append(turn)
-    request.turns = _as_calls(turns) if search_function else turns
+    request.turns = _as_calls(turns, request) if search_function else turns
 
 
 def _open(part: Reasoning | Search, target: Target) -> Reasoning | Search | None:
     """None for reasoning that this upstream could not read. An unwrapped value counts as native."""
     envelope = unseal(part.token)
+    if envelope is None and isinstance(part, Reasoning):
+        unsigned = part.raw and not part.token and ("thinking" in part.raw or part.raw.get("content"))
+        return part if part.raw and not (unsigned and target.profile.signed_reasoning) else None
     if envelope is None:
-        return part if part.raw or isinstance(part, Search) else None
+        return part
     if envelope.get("kind") == "search":
         return _unpack_search(envelope, is_from(envelope, target))
     if isinstance(part, Search):
@@ -81,6 +86,7 @@ def _unpack_search(envelope: Json, own: bool) -> Search:
         maybe(envelope, "error", str),
         maybe(envelope, "findings", str),
         maybe(envelope, "round", int) or 0,
+        bool(envelope.get("mixed")),
         raw=objects(envelope, "raw") or None if own else None,
     )
 
@@ -106,23 +112,29 @@ def report(search: Search) -> str:
     return "\n\n".join(filter(None, [search.findings, sources and f"Sources:{sources}"])) or "No sources were recorded."
 
 
-def _as_calls(turns: list[Turn]) -> list[Turn]:
+def _as_calls(turns: list[Turn], request: Request) -> list[Turn]:
     """Give the model back its own view of the searches that the bridge ran: each round's calls, then their results."""
     rewritten: list[Turn] = []
     last: Search | None = None  # while nothing else has come after it
     for turn in turns:
         rest: list[Part] = []
-        for part in turn.parts:
+        # A Chat client keeps envelopes ahead of its calls, and a mixed round is always a reply's last.
+        for part in sorted(turn.parts, key=lambda part: isinstance(part, Search) and part.mixed):
             if not isinstance(part, Search) or part.findings is None:
                 rest.append(part)
                 last = None
                 continue
             if last is None or last.round != part.round:
-                rewritten += [Turn("assistant", rest), Turn("user", [])]
+                rewritten += [Turn("assistant", rest, turn.raw if part.mixed else None), Turn("user", [])]
             rewritten[-2].parts.append(Call(part.id, WEB_SEARCH, dumps(part.action).decode()))
             rewritten[-1].parts.append(Result(part.id, [Text(report(part))]))
             rest, last = [], part
-        if rest or turn.raw or not turn.parts:
+        if rest or not turn.parts or (_says_more(turn, request) and not (last and last.mixed)):
             rewritten.append(Turn(turn.role, rest, turn.raw))
             last = None
     return rewritten
+
+
+def _says_more(turn: Turn, request: Request) -> bool:
+    """Between two Chat peers a message's content stays in `raw`, and is not among its parts."""
+    return request.client == "chat" and turn.raw is not None

@@ -26,6 +26,8 @@ def fit_settings(request: Request, profile: Profile) -> None:
 
 def _fit_effort(request: Request, profile: Profile) -> None:
     asked, accepted = request.effort, profile.efforts
+    if asked and request.thinking == "off":
+        request.notice("thinking", "the effort applies instead")
     if asked is None and request.thinking == "off":
         request.effort = min(accepted, key=_EFFORTS.index) if accepted else None
         if request.effort != "none":
@@ -47,7 +49,7 @@ def fit_body(body: Json, request: Request, profile: Profile) -> Json:
             )
     unwanted = [*profile.remove, *(key for key, values in profile.only.items() if body.get(key) not in values)]
     for key in unwanted:
-        if body.pop(key, None) is not None and (key != "stream_options" or request.client == "chat"):
+        if body.pop(key, None) is not None and (key != "stream_options" or request.native):
             request.notice(_limit_name(request) if key == "max_output_tokens" else key)
     forced = request.choice is not None and request.choice.mode == "required"
     for key, value in (profile.add | (profile.add_when_forced if forced else {})).items():

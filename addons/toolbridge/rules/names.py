@@ -39,7 +39,8 @@ class Names:
             return tool if self._native and plain not in self.changed else self._out[plain]
         # Named in the history and no longer declared: it needs a valid name, and no way back.
         wish = self._wish(tool)
-        return wish if self._is_valid(wish.name) else self._suffixed(tool, wish.name, 0)
+        usable = self._is_valid(wish.name) and (wish == tool or wish[:2] not in self._taken)
+        return wish if usable else self._suffixed(tool, wish, 0)
 
     def back(self, wire: ToolName) -> ToolName | None:
         """The declared tool that a reply's name stands for."""
@@ -65,6 +66,8 @@ class Names:
         return (aliases.get(_flat(tool)) or aliases.get(str(tool)) or aliases.get(tool.name)) if aliases else None
 
     def _rank(self, tool: ToolName, wish: ToolName) -> int:
+        if not self._is_valid(wish.name):
+            return 4
         if wish == tool:
             return 0
         return 3 if tool.kind == "web_search" else 2 if self._alias(tool) else 1
@@ -74,20 +77,21 @@ class Names:
             return wish  # nameless on the wire
         wire, attempts = wish, count()
         if not self._is_valid(wish.name):
-            wire = self._suffixed(tool, wish.name, next(attempts))
+            wire = self._suffixed(tool, wish, next(attempts))
         while wire[:2] in self._taken:
-            wire = self._suffixed(tool, wish.name, next(attempts))
+            wire = self._suffixed(tool, wish, next(attempts))
         self._taken.add(wire[:2])
         return wire
 
     def _is_valid(self, name: str) -> bool:
         return len(name) <= self._profile.max_name_length and bool(self._profile.name_pattern.fullmatch(name))
 
-    def _suffixed(self, tool: ToolName, name: str, attempt: int) -> ToolName:
-        stem = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    def _suffixed(self, tool: ToolName, wish: ToolName, attempt: int) -> ToolName:
+        stem = re.sub(r"[^A-Za-z0-9_-]", "_", wish.name)
         stem = stem if stem[:1].isalpha() else f"t{stem}"
         suffix = digest(*tool, attempt, length=8)
-        return ToolName(f"{stem[: min(self._profile.max_name_length, _FITS_EVERYWHERE) - len(suffix) - 1]}_{suffix}")
+        room = min(self._profile.max_name_length, _FITS_EVERYWHERE) - len(suffix) - 1
+        return ToolName(f"{stem[:room]}_{suffix}", kind=wish.kind)
 
     def _loosely(self) -> dict[str, ToolName | None]:
         """Models change a name's case, or use the spelling that they saw in the prompt. Neither counts if ambiguous."""

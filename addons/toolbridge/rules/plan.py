@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Stage
-from toolbridge.model.profile import Target
+from toolbridge.model.json import Json
+from toolbridge.model.parts import Opaque
+from toolbridge.model.profile import Profile, Target
 from toolbridge.model.request import Request
 from toolbridge.model.tools import Choice, WebSearch
 from toolbridge.rules import compaction
@@ -18,6 +21,8 @@ from toolbridge.rules.search import is_search_only, plan_search
 from toolbridge.rules.search_reply import AwaitCitations, BlockList, Budget
 from toolbridge.rules.stop_sequences import StopSequences
 from toolbridge.rules.tools import map_tools
+
+_RESHAPING = ("n", "logprobs", "top_logprobs", "audio", "functions", "background", "mcp_servers")
 
 
 @dataclass(slots=True)
@@ -34,23 +39,25 @@ def plan(request: Request, target: Target, searcher: Target | None = None, unwat
     profile = target.profile
     summarising = request.compact and not compaction.is_the_upstreams(request, target)
     unwatched = unwatched and is_search_only(request)
+    if summarising:
+        request.choice, request.format = Choice("none"), None
 
     delegated = plan_search(request, target, searcher if summarising or not request.compact else None)
     replay(request, target, search_function=delegated is not None)
-    if summarising:
-        request.choice, request.format = Choice("none"), None
     names = map_tools(request, profile)
     encrypted = fit_schemas(request, profile)
     restore = Restore(request, names, ClientIds(request, fit_ids(request, profile)), encrypted)
     fit_settings(request, profile)
-    relay = request.native and not delegated and not summarising
+    stops = _stops_to_enforce(request, profile)
+    relay = request.native and not (delegated or summarising or stops)
+    if request.raw and not (relay or summarising):
+        _check_rewritable(request.raw, request, "`search` on this route" if delegated else "`stop`")
 
     stages: list[Stage] = []
-    cuts = False  # the bridge may have to end the reply early, which takes a stream
     if (search := request.search) and profile.protocol == "responses":
         if search.max_uses:
             stages.append(Budget(search.max_uses))  # also behind `max_tool_calls`, which gateways may ignore
-            cuts = not relay
+            request.stream |= not relay  # only a stream can be ended early
         if search.blocked_domains:
             stages.append(BlockList(search.blocked_domains))
     if summarising:
@@ -59,13 +66,31 @@ def plan(request: Request, target: Target, searcher: Target | None = None, unwat
         stages.append(restore)
         if request.client == "messages" and request.search:
             stages.append(AwaitCitations(always=unwatched))
-        if not request.native:
+        if not request.native or request.client == "chat":  # Chat has no field of its own that always comes back
             stages.append(Seal(target))
         stages.append(InOrder())
-    if request.stop and not request.native:
-        stages.append(StopSequences(request.stop))
-        too_many = profile.max_stop_sequences is not None and len(request.stop) > profile.max_stop_sequences
-        if too_many or (profile.protocol == "messages" and not all(map(str.strip, request.stop))):
-            request.stop, cuts = [], True
-    request.stream |= profile.always_stream or cuts
+    if stops:
+        stages.append(StopSequences(stops))
+    request.stream |= profile.always_stream
     return Plan(names, restore, stages, relay, delegated)
+
+
+def _stops_to_enforce(request: Request, profile: Profile) -> list[str]:
+    """Those that the upstream cannot take are withheld. Across protocols the bridge also watches for the rest."""
+    stops = request.stop
+    too_many = profile.max_stop_sequences is not None and len(stops) > profile.max_stop_sequences
+    blank = not request.native and profile.protocol == "messages" and not all(map(str.strip, stops))
+    if too_many or blank:
+        request.stop, request.stream = [], True
+    return stops if too_many or not request.native else []
+
+
+def _check_rewritable(body: Json, request: Request, cause: str) -> None:
+    """A same-protocol reply that the bridge must rewrite keeps only what a translated one would."""
+    problem = f"with {cause} the bridge rewrites the reply, which would lose the output of"
+    for tool in request.tools:
+        if isinstance(tool, Opaque):
+            raise Failure(Code.unsupported_tool, f"{problem} `{tool.raw.get('type')}`. Use one or the other.")
+    for key in _RESHAPING:
+        if body.get(key) and (key != "n" or body[key] != 1):
+            raise Failure(Code.unsupported_field, f"{problem} `{key}`. Use one or the other.")

@@ -29,7 +29,7 @@ def fit_schemas(request: Request, profile: Profile) -> set[ToolName]:
             and not tool.schema.keys().isdisjoint(_COMBINATORS)
             and (repair or request.upstream != "messages")
         ):
-            tool.schema = _merged(tool.schema)
+            tool.schema = _merged(tool.schema, _definitions(tool.schema))
             request.notice("tools.schema", "branches at the root were merged")
         if repair and not (tool.schema and "properties" in tool.schema and "type" in tool.schema):
             tool.schema = {"type": "object", "properties": {}} | (tool.schema or {})
@@ -77,27 +77,28 @@ def _is_closed(schema: Json | None) -> bool:
     )
 
 
-def _merged(schema: Json) -> Json:
+def _merged(schema: Json, definitions: Json) -> Json:
     """One object with every branch's properties. It requires only what any valid input must have."""
     variants: dict[str, dict[bytes, Any]] = {}
     required = list(schema.get("required", ()))
-    definitions = {
-        f"#/{key}/{name}": value for key in ("$defs", "definitions") for name, value in schema.get(key, {}).items()
-    }
     for combinator in _COMBINATORS:
-        branches = [definitions.get(branch.get("$ref", ""), branch) for branch in objects(schema, combinator)]
+        # Each definition is used once, so that one which refers to itself ends.
+        branches = [_merged(definitions.pop(b.get("$ref", ""), b), definitions) for b in objects(schema, combinator)]
         for branch in branches:
-            for name, value in branch.get("properties", {}).items():
+            for name, value in branch["properties"].items():
                 variants.setdefault(name, {})[dumps(value)] = value
-        needs = [set(branch.get("required", ())) for branch in branches] or [set()]
+        needs = [set(branch["required"]) for branch in branches] or [set()]
         required += sorted(set.union(*needs) if combinator == "allOf" else set.intersection(*needs))
-    merged = {
-        name: next(iter(found.values())) if len(found) == 1 else {"anyOf": list(found.values())}
-        for name, found in variants.items()
-    }
+    properties = {name: _either(list(found.values())) for name, found in variants.items()} | schema.get(
+        "properties", {}
+    )
     rest = {key: value for key, value in schema.items() if key not in _COMBINATORS}
-    return rest | {
-        "type": "object",
-        "properties": merged | schema.get("properties", {}),
-        "required": list(dict.fromkeys(required)),
-    }
+    return rest | {"type": "object", "properties": properties, "required": list(dict.fromkeys(required))}
+
+
+def _definitions(schema: Json) -> Json:
+    return {f"#/{key}/{name}": value for key in ("$defs", "definitions") for name, value in schema.get(key, {}).items()}
+
+
+def _either(schemas: list[Any]) -> Any:
+    return schemas[0] if len(schemas) == 1 else {"anyOf": schemas}

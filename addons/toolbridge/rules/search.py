@@ -38,7 +38,8 @@ def plan_search(request: Request, target: Target, searcher: Target | None) -> We
     if not (search := _the_one(request)):
         return None
     choice = request.choice
-    needed = (choice is not None and choice.tool == WEB_SEARCH) or is_search_only(request)
+    forced = choice is not None and choice.mode == "required" and [WEB_SEARCH] in ([choice.tool], choice.allowed)
+    needed = forced or is_search_only(request)
     position = request.tools.index(search)
 
     if searcher and can_search(searcher, search):

@@ -8,6 +8,7 @@ from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Close, End, Event, Open, Output
 from toolbridge.model.parts import Citation, Search, Source, Text
 
+_LINK = re.compile(r"""https?://(?:[^\s()<>\[\]"']|\([^\s()]{0,200}\))+""")
 _TRACKING = re.compile(r"(?<=[?&])utm_source=openai&|[?&]utm_source=openai(?=#|$)")
 
 
@@ -115,6 +116,17 @@ def complete(searches: list[Search], citations: list[Citation], shown: Iterable[
     if succeeded:
         missing = dict.fromkeys(key for citation in citations if (key := page(citation.url)) not in known)
         succeeded[-1].sources += [Source(cited[key].url, cited[key].title) for key in missing]
+
+
+def cite_links(text: str, sources: list[Source]) -> tuple[Citation, ...]:
+    """A model that was told of sources can only link them. Each such link becomes the citation that it stands for."""
+    known = {page(source.url): source for source in sources}
+    links = ((match, match[0].rstrip(".,;:!?*_")) for match in _LINK.finditer(text))
+    return tuple(
+        Citation(url, source.title or url, match.start(), match.start() + len(url))
+        for match, url in links
+        if (source := known.get(page(url)))
+    )
 
 
 def page(url: str) -> str:

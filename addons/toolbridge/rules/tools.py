@@ -7,7 +7,7 @@ from toolbridge.model.json import Json, dumps
 from toolbridge.model.parts import Call, Declaration, Opaque, Part, Reference, Result, Text
 from toolbridge.model.profile import Profile
 from toolbridge.model.request import Request
-from toolbridge.model.tools import TOOL_SEARCH, WEB_SEARCH, Choice, Kind, Tool, ToolName, WebSearch
+from toolbridge.model.tools import TOOL_SEARCH, WEB_SEARCH, Choice, Tool, ToolName, WebSearch
 from toolbridge.rules.names import Names
 
 _FREE_TEXT: Json = {
@@ -36,7 +36,7 @@ def map_tools(request: Request, profile: Profile) -> Names:
     names = Names(declared, profile, request.native, reserved)
 
     # An upstream loads deferred tools only through its own kind of tool search.
-    _gather(request, profile, names, bridge_loads=not request.native or TOOL_SEARCH in names.changed)
+    _gather(request, profile, names, bridge_loads=not request.native or _lowers_tool_search(request, names))
     _choose(request, profile, names, declared)
     described = set()
     for tool in all_tools(request):
@@ -49,6 +49,11 @@ def map_tools(request: Request, profile: Profile) -> Names:
             _rename_tool(tool, wire, request)
     _rename_history(request, names)
     return names
+
+
+def _lowers_tool_search(request: Request, names: Names) -> bool:
+    hosted = any(isinstance(tool, Opaque) and tool.raw.get("type") == "tool_search" for tool in request.tools)
+    return request.client == "responses" and names.out(TOOL_SEARCH) != TOOL_SEARCH and not hosted
 
 
 def _gather(request: Request, profile: Profile, names: Names, bridge_loads: bool) -> None:
@@ -108,8 +113,12 @@ def _choose(request: Request, profile: Profile, names: Names, declared: list[Too
     if choice.allowed is not None and not (choice.raw and names.changed.keys().isdisjoint(choice.allowed)):
         restrict(request, choice.allowed)
         request.choice = Choice(choice.mode)
-    elif choice.tool in names.changed and choice.tool:
-        request.choice = Choice(choice.mode, names.changed[choice.tool])
+    elif choice.tool and (choice.tool in names.changed or _names_a_lost_namespace(choice, profile)):
+        request.choice = Choice(choice.mode, names.out(choice.tool))
+
+
+def _names_a_lost_namespace(choice: Choice, profile: Profile) -> bool:
+    return isinstance(choice.raw, dict) and "namespace" in choice.raw and "namespace" not in profile.tool_kinds
 
 
 def restrict(request: Request, allowed: list[ToolName]) -> None:
@@ -139,18 +148,20 @@ def _rename_tool(tool: Tool, wire: ToolName, request: Request) -> None:
 
 
 def _rename_history(request: Request, names: Names) -> None:
-    kinds: dict[str, Kind] = {}  # on the wire, by call id
+    called: dict[str, ToolName] = {}  # on the wire, by call id
     for part in request.parts():
         match part:
-            case Text():
-                pass
             case Call():
-                wire = names.out(part.tool)
+                wire = called[part.id] = names.out(part.tool)
                 if part.tool.kind == "custom" and wire.kind == "function":
                     part.arguments = dumps({"input": part.arguments}).decode()
-                part.tool, kinds[part.id] = wire, wire.kind
-            case Result():
-                part.kind = kinds.get(part.call_id, part.kind if request.native else "function")
+                part.tool = wire
+            case Result() if part.call_id in called:
+                wire = called[part.call_id]
+                part.kind = wire.kind
+                if part.raw and part.raw.get("name") not in (None, wire.name):
+                    part.raw.pop("namespace", None)
+                    part.raw["name"] = wire.name
             case Reference():
                 part.tool = names.out(part.tool)
             case Opaque():

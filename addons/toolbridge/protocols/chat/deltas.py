@@ -28,6 +28,11 @@ def add_details(details: list[Json], fragments: list[Json]) -> None:
                 last[key] = value
 
 
+def signature_key(name: str, namesakes_before: int) -> str:
+    """Which call of a message a signature belongs to. Its id may change on the way, and so may its place."""
+    return f"{name}#{namesakes_before}"
+
+
 class CallNumbers:
     """Numbers the calls of one choice from zero. `index` may be absent, sparse, or the same for all of them."""
 

@@ -39,6 +39,9 @@ REQUEST = Fields(
     functions=refused(_LEGACY),
     function_call=refused(_LEGACY),
 )
+STREAM_OPTIONS = Fields("stream_options", "include_usage")
+SHAPE = Fields("response_format", "type json_schema")
+CHOICE = Fields("tool_choice", "type function custom", allowed_tools=enforced("Only these tools are declared."))
 FORMAT = Fields("response_format.json_schema", "name description schema strict")
 TOOL = Fields("tools", "type function custom")
 FUNCTION = Fields(
@@ -60,5 +63,6 @@ MESSAGE = Fields(
 )
 CALL = Fields("messages.tool_calls", "id index type function custom")
 PART = Fields("content", "type text refusal image_url file")
+IMAGE = Fields("content.image_url", "url", detail=mapped(messages="dropped"))
 
-TABLES = [REQUEST, FORMAT, TOOL, FUNCTION, MESSAGE, CALL, PART]
+TABLES = [REQUEST, STREAM_OPTIONS, SHAPE, FORMAT, CHOICE, TOOL, FUNCTION, MESSAGE, CALL, PART, IMAGE]

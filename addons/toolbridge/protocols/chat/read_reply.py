@@ -5,7 +5,7 @@ from toolbridge.model.json import Json, dumps, maybe, need, objects
 from toolbridge.model.parts import Call, Citation, Reasoning, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
-from toolbridge.protocols.chat.deltas import CallNumbers, add_details, split_content
+from toolbridge.protocols.chat.deltas import CallNumbers, add_details, signature_key, split_content
 from toolbridge.protocols.chat.think import ThinkTags
 from toolbridge.protocols.errors import upstream_failure
 from toolbridge.protocols.reading import ReplyReader, read_openai_usage
@@ -14,7 +14,7 @@ _STOPS: dict[object, Stop] = {"length": "length", "model_length": "length", "con
 _BROKEN_OFF = ("error", "insufficient_system_resource")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Draft:
     """A call, which waits here until it has a name and an id or arguments."""
 
@@ -22,6 +22,7 @@ class _Draft:
     name: str = ""
     custom: bool = False
     arguments: str = ""
+    signature: Json | None = None
     call: Call | None = None
 
 
@@ -172,7 +173,7 @@ class ChatReader(ReplyReader):
             self._drafts.append(_Draft())
         draft = self._drafts[number]
         if fragment.get("extra_content"):  # Gemini's signature, which must go back on the same call
-            self._opaque.setdefault("tool_calls", {})[str(number)] = fragment["extra_content"]
+            draft.signature = fragment["extra_content"]
         spec = fragment.get("function") or fragment.get("custom") or {}
         given = spec.get("arguments", spec.get("input"))
         text = given if isinstance(given, str) else "" if given is None else dumps(given).decode()
@@ -193,9 +194,16 @@ class ChatReader(ReplyReader):
 
     def _open_call(self, draft: _Draft) -> None:
         if draft.name and draft.call is None:
+            self._keep_signature(draft)
             self._close_prose(with_opaque=True)
             draft.call = self.open(Call(draft.id, ToolName(draft.name, kind="custom" if draft.custom else "function")))
             self.delta(draft.call, draft.arguments)
+
+    def _keep_signature(self, draft: _Draft) -> None:
+        if draft.signature:
+            namesakes = [other for other in self._drafts if other.name == draft.name]
+            key = signature_key(draft.name, namesakes.index(draft))
+            self._opaque.setdefault("tool_calls", {})[key], draft.signature = draft.signature, None
 
     def _settle(self, draft: _Draft) -> None:
         """Nothing marks the end of a call, but one whose JSON is whole need not hold up the next."""
@@ -209,6 +217,7 @@ class ChatReader(ReplyReader):
         self._flush_tags()
         for draft in self._drafts:
             self._open_call(draft)
+            self._keep_signature(draft)
         stop = _STOPS.get(reason, "refusal" if self._refused else "done")
         if self._drafts and stop == "done" and not any(draft.call for draft in self._drafts):
             raise ValueError("its tool call has no name")

@@ -36,12 +36,15 @@ def read_request(body: Json, upstream: ProtocolName) -> Request:
     request.temperature, request.top_p = body.get("temperature"), body.get("top_p")
     request.stop = [body["stop"]] if isinstance(body.get("stop"), str) else strings(body, "stop")
     request.effort = maybe(body, "reasoning_effort", str)
-    request.report_usage = not request.stream or bool((maybe(body, "stream_options", dict) or {}).get("include_usage"))
+    stream_options = maybe(body, "stream_options", dict) or {}
+    fields.STREAM_OPTIONS.review(stream_options, request)
+    request.report_usage = not request.stream or bool(stream_options.get("include_usage"))
     if not request.native:
         request.thinking = "shown" if request.effort not in (None, "none") else None
         request.verbosity, request.cache_key = maybe(body, "verbosity", str), maybe(body, "prompt_cache_key", str)
         shape = maybe(body, "response_format", dict) or {}
         spec = maybe(shape, "json_schema", dict) or {}
+        fields.SHAPE.review(shape, request)
         fields.FORMAT.review(spec, request)
         request.format = openai.read_format(shape.get("type"), spec)
     return request
@@ -81,6 +84,8 @@ def _search(raw: Json, request: Request) -> WebSearch:
 
 def _choice(choice: object, request: Request) -> Choice | None:
     raw = choice if request.native and isinstance(choice, str | dict) else None
+    if isinstance(choice, dict):
+        fields.CHOICE.review(choice, request)
     match choice:
         case None:
             return None
@@ -146,8 +151,7 @@ def _part(part: Json, request: Request) -> Part:
             image = (
                 {"url": part["image_url"]} if isinstance(part.get("image_url"), str) else need(part, "image_url", dict)
             )
-            if image.get("detail") and request.upstream == "messages":
-                request.notice("content.image_url.detail")
+            fields.IMAGE.review(image, request)
             return Media("image", need(image, "url", str), detail=maybe(image, "detail", str))
         case "file":
             return openai.read_file(need(part, "file", dict), request)

@@ -23,6 +23,7 @@ class ChatWriter(ReplyWriter):
         self._calls = 0
         self._details = 0
         self._length = 0
+        self._gap = ""  # between the texts of two rounds, which share one `content`
         self._annotations: list[Json] = []
 
     def open(self, part: Output) -> None:
@@ -33,13 +34,17 @@ class ChatWriter(ReplyWriter):
     def delta(self, part: Output, text: str) -> None:
         match part:
             case Text():
-                self._chunk({"content": text})
+                gap, self._gap = self._gap, ""
+                self._length += len(gap)
+                self._chunk({"content": gap + text})
             case Call():
                 self._fragment(part, {}, text)
             case Reasoning():
                 self._chunk({"reasoning_content": text})
 
     def close(self, part: Output) -> None:
+        if isinstance(part, Search) and part.findings is not None and self._length:
+            self._gap = "\n\n"
         match part:
             case Text():
                 for url, title, start, end in part.citations:

@@ -5,7 +5,7 @@ from toolbridge.model.profile import Profile, Target
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import WEB_SEARCH, Tool, WebSearch
 from toolbridge.protocols import openai
-from toolbridge.protocols.chat.deltas import REASONING_FIELDS, add_details
+from toolbridge.protocols.chat.deltas import REASONING_FIELDS, add_details, signature_key
 from toolbridge.protocols.turns import alternate, flagged, split_system, text_of
 
 
@@ -113,14 +113,15 @@ def _add_reasoning(message: Json, calls: list[Json], reasoning: Json, profile: P
     """Each vendor wants its own fields back, and some reject any other."""
     for key, value in reasoning.items():
         if key == "tool_calls" and "extra_content" in profile.reasoning_fields:
-            for number, call in enumerate(calls):
-                call |= present(extra_content=value.get(str(number)))
-        elif key not in profile.reasoning_fields:
-            continue
-        elif key == "thinking":
+            names = [call.get("function", {}).get("name") for call in calls]
+            for number, (call, name) in enumerate(zip(calls, names, strict=True)):
+                call |= present(extra_content=value.get(signature_key(name, names[:number].count(name))))
+        elif key in ("thinking", "reasoning_content") and "thinking" in profile.reasoning_fields and value:
             own = message.get("content") or []
             thinking = {"type": "thinking", "thinking": [{"type": "text", "text": value}]}
             message["content"] = [thinking, *([{"type": "text", "text": own}] if isinstance(own, str) else own)]
+        elif key not in profile.reasoning_fields:
+            continue
         elif key == "reasoning_details" and key in message:
             add_details(message[key], value)
         else:
@@ -139,11 +140,11 @@ def _write_tools(body: Json, request: Request) -> None:
         place = hosted.location and {"type": "approximate", "approximate": hosted.location}
         body["web_search_options"] = hosted.raw or present(user_location=place, search_context_size=hosted.context_size)
     tools = [_tool(tool) for tool in request.tools if not isinstance(tool, WebSearch)]
-    if not tools:
+    choice = request.choice
+    if not tools or (choice and choice.tool == WEB_SEARCH):  # with no other tool, searching is all that it can do
         return
     body["tools"] = tools
-    choice = request.choice
-    if choice and not choice.raw and choice.tool != WEB_SEARCH:
+    if choice and not choice.raw:
         named = choice.tool and {"type": choice.tool.kind, choice.tool.kind: {"name": choice.tool.name}}
         body["tool_choice"] = named or choice.mode
     if request.parallel is False:

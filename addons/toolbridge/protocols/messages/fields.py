@@ -63,5 +63,6 @@ BLOCK = Fields(
     citations=dropped("", [], {"enabled": False}),
     cache_control=_CACHE,
 )
+SOURCE = Fields("content.source", "type media_type data url content")
 
-TABLES = [REQUEST, METADATA, THINKING, OUTPUT_CONFIG, FORMAT, CHOICE, TOOL, MESSAGE, BLOCK]
+TABLES = [REQUEST, METADATA, THINKING, OUTPUT_CONFIG, FORMAT, CHOICE, TOOL, MESSAGE, BLOCK, SOURCE]

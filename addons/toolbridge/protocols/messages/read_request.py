@@ -157,6 +157,7 @@ class _History:
                 return [*notes, *self._content(source, "data" if kind == "text" else "content")]
             case kind:
                 return [unknown_content(block, self.request, f"a source of type `{kind}`")]
+        fields.SOURCE.review(source, self.request)
         media = Media("image" if block["type"] == "image" else "file", url, title)
         return [Text(context), media] if context else [media]
 

@@ -148,7 +148,8 @@ def _write_output(body: Json, request: Request, profile: Profile) -> None:
     if request.format:
         if request.format.schema is None:
             raise Failure(Code.unsupported_field, "Messages has no `json_object` format. Give a `json_schema`.")
-        config["format"] = {"type": "json_schema", "schema": request.format.schema}
+        schema = present(description=request.format.description) | request.format.schema
+        config["format"] = {"type": "json_schema", "schema": schema}
     body |= present(output_config=config or None, max_tokens=request.max_tokens)
 
     if request.native:

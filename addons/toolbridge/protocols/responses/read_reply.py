@@ -95,12 +95,13 @@ class ResponsesReader(ReplyReader):
         elif item.type in ("function_call", "custom_tool_call"):  # a tool search's call id can still change
             self._name(item, raw)
         else:
-            item.snapshot = present(encrypted_content=raw.get("encrypted_content"))
+            item.snapshot = present(encrypted_content=raw.get("encrypted_content"), phase=raw.get("phase"))
 
     def _snapshot(self, item: Item, raw: Json) -> None:
         """An item's whole state, from its `done` event or the final response."""
         first, item.done = not item.done, True
         if item.type == "message":
+            item.snapshot |= present(phase=raw.get("phase"))
             self._message(item, objects(raw, "content"))
         elif item.type == "web_search_call":
             self._search(item, raw)
@@ -191,7 +192,7 @@ class ResponsesReader(ReplyReader):
             item.length += len(text)
             self.delta(item.part or self._open_prose(item, Reasoning()), text)
 
-    def _open_prose[P: (Text, Reasoning)](self, item: Item, part: P) -> P:
+    def _open_prose[P: Text | Reasoning](self, item: Item, part: P) -> P:
         item.part, item.part_start = part, item.length
         self._prose[item] = None
         return self.open(part)
@@ -200,10 +201,11 @@ class ResponsesReader(ReplyReader):
         kept = item.snapshot
         replayable = bool(kept.get("encrypted_content") or kept.get("content"))
         if item.part is None and (item.type == "message" or replayable):
-            self._open_prose(item, Text()) if item.type == "message" else self._open_prose(item, Reasoning())
+            self._open_prose(item, Text() if item.type == "message" else Reasoning())
         match part := item.part:
             case Text():
                 self.delta(part, item.markers.flush())
+                part.phase = maybe(kept, "phase", str) if self.request.native else None
                 text, base = item.text()[item.part_start :], item.part_start
                 part.citations = tuple(
                     Citation(url, title, *(markers.shift(text, max(0, at - base)) for at in (start, end)))

@@ -34,6 +34,8 @@ def read_request(body: Json, upstream: ProtocolName) -> Request:
     for declared in request.tools:
         if isinstance(declared, WebSearch):
             declared.max_uses = maybe(body, "max_tool_calls", int)
+            if declared.max_uses is not None and declared.max_uses < 1:
+                raise ValueError("`max_tool_calls` must be at least 1. For no search, leave the tool out")
     _read_output(body, request)
     return request
 
@@ -56,22 +58,20 @@ def _read_output(body: Json, request: Request) -> None:
             request.notice(f"include.{entry}")
 
 
+def _namespace(namespace: Json, request: Request) -> list[Tool | Opaque]:
+    raw = fields.TOOL.review(namespace, request)
+    group = Namespace(need(namespace, "name", str), maybe(namespace, "description", str) or "", raw)
+    children = objects(namespace, "tools") or objects(namespace, "children")
+    members = [member for child in children for member in _tools(child, request, group)]
+    understood = members and all(isinstance(member, Tool) for member in members)
+    return members if understood or not raw else [Opaque(raw)]
+
+
 def _tools(tool: Json, request: Request, group: Namespace | None = None) -> list[Tool | Opaque]:
     kind: Kind
     match tool.get("type"):
         case "namespace" if group is None:
-            raw = fields.TOOL.review(tool, request)
-            group = Namespace(need(tool, "name", str), maybe(tool, "description", str) or "", raw)
-            members = [
-                found
-                for child in objects(tool, "tools") or objects(tool, "children")
-                for found in _tools(child, request, group)
-            ]
-            return (
-                members
-                if members and all(isinstance(member, Tool) for member in members)
-                else [Opaque(tool)] * bool(raw)
-            )
+            return _namespace(tool, request)
         case "function":
             kind = "function"
         case "custom":

@@ -164,13 +164,15 @@ class ResponsesWriter(ReplyWriter):
             self._annotations.append(annotation)
         texts.append(part.text)
         self._length += len(part.text)
+        if part.phase:
+            self._end_message(part.phase)
 
-    def _end_message(self) -> None:
+    def _end_message(self, phase: str | None = None) -> None:
         if self._text is not None:
             part, self._text = _output_text("".join(self._text), self._annotations), None
             self._content("output_text.done", text=part["text"], logprobs=[])
             self._content("content_part.done", part=part)
-            self._done({"status": "completed", "content": [part]})
+            self._done(present(status="completed", content=[part], phase=phase))
 
 
 def _output_text(text: str, annotations: list[Json]) -> Json:

@@ -139,11 +139,13 @@ def _without_stale_id(item: Json) -> Json:
 
 def _tools(tools: Sequence[Tool | WebSearch | Opaque], profile: Profile) -> list[Json]:
     written: list[Json] = []
-    for group, members in groupby(tools, key=lambda tool: tool.group if isinstance(tool, Tool) else None):
-        declared = [_tool(tool, profile) for tool in members]
-        if group and group.raw:
-            declared = [group.raw | {"children" if "children" in group.raw else "tools": declared}]
-        written += declared
+    members: dict[str, list[Json]] = {}  # a namespace is declared once, where its first tool stands
+    for tool in tools:
+        group = tool.group if isinstance(tool, Tool) else None
+        if group and group.raw and group.name not in members:
+            members[group.name] = []
+            written.append(group.raw | {"children" if "children" in group.raw else "tools": members[group.name]})
+        (members[group.name] if group and group.raw else written).append(_tool(tool, profile))
     return written
 
 
