@@ -124,7 +124,7 @@ class Answer:
             raise
         usage = end.usage
         if end.early:  # the upstream's count would have come last
-            texts = [part.text for part in self._said if isinstance(part, Text | Reasoning)]
+            texts = [part.text for part in self._said if isinstance(part, (Text, Reasoning))]
             usage = Usage(input=estimate(translation.body), output=max(1, estimate(texts)))
             self._job.report.notices["usage"] = "estimated because the bridge ended the reply"
         # The last round's input holds all the earlier ones. Their sum would make the client compact too soon.

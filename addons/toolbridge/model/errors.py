@@ -95,7 +95,7 @@ class Blame:
         if isinstance(error, ValidationError):
             first = error.errors()[0]
             raise Failure(self.code, f"{self.what}: `{'.'.join(map(str, first['loc']))}`: {first['msg']}") from error
-        if isinstance(error, ValueError | TypeError | LookupError | AttributeError):
+        if isinstance(error, (ValueError, TypeError, LookupError, AttributeError)):
             raise Failure(self.code, f"{self.what}: {error}") from error
 
 

@@ -101,8 +101,8 @@ class Profile(BaseModel):
     """Messages: add `cache_control` for clients that have none."""
     phase: bool = False
     """Responses: mark assistant messages as commentary or final answer."""
-    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    """Chat: the name of the output limit."""
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+    """Chat: the name of the output limit. Unset, the client's own, or else `max_tokens`."""
     reasoning_fields: list[str] = []
     """Chat: the reasoning fields that go back in the history."""
     assistant_defaults: dict[str, Any] = {}

@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -61,13 +60,15 @@ class Request:
     def search(self) -> WebSearch | None:
         return next((tool for tool in self.tools if isinstance(tool, WebSearch)), None)
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> list[Part]:
         """Every part of the history in order, those inside results included."""
+        parts: list[Part] = []
         for turn in self.turns:
             for part in turn.parts:
-                yield part
-                if isinstance(part, Result):
-                    yield from part.content
+                parts.append(part)
+                if type(part) is Result:
+                    parts += part.content
+        return parts
 
     def notice(self, name: str, why: str = "") -> None:
         self.notices.setdefault(name, why)

@@ -48,7 +48,7 @@ def replay(request: Request, target: Target, search_function: bool = False) -> N
             was_carried, carried = carried, False
             if isinstance(part, Compaction):
                 parts.append(compaction.replay(part, request, target))
-            elif not isinstance(part, Reasoning | Search):
+            elif not isinstance(part, (Reasoning, Search)):
                 parts.append(part)
             elif (opened := _open(part, target)) is None:
                 request.notice("reasoning", "made by another upstream or model")

@@ -5,6 +5,7 @@ There is no global inverse: two aliases may share a target, and a user may own a
 
 import re
 from collections.abc import Collection, Iterable
+from functools import cache, partial
 from itertools import count
 
 from toolbridge.model.json import digest
@@ -20,6 +21,7 @@ class Names:
     ) -> None:
         self._profile = profile
         self._native = native
+        self._is_valid = cache(partial(_is_valid, profile))
         self._taken: set[tuple[str, str | None]] = {(name, None) for name in reserved}
         self._out: dict[ToolName, ToolName] = {}
         self._loose: dict[str, ToolName | None] | None = None
@@ -83,9 +85,6 @@ class Names:
         self._taken.add(wire[:2])
         return wire
 
-    def _is_valid(self, name: str) -> bool:
-        return len(name) <= self._profile.max_name_length and bool(self._profile.name_pattern.fullmatch(name))
-
     def _suffixed(self, tool: ToolName, wish: ToolName, attempt: int) -> ToolName:
         stem = re.sub(r"[^A-Za-z0-9_-]", "_", wish.name)
         stem = stem if stem[:1].isalpha() else f"t{stem}"
@@ -101,6 +100,10 @@ class Names:
                 for spelling in {name.casefold() for name in (wire.name, tool.name, str(tool), _flat(tool))}:
                     self._loose[spelling] = None if spelling in self._loose else tool
         return self._loose
+
+
+def _is_valid(profile: Profile, name: str) -> bool:
+    return len(name) <= profile.max_name_length and bool(profile.name_pattern.fullmatch(name))
 
 
 def _flat(tool: ToolName) -> str:

@@ -60,6 +60,7 @@ def _gather(request: Request, profile: Profile, names: Names, bridge_loads: bool
     """Move to `tools` what the upstream cannot take from the history. Each is appended, so the cache holds."""
     own = {tool.name: tool for tool in request.tools if isinstance(tool, Tool)}
     joined: dict[object, Tool | Opaque] = {}
+    emptied = set()
 
     def load(name: ToolName) -> None:
         if bridge_loads and name in own and own[name].deferred:
@@ -82,7 +83,7 @@ def _gather(request: Request, profile: Profile, names: Names, bridge_loads: bool
             return Text(f"Loaded these tools: {found}." if found else "No tools were found.")
         return part
 
-    for turn in list(request.turns):
+    for turn in request.turns:
         for part in turn.parts:
             if isinstance(part, Result):
                 part.content = [piece if type(piece) is Text else loaded(piece) for piece in part.content]
@@ -90,7 +91,8 @@ def _gather(request: Request, profile: Profile, names: Names, bridge_loads: bool
                 load(part.tool)
             elif isinstance(part, Declaration) and not (request.native and "additional_tools" in profile.tool_kinds):
                 hoist(part)
-                request.turns.remove(turn)
+                emptied.add(turn)
+    request.turns = [turn for turn in request.turns if turn not in emptied]
     if request.choice and request.choice.tool:
         load(request.choice.tool)
 
@@ -151,6 +153,8 @@ def _rename_history(request: Request, names: Names) -> None:
     called: dict[str, ToolName] = {}  # on the wire, by call id
     for part in request.parts():
         match part:
+            case Text():
+                pass
             case Call():
                 wire = called[part.id] = names.out(part.tool)
                 if part.tool.kind == "custom" and wire.kind == "function":

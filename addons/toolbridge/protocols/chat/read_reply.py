@@ -185,7 +185,7 @@ class ChatReader(ReplyReader):
             draft.id = draft.id or maybe(fragment, "id", str) or ""
             draft.name = draft.name or (maybe(spec, "name", str) or "").strip()
             draft.custom |= bool(fragment.get("custom"))
-            if draft.id and all(earlier.call for earlier in self._drafts[:number]):
+            if draft.id and (number == 0 or self._drafts[number - 1].call):
                 self._open_call(draft)
         elif self.is_open(draft.call):
             self.delta(draft.call, text)

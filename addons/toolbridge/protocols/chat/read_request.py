@@ -83,7 +83,7 @@ def _search(raw: Json, request: Request) -> WebSearch:
 
 
 def _choice(choice: object, request: Request) -> Choice | None:
-    raw = choice if request.native and isinstance(choice, str | dict) else None
+    raw = choice if request.native and isinstance(choice, (str, dict)) else None
     if isinstance(choice, dict):
         fields.CHOICE.review(choice, request)
     match choice:

@@ -23,6 +23,7 @@ class ChatWriter(ReplyWriter):
         self._calls = 0
         self._details = 0
         self._length = 0
+        self._last = ""  # the text's last character
         self._gap = ""  # between the texts of two rounds, which share one `content`
         self._annotations: list[Json] = []
 
@@ -43,7 +44,7 @@ class ChatWriter(ReplyWriter):
                 self._chunk({"reasoning_content": text})
 
     def close(self, part: Output) -> None:
-        if isinstance(part, Search) and part.findings is not None and self._length:
+        if isinstance(part, Search) and part.findings is not None and self._last.strip():
             self._gap = "\n\n"
         match part:
             case Text():
@@ -55,7 +56,7 @@ class ChatWriter(ReplyWriter):
                         "end_index": self._length + end,
                     }
                     self._annotations.append({"type": "url_citation", "url_citation": cited})
-                self._length += len(part.text)
+                self._length, self._last = self._length + len(part.text), part.text[-1:]
             case Reasoning(token=str(token)) | Search(token=str(token)):
                 # Chat has no opaque field of its own. Clients that keep reasoning know this one, OpenRouter's.
                 self._chunk(

@@ -1,3 +1,5 @@
+from collections import Counter
+
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
@@ -16,7 +18,8 @@ def write_request(request: Request, target: Target) -> Json:
         body |= {"stream": True, "stream_options": {"include_usage": True}}
     _write_tools(body, request)
 
-    limit = next((key for key in ("max_completion_tokens", "max_tokens") if body.get(key)), profile.max_tokens_field)
+    own = [key for key in ("max_completion_tokens", "max_tokens") if body.pop(key, None)]
+    limit = profile.max_tokens_field or (own[0] if own else "max_tokens")
     body.pop("reasoning_effort", None)
     body |= present(reasoning_effort=request.effort, **{limit: request.max_tokens})
     if not request.stop:
@@ -113,9 +116,11 @@ def _add_reasoning(message: Json, calls: list[Json], reasoning: Json, profile: P
     """Each vendor wants its own fields back, and some reject any other."""
     for key, value in reasoning.items():
         if key == "tool_calls" and "extra_content" in profile.reasoning_fields:
-            names = [call.get("function", {}).get("name") for call in calls]
-            for number, (call, name) in enumerate(zip(calls, names, strict=True)):
-                call |= present(extra_content=value.get(signature_key(name, names[:number].count(name))))
+            seen: Counter[str] = Counter()
+            for call in calls:
+                name = call.get("function", {}).get("name")
+                call |= present(extra_content=value.get(signature_key(name, seen[name])))
+                seen[name] += 1
         elif key in ("thinking", "reasoning_content") and "thinking" in profile.reasoning_fields and value:
             own = message.get("content") or []
             thinking = {"type": "thinking", "thinking": [{"type": "text", "text": value}]}

@@ -1,6 +1,6 @@
 """The three kinds of call that a Responses client runs, as items."""
 
-from toolbridge.model.json import Json, as_object, dumps, maybe, need, present
+from toolbridge.model.json import Json, as_object, dumps, maybe, need
 from toolbridge.model.parts import Call
 from toolbridge.model.tools import TOOL_SEARCH, Kind, ToolName
 
@@ -14,6 +14,7 @@ RESULT_TYPES: dict[Kind, str] = {
     "custom": "custom_tool_call_output",
     "tool_search": "tool_search_output",
 }
+_KINDS = {item_type: kind for kind, item_type in CALL_TYPES.items()}
 ID_PREFIXES = {
     "function_call": "fc",
     "custom_tool_call": "ctc",
@@ -42,7 +43,7 @@ def read_name(item: Json, kind: Kind, namespace: str | None) -> ToolName:
 
 
 def read_call(item: Json) -> Call:
-    kind = next(kind for kind, item_type in CALL_TYPES.items() if item_type == item["type"])
+    kind = _KINDS[item["type"]]
     arguments = item.get("input" if kind == "custom" else "arguments") or ""
     tool = read_name(item, kind, maybe(item, "namespace", str))
     call_id = maybe(item, "call_id", str) or maybe(item, "id", str) or ""
@@ -54,7 +55,9 @@ def write_call(call: Call, arguments: str) -> Json:
     item: Json = {"type": CALL_TYPES[kind], "call_id": call.id}
     if kind == "tool_search":
         return item | {"execution": "client", "arguments": as_object(arguments) or {}}
-    item |= present(name=name, namespace=namespace) | {STREAMS[kind][1]: arguments}
+    item["name"], item[STREAMS[kind][1]] = name, arguments
+    if namespace:
+        item["namespace"] = namespace
     if call.plaintext:
         item["encrypted_function_args"] = []  # or Codex hands the text to a sub-agent as if it were ciphertext
     return item

@@ -45,9 +45,12 @@ def _items(turn: Turn, profile: Profile) -> Iterator[Json]:
         renamed = turn.raw.get("role") == "system" and profile.system_role
         yield turn.raw | {"role": renamed} if renamed else turn.raw
         return
-    runs = [list(run) for _, run in groupby(turn.parts, key=_is_content)] if len(turn.parts) > 1 else [turn.parts]
-    for run in filter(None, runs):
-        if not _is_content(run[0]) or (isinstance(run[0], Opaque) and len(turn.parts) == 1):
+    if len(turn.parts) == 1 and not isinstance(turn.parts[0], (Text, Media)):
+        yield from _item(turn.parts[0], profile)
+        return
+    runs = [list(run) for _, run in groupby(turn.parts, key=_is_content)]
+    for run in runs:
+        if not _is_content(run[0]):
             yield from (item for part in run for item in _item(part, profile))
         elif turn.role != "assistant":
             role = (profile.system_role or "developer") if turn.role == "system" else "user"
@@ -61,7 +64,7 @@ def _items(turn: Turn, profile: Profile) -> Iterator[Json]:
 
 
 def _is_content(part: Part) -> bool:
-    return isinstance(part, Text | Media | Opaque)
+    return isinstance(part, (Text, Media, Opaque))
 
 
 def _content(parts: list[Part]) -> list[Json]:
@@ -112,7 +115,7 @@ def _result(result: Result, profile: Profile) -> Json:
         loaded = [part.tools for part in result.content if isinstance(part, Declaration)]
         return result.raw | item | ({"tools": _tools(loaded[0], profile)} if loaded else {})
     content = flagged(result)
-    item["output"] = text_of(content) if all(isinstance(part, Text) for part in content) else _content(content)
+    item["output"] = text_of(content) if set(map(type, content)) <= {Text} else _content(content)
     return item
 
 
