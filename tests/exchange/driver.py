@@ -118,11 +118,13 @@ class Conversation:
 
 
 def history_of(body):
-    """The conversation in an upstream request. Cache breakpoints move with every turn, and are no part of a prefix."""
+    """The conversation in an upstream request. Cache breakpoints and bookkeeping are no part of a prefix."""
 
     def plain(value):
         if isinstance(value, dict):
-            return {key: plain(item) for key, item in value.items() if key != "cache_control"}
+            return {
+                key: plain(item) for key, item in value.items() if key not in ("cache_control", "status", "logprobs")
+            }
         return [plain(item) for item in value] if isinstance(value, list) else value
 
     return plain(

@@ -152,3 +152,24 @@ def test_claude_codes_summarising_turn_is_an_ordinary_one(upstream):
         outcome.sent["input" if upstream == "responses" else "messages"][-1]
     )
     assert outcome.reply.text == "<summary>We read a file.</summary>"
+
+
+@pytest.mark.parametrize("upstream", [*PROTOCOLS, "mistral"])
+@streamed_and_json
+def test_a_history_too_long_even_to_summarise_is_shortened_into_valid_requests_with_a_notice(upstream, stream):
+    conversation = Conversation(
+        "responses", spelling.system("Be brief."), *compacted("chat"), user("Hi."), tools=["read"]
+    )
+    for _ in range(5):
+        conversation.turn(upstream, [Reasoning("Hm."), Text("Looking."), Call("read"), Call("read")])
+    conversation.history.append(TRIGGER)
+
+    def overflow(sent):
+        return Response(wire.overflow(sent.protocol), 400)
+
+    outcome = send("responses", conversation.body | {"stream": stream}, upstream, *[overflow] * 6, SUMMARY)
+
+    assert [item["type"] for item in outcome.reply.entries] == ["compaction"]
+    assert 0 < len(requests.calls(outcome.asked[-1])) < len(requests.calls(outcome.asked[0]))
+    assert all(words in requests.text(outcome.asked[-1]) for words in ("Be brief.", "We said hi"))
+    assert "input" in outcome.noticed

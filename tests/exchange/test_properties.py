@@ -2,6 +2,7 @@
 
 import json
 from itertools import pairwise
+from typing import NamedTuple
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,41 +19,46 @@ ROUTES = st.builds(
     st.sampled_from(["messages", "anthropic", "responses", "chatgpt", "chat"]) | st.sampled_from(PROFILES),
     search=st.sampled_from([None, "responses", "messages"]),
 )
-# A reply's shape: whether the model thinks, searches and speaks, and which tools it calls under which ids.
-SHAPES = st.tuples(
-    st.booleans(),
-    st.booleans(),
-    st.booleans(),
-    st.lists(st.tuples(st.sampled_from(TOOLS), st.sampled_from(["Bash:0", "call_0", "x" * 70, None])), max_size=3),
-)
-ASIDES = st.sampled_from([None, "user", "system", "image"])
-STEPS = st.tuples(SHAPES, ASIDES)
+CALLS = st.tuples(st.sampled_from(TOOLS), st.sampled_from(["Bash:0", "call_0", "x" * 70, None]))
+
+
+class Shape(NamedTuple):
+    """Of one reply. The model searches in rounds of their own, or beside its calls."""
+
+    thinks: bool
+    speaks: bool
+    rounds: int
+    mixes: bool
+    calls: list
+
+
+SHAPES = st.builds(Shape, st.booleans(), st.booleans(), st.integers(0, 2), st.booleans(), st.lists(CALLS, max_size=2))
+STEPS = st.tuples(SHAPES, st.sampled_from([None, "user", "system", "image"]))
 
 
 class Model:
     """Plays one shape, with whatever search the request offers. `said` gathers the words that no history may lose."""
 
     def __init__(self, shape, said):
-        self.thinks, self.searches, self.speaks, self.calls = shape
-        self.said = said
+        self.shape, self.said, self.rounds = shape, said, shape.rounds
 
     def __call__(self, sent):
         if ".finder." in sent.url:
             return [Search("as the finder put it", [MOON]), Text(self._words())]
-        declared = requests.tools(sent.json)
-        search = declared.get("web_search") if self.searches else None
-        script = [Reasoning("Hm.", fresh_id("signature"))] if self.thinks else []
-        if search and search.get("type", "").startswith("web_search"):
-            script, search = [*script, Search("tides", [TIDES])], None
-        if self.speaks or not (self.calls or search):
-            script.append(Text(self._words()))
-        if search:
-            script.append(Call("web_search", {"query": "tides"}))
-            self.searches = False
-        names = list(declared)
-        return script + [
-            Call(names[TOOLS.index(tool)], {"path": self._words()}, id or fresh_id("call")) for tool, id in self.calls
+        shape, declared = self.shape, requests.tools(sent.json)
+        hosted = declared.get("web_search", {}).get("type", "").startswith("web_search")
+        script = [Reasoning("Hm.", fresh_id("signature"))] if shape.thinks else []
+        script += [Search("tides", [TIDES])] * self.rounds if hosted else []
+        search = [Call("web_search", {"query": "tides"})] if "web_search" in declared and not hosted else []
+        if search and self.rounds:
+            self.rounds -= 1
+            return script + ([Text(self._words())] if shape.speaks else []) + search
+        script += [Text(self._words())] if shape.speaks or not shape.calls else []
+        names = dict(zip(TOOLS, declared, strict=False))
+        made = [
+            Call(names[tool], {"path": self._words()}, call_id or fresh_id("call")) for tool, call_id in shape.calls
         ]
+        return script + made + (search if made and shape.mixes else [])
 
     def _words(self):
         self.said.append(fresh_id("words"))
@@ -67,7 +73,7 @@ def play(client, stream, turns):
     asked, said = [], []
     for route, (shape, aside) in turns:
         before = list(said)
-        asked += [(body, before) for body in conversation.turn(route, *[Model(shape, said)] * 3).asked]
+        asked += [(body, before) for body in conversation.turn(route, *[Model(shape, said)] * 6).asked]
         if aside:
             said.append(fresh_id("words"))
             content = [spelling.text(client, said[-1]), *([spelling.image(client)] if aside == "image" else [])]

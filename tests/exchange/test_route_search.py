@@ -91,9 +91,12 @@ def test_the_bridge_runs_the_models_search_and_continues_the_same_reply(client, 
 def test_a_found_source_that_the_model_links_is_a_citation_as_in_hosted_search(client, stream):
     answer = Text(f"At six, says [the table]({TIDES.url}).")
 
-    outcome = searching(client, stream=stream).turn(Route("chat", search="responses"), asking(), FINDINGS, answer)
+    conversation = searching(client, stream=stream)
+
+    outcome = conversation.turn(Route("chat", search="responses"), asking(), FINDINGS, answer)
 
     assert outcome.reply.cited == [TIDES]
+    assert answer.text in requests.text(conversation.turn("anthropic").sent)
 
 
 @every_pair
@@ -105,9 +108,10 @@ def test_an_unused_search_costs_one_request(client, upstream):
 
 @every_pair
 @streamed_and_json
-def test_findings_survive_into_the_next_turn_as_the_model_saw_them(client, upstream, stream):
+@pytest.mark.parametrize("preamble", [[], [Text("Looking.")]], ids=["silent", "with-preamble"])
+def test_findings_survive_into_the_next_turn_as_the_model_saw_them(client, upstream, stream, preamble):
     conversation, route = searching(client, stream=stream), Route(upstream, search="responses")
-    rounds = [[Reasoning("One.", "b25l"), asking("a"), asking("b")], FINDINGS, [Text("Nothing on b.")]]
+    rounds = [[Reasoning("One.", "b25l"), *preamble, asking("a"), asking("b")], FINDINGS, [Text("Nothing on b.")]]
     rounds += [[Reasoning("Two.", "dHdv"), asking("c")], FINDINGS, [Reasoning("Three.", "dGhyZWU="), Text("At six.")]]
     first = conversation.turn(route, *rounds)
     for item in of_type(conversation.history, "web_search_call"):

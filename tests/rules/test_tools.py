@@ -202,3 +202,17 @@ def test_a_tool_reference_names_the_tool_as_the_upstream_knows_it(upstream):
 
     assert "look_up" in requests.tools(sent)
     assert json.dumps(history_of(sent)[3:]).count("look_up") == 2, "the reference and the call"
+
+
+def test_a_definition_that_two_root_branches_share_is_still_required():
+    branches = [{"allOf": [{"$ref": "#/$defs/base"}, {"properties": {name: {"type": "string"}}}]} for name in "ab"]
+
+    sent, _ = schema_sent("messages", "chat", {"oneOf": branches, "$defs": {"base": SCHEMA}})
+
+    assert (set(sent["properties"]), sent["required"]) == ({"path", "a", "b"}, ["path"])
+
+
+def test_a_root_branch_that_refers_to_itself_is_merged_all_the_same():
+    node = {"anyOf": [{"$ref": "#/$defs/node"}, SCHEMA]}
+
+    assert schema_sent("messages", "chat", node | {"$defs": {"node": node}})[0]["properties"] == SCHEMA["properties"]
