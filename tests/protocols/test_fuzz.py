@@ -1,0 +1,71 @@
+"""Whatever comes in, the client gets a well-formed reply or one of the bridge's own errors, never `internal_error`."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.protocols.hearing import attempt, question
+from tests.protocols.histories import histories
+from tests.protocols.mutations import damaged, encoded, mutated
+from tests.protocols.streams import AFTER_A_PAUSE, WRITTEN, load, protocol_of, split
+from tests.support import wire
+from tests.support.script import Text
+from tests.support.upstream import Response
+from tests.support.wire.sse import parse
+
+REPLY_ERRORS = {None, "bad_reply", "stream_truncated", "upstream_error"}
+PROFILES = {"messages": ["anthropic"], "responses": ["openai", "chatgpt"], "chat": ["gemini", "kimi", "mistral"]}
+
+pytestmark = [pytest.mark.parametrize(side, wire.PROTOCOLS) for side in ("provider", "client")]
+
+
+def streams(provider):
+    return st.sampled_from([load(name) for name in WRITTEN if protocol_of(name) == provider])
+
+
+def outcome(client, provider, answer, data):
+    """The code of the error, if any. `attempt` checks the form of what the client got."""
+    options = data.draw(st.fixed_dictionaries({"stream": st.booleans(), "search": st.booleans()}))
+    if client == "responses" and data.draw(st.booleans()):
+        body = question(client, **options)
+        body["tools"] += [{"type": "custom", "name": "apply_patch"}, {"type": "tool_search", "execution": "client"}]
+        body["tools"][0]["type"] = "custom"
+        options = {"body": body}
+    elif client == "messages" and options["search"] and provider != "chat":
+        options["search"] = {"max_uses": data.draw(st.integers(1, 3))}
+    return attempt(client, provider, answer, AFTER_A_PAUSE, **options).error
+
+
+@given(data=st.data())
+def test_a_stream_with_damaged_bytes_ends_well(client, provider, data):
+    sent = data.draw(streams(provider).flatmap(damaged))
+    reads = split(sent, data.draw(st.sets(st.integers(0, len(sent)), max_size=3)))
+    assert outcome(client, provider, reads, data) in REPLY_ERRORS
+
+
+@settings(max_examples=settings.default.max_examples * 2)
+@given(data=st.data())
+def test_a_stream_with_mutated_events_ends_well(client, provider, data):
+    events = data.draw(streams(provider).map(parse).flatmap(mutated))
+    assert outcome(client, provider, [b"data: %b\n\n" % encoded(event) for event in events], data) in REPLY_ERRORS
+
+
+@given(data=st.data())
+def test_a_mutated_json_reply_ends_well(client, provider, data):
+    whole = attempt(provider, provider, [data.draw(streams(provider))], stream=False).json
+    assert outcome(client, provider, Response(encoded(data.draw(mutated(whole)))), data) in REPLY_ERRORS
+
+
+@given(data=st.data())
+def test_a_mutated_error_is_still_an_error(client, provider, data):
+    body = encoded(data.draw(mutated(wire.error(provider, "Not now.", "busy"))))
+    status = data.draw(st.sampled_from([400, 429, 500]))
+    assert outcome(client, provider, Response(body, status), data) == "upstream_error"
+
+
+@given(data=st.data())
+def test_a_mutated_request_is_answered_or_refused_with_nothing_sent(client, provider, data):
+    body = encoded(data.draw(st.sampled_from(histories(client)).flatmap(mutated)))
+    profile = data.draw(st.sampled_from([provider, *PROFILES[provider]]))
+    result = attempt(client, profile, Text("Six."), body=body)
+    assert (result.status, len(result.sent)) in [(200, 1), (400, 0), (424, 0)]
