@@ -1,11 +1,13 @@
 """Keys: where they come from, which headers carry them, and keeping them out of everything else."""
 
 import hmac
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from urllib.parse import parse_qsl, quote
 
 from toolbridge.config.login import account_id, login_path, read_login
 from toolbridge.model.errors import Code, Failure
@@ -54,6 +56,8 @@ class Keyring:
         """`clients_own` is the client's credential, given only if it addressed this upstream. Ours comes first."""
         extra = {name.lower(): value for name, value in profile.headers.items()}
         self._secrets.update(value.rpartition(" ")[2] for name, value in extra.items() if is_secret(name))
+        if query := profile.base_url.partition("?")[2]:
+            self._secrets.update(value for name, value in parse_qsl(query.replace("+", "%2B")) if is_secret(name))
         try:
             ours = self._ours(profile)
         except Failure:
@@ -93,9 +97,16 @@ class Keyring:
         """`also` holds the secret headers of one client's request."""
         others = (value.rpartition(" ")[2] for value in (also or {}).values())
         for secret in sorted((*self._secrets, *others), key=len, reverse=True):
-            if len(secret) >= SHORTEST_SECRET:
-                text = text.replace(secret, REDACTED).replace(secret.replace("/", r"\/"), REDACTED)
+            if SHORTEST_SECRET <= len(secret) <= len(text):
+                for spelling in _spellings(secret) if "\\" in text or "%" in text else (secret,):
+                    text = text.replace(spelling, REDACTED)
         return text
+
+
+def _spellings(secret: str) -> set[str]:
+    """How an echo can look in JSON and in a URL."""
+    in_json = json.dumps(secret)[1:-1]
+    return {secret, in_json, in_json.replace("/", r"\/"), quote(secret), quote(secret, safe="")}
 
 
 def _bearer(token: str, account: str | None) -> dict[str, str]:

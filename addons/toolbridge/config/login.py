@@ -1,6 +1,7 @@
 """Codex's `auth.json`: reading the ChatGPT login, and refreshing it without logging Codex out."""
 
 import base64
+import errno
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ import tempfile
 import time
 import urllib.parse
 import urllib.request
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from http.client import HTTPException
@@ -37,7 +39,7 @@ class Login:
 
 def login_path(profile: Profile) -> Path:
     home = os.environ.get("CODEX_HOME") or "~/.codex"
-    return Path(Template(profile.auth_file or "").safe_substitute(CODEX_HOME=home)).expanduser().resolve()
+    return Path(os.path.expanduser(Template(profile.auth_file or "").safe_substitute(CODEX_HOME=home))).resolve()
 
 
 def read_login(path: Path) -> Login:
@@ -47,6 +49,10 @@ def read_login(path: Path) -> Login:
         tokens = need(document, "tokens", dict)
         token = need(tokens, "access_token", str)
         account = maybe(tokens, "account_id", str) or account_id(maybe(tokens, "id_token", str) or token)
+        if not token or not _fits_header(token) or not _fits_header(account or ""):
+            raise ValueError("no header could carry it")
+    except PermissionError as error:
+        raise Failure(Code.missing_key, f"{path} cannot be read: {error.strerror}. Check its owner.") from error
     except (OSError, ValueError, AttributeError) as error:
         raise Failure(Code.missing_key, f"{path} holds no ChatGPT login. Run `codex login`.") from error
     return Login(token, account, document)
@@ -54,10 +60,18 @@ def read_login(path: Path) -> Login:
 
 def account_id(token: str) -> str | None:
     claims = _claims(token)
-    return maybe(claims.get("https://api.openai.com/auth") or claims, "chatgpt_account_id", str)
+    for holder in (claims.get("https://api.openai.com/auth"), claims):
+        match holder:
+            case {"chatgpt_account_id": str(account)} if _fits_header(account):
+                return account
+    return None
 
 
-def refresh(profile: Profile, stale_token: str, tls: ssl.SSLContext) -> None:
+def _fits_header(text: str) -> bool:
+    return text.isascii() and text.isprintable()
+
+
+def refresh(profile: Profile, stale_token: str, tls: ssl.SSLContext, proxy: str | None = None) -> None:
     """Replace `stale_token`, unless someone else already has. Blocks, so it runs in a thread."""
     from filelock import FileLock  # slow to import, and needed once an hour
 
@@ -68,18 +82,29 @@ def refresh(profile: Profile, stale_token: str, tls: ssl.SSLContext) -> None:
             login = read_login(path)
             if login.access_token != stale_token:
                 return
-            granted = _request_tokens(profile, login, tls)
-            current = read_login(path)
-            if granted:
-                current.document["tokens"] |= granted
-                _replace(path, current.document | {"last_refresh": datetime.now(UTC).isoformat()[:-6] + "Z"})
-            elif current.access_token == stale_token:  # else Codex, which takes no lock, spent the token first
+            granted = _request_tokens(profile, login, tls, proxy)
+            current = _read_again(path, login)
+            if current.access_token != stale_token:
+                return  # Codex, which takes no lock, has refreshed it or logged in anew
+            if not granted:
                 raise Failure(Code.login_expired, "the ChatGPT login has expired. Run `codex login`.")
+            current.document["tokens"] |= granted
+            _replace(path, current.document | {"last_refresh": datetime.now(UTC).isoformat()[:-6] + "Z"})
     except (OSError, ValueError, AttributeError, HTTPException) as error:
         raise Failure(Code.upstream_unreachable, f"the ChatGPT login could not be refreshed: {error}") from error
 
 
-def _request_tokens(profile: Profile, login: Login, tls: ssl.SSLContext) -> Json | None:
+def _read_again(path: Path, earlier: Login) -> Login:
+    """Codex writes in place, so a read can find half a file. Only a file that is gone means a log-out."""
+    try:
+        return read_login(path)
+    except Failure:
+        if not path.exists():
+            raise
+        return earlier
+
+
+def _request_tokens(profile: Profile, login: Login, tls: ssl.SSLContext, proxy: str | None) -> Json | None:
     """The new tokens, or None if the refresh token is dead."""
     refresh_token = login.document["tokens"].get("refresh_token")
     if not refresh_token or not profile.token_url:
@@ -92,7 +117,8 @@ def _request_tokens(profile: Profile, login: Login, tls: ssl.SSLContext) -> Json
     }
     opener = urllib.request.OpenerDirector()  # with no redirect handler: the token goes to this address alone
     for handler in (
-        urllib.request.ProxyHandler(),
+        # Not the environment's proxy, which may be this very bridge.
+        urllib.request.ProxyHandler({"http": proxy, "https": proxy} if proxy else {}),
         urllib.request.HTTPHandler(),
         urllib.request.HTTPSHandler(context=tls),
     ):
@@ -115,7 +141,14 @@ def _replace(path: Path, document: Json) -> None:
         os.fsync(file.fileno())
         file.close()
         shutil.copymode(path, file.name)
-        os.replace(file.name, path)
+        with suppress(OSError, AttributeError):  # a bridge that runs as root must leave the file to Codex's user
+            os.chown(file.name, path.stat().st_uid, path.stat().st_gid)
+        try:
+            os.replace(file.name, path)
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+            shutil.copyfile(file.name, path)  # it is mounted alone in a container, and the old token is already spent
 
 
 def _claims(token: str) -> Json:

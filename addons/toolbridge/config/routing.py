@@ -6,12 +6,13 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from toolbridge.config.settings import BadSetting, Route, Settings, read_settings, suggest
+from toolbridge.config.settings import BadSetting, Route, Settings, check_variable, read_settings, suggest
 from toolbridge.config.upstreams import PROFILES, Upstream
 from toolbridge.model.json import Json
 from toolbridge.model.profile import Target
 
 API_HOSTS = ("api.anthropic.com", "api.openai.com", "chatgpt.com")
+_TO = "toolbridge_to"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +34,16 @@ class Router:
         self._upstreams = {name: Upstream(name, table) for name, table in settings.upstreams.items()}
         self.find = lru_cache(maxsize=256)(self._find)
 
-        if to and any(route.model == "*" for route in settings.routes):
+        check_variable(settings.client_key_env, "client_key_env")
+        for index, route in enumerate(settings.routes[:-1]):
+            if route.model == "*":
+                problem = "it takes every model, so the routes after it are never used."
+                raise BadSetting(f"routes[{index}]: {problem} Move it to the end, or list fallbacks in its `to`.")
+        if to and settings.routes and settings.routes[-1].model == "*":
             # The option is the later word, so it replaces the file's own catch-all and keeps that route's search.
-            index = next(index for index, route in enumerate(self.routes) if route.model == "*")
-            self.routes[index:] = [Route(to=[to], search=self.routes[index].search)]
+            self.routes[-2:] = [Route(to=[to], search=settings.routes[-1].search)]
         for index, route in enumerate(self.routes):
-            place = "toolbridge_to" if to and route is self.routes[-1] else f"routes[{index}].to"
+            place = _TO if to and route is self.routes[-1] else f"routes[{index}].to"
             for spec in route.to:
                 self._check(spec, place)
             if route.search is not None:
@@ -76,7 +81,11 @@ class Router:
         return Target(name, fixed or model, self._upstreams[name].profile(fixed or model, limits))
 
     def _check(self, spec: str, place: str) -> None:
-        name = spec.strip().partition("/")[0]
+        name, _, model = spec.strip().partition("/")
+        if "," in model or model != model.strip():
+            raise BadSetting(
+                f'{place}: write one UPSTREAM/MODEL. Fallbacks are a list in a route: to = ["a/x", "b/y"].'
+            )
         if name in self._upstreams:
             return
         if name not in PROFILES:
@@ -92,7 +101,8 @@ def load(config: str | Path | None, to: str | None = None) -> Router:
     try:
         return Router(read_settings(Path(config).expanduser()) if config else Settings(), to)
     except BadSetting as error:
-        raise BadSetting(f"{config}: {error}" if config else str(error)) from None
+        in_file = config and not str(error).startswith(f"{_TO}: ")
+        raise BadSetting(f"{config}: {error}" if in_file else str(error)) from None
 
 
 def _host(entry: str) -> str:
@@ -102,4 +112,4 @@ def _host(entry: str) -> str:
         host = None
     if not host or "*" in host:
         raise BadSetting(f'intercept: "{entry}" is not a host. Write each name in full, such as "api.example.com".')
-    return host
+    return host.rstrip(".")

@@ -1,7 +1,9 @@
 """The settings file: its shape, and errors that name the file, the key and the fix."""
 
 import difflib
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -57,15 +59,37 @@ class Settings(BaseModel):
 
 def read_settings(path: Path) -> Settings:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
     except OSError as error:
         raise BadSetting(f"cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise BadSetting("is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise BadSetting(f"is not valid TOML: {error}") from error
+        raise BadSetting(f"is not valid TOML: {error}.{_slip(text, error)}") from error
     with validating():
         return Settings.model_validate(table)
+
+
+_SLIPS = {
+    r"^\s*```": "Remove the Markdown fence.",
+    r"[\u2018\u2019\u201c\u201d]": "Use straight quotes.",
+    r"[\u00a0\u200b]": "That line holds an invisible character. Type it again.",
+    r'"[^"]*\\': "Put text with backslashes in 'single quotes'.",
+}
+
+
+def _slip(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """The likely cause, in words of our own: the line itself may hold a key."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    return next((f" {fix}" for pattern, fix in _SLIPS.items() if re.search(pattern, line)), "")
+
+
+def check_variable(name: str | None, place: str) -> None:
+    """A key that was pasted here would be printed, as the name of a variable that is not set."""
+    if name and (not re.fullmatch(r"[A-Za-z_]\w*", name) or re.search(r"(?=[^_]*\d)[^_]{20}", name)):
+        raise BadSetting(f'{place}: give the variable\'s bare name, as in "MY_KEY", and not the key itself.')
 
 
 @contextmanager
@@ -83,19 +107,26 @@ def validating(*table: str) -> Iterator[None]:
             problem = "is missing. Add it."
         elif first["type"] == "extra_forbidden":
             problem = f"is not a setting. {_place(str(steps[-1]), _TABLES.get(steps[0], Settings))}"
+        elif first["type"] in ("list_type", "dict_type") and not table and len(steps) < 3 and steps[0] in _TABLES:
+            problem = f"begin each with {_HEADINGS[_TABLES[steps[0]]]}."
+        elif first["type"] == "string_pattern_mismatch" and re.search(r"\.(default_)?headers\.", key):
+            problem = "holds a line break, or a character that a header cannot carry."
         raise BadSetting(f"{key}: {problem}") from None
 
 
 _TABLES: dict[object, type[BaseModel]] = {"routes": Route, "upstreams": Profile}
+_HEADINGS: dict[type[BaseModel], str] = {Route: "[[routes]]", Profile: "[upstreams.NAME]"}
 
 
 def _place(key: str, table: type[BaseModel]) -> str:
     if table is not Settings and key in Settings.model_fields:
         return "Move it above the first table."
+    if heading := next((heading for other, heading in _HEADINGS.items() if key in other.model_fields), None):
+        return f"Move it under {heading}."
     return suggest(key, [*table.model_fields, *(["profile", "models"] if table is Profile else [])])
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:
-    known = list(known)
-    close = difflib.get_close_matches(wrong, known, n=1)
+    known = list(dict.fromkeys(known))
+    close = difflib.get_close_matches(unicodedata.normalize("NFKC", wrong).lower(), known, n=1)
     return f'Did you mean "{close[0]}"?' if close else f"Use one of: {', '.join(known)}."
