@@ -124,7 +124,7 @@ def _responses(body, *_):
     if isinstance(choice := body.get("tool_choice"), dict) and "name" in choice:
         assert ".".join(filter(None, [choice.get("namespace"), choice["name"]])) in declared
     named = [each["name"] for each in (*declared.values(), *calls) if "name" in each]
-    return named, [call["call_id"] for call in calls]
+    return named, [call["call_id"] for call in calls if call.get("execution") != "server"]
 
 
 def _chat(body, _, vendor):

@@ -173,3 +173,17 @@ def test_a_history_too_long_even_to_summarise_is_shortened_into_valid_requests_w
     assert 0 < len(requests.calls(outcome.asked[-1])) < len(requests.calls(outcome.asked[0]))
     assert all(words in requests.text(outcome.asked[-1]) for words in ("Be brief.", "We said hi"))
     assert "input" in outcome.noticed
+
+
+@pytest.mark.parametrize("upstream", PROTOCOLS)
+def test_one_result_that_overflows_by_itself_is_cut_for_the_summary(upstream):
+    call = Call("read")
+    history = [user("Hi."), *spelling.calls("responses", call), *spelling.results("responses", (call, "x" * 500_000))]
+
+    def small_model(sent):
+        return Response(wire.overflow(upstream), 400) if len(json.dumps(sent.json)) > 100_000 else SUMMARY
+
+    outcome = send("responses", request("responses", history, TRIGGER), upstream, *[small_model] * 10)
+
+    assert [item["type"] for item in outcome.reply.entries] == ["compaction"]
+    assert requests.last_result(outcome.asked[-1]).startswith("xxx")

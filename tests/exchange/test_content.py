@@ -296,3 +296,13 @@ def test_a_file_is_not_passed_off_as_a_pdf_when_its_name_says_otherwise(upstream
     outcome = send("responses", request("responses", user([file])), upstream)
 
     assert outcome.refusal("unsupported_content") if outcome.error else "pdf" not in json.dumps(outcome.sent)
+
+
+@pytest.mark.parametrize(("client", "upstream"), [pair for pair in TRANSLATED if pair[0] != "messages"])
+def test_an_earlier_refusal_is_replayed_as_what_the_model_said(client, upstream):
+    refusal = assistant([{"type": "refusal", "refusal": "I cannot."}])
+
+    assert (
+        requests.text(send(client, request(client, user("One?"), refusal, user("Two?")), upstream).sent, "assistant")
+        == "I cannot."
+    )

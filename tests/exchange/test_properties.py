@@ -66,14 +66,14 @@ class Model:
 
 
 def play(client, stream, turns):
-    """Every request that a model got, each with the words that had been said before it."""
+    """For each turn: the requests that the model got, and the words that had been said before it."""
     conversation = Conversation(
         client, spelling.system("Be brief."), spelling.user("Hi."), tools=TOOLS, search={}, stream=stream
     )
     asked, said = [], []
     for route, (shape, aside) in turns:
         before = list(said)
-        asked += [(body, before) for body in conversation.turn(route, *[Model(shape, said)] * 6).asked]
+        asked.append((conversation.turn(route, *[Model(shape, said)] * 6).asked, before))
         if aside:
             said.append(fresh_id("words"))
             content = [spelling.text(client, said[-1]), *([spelling.image(client)] if aside == "image" else [])]
@@ -86,13 +86,16 @@ def play(client, stream, turns):
 def test_with_the_same_tools_a_longer_conversation_begins_with_the_same_upstream_content(client, route, stream, steps):
     asked = play(client, stream, [(route, step) for step in steps])
 
-    for (earlier, _), (later, _) in pairwise(asked):
-        assert_continues(earlier, later)
+    for (shape, _), (rounds, _), (following, _) in zip(steps, asked, asked[1:], strict=False):
+        for earlier, later in pairwise(rounds):
+            assert_continues(earlier, later)
+        # A Chat message has one text, so what the model said before a search goes back after it.
+        assert_continues(rounds[0 if client == "chat" and shape.speaks else -1], following[0])
 
 
 @every_client
 @given(stream=st.booleans(), turns=st.lists(st.tuples(ROUTES, STEPS), min_size=2, max_size=5))
 def test_under_any_changes_of_upstream_each_request_is_valid_and_holds_all_that_was_said_once(client, stream, turns):
-    for body, said in play(client, stream, turns):
-        dumped = json.dumps(body)
+    for rounds, said in play(client, stream, turns):
+        dumped = json.dumps(rounds[-1])
         assert [words for words in said if dumped.count(words) != 1] == []

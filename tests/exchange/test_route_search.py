@@ -119,7 +119,9 @@ def test_findings_survive_into_the_next_turn_as_the_model_saw_them(client, upstr
 
     second = conversation.turn(route).sent
 
-    assert_continues(first.asked[-1], second)
+    # A Chat message has one text, so what the model said before a search goes back after it.
+    assert_continues(first.asked[0 if client == "chat" and preamble else -1], second)
+    assert ("Looking." in requests.text(second, "assistant")) == bool(preamble)
     assert [call.arguments["query"] for call in requests.calls(second)] == ["a", "b", "c"]
     assert all(thought in json.dumps(second) for thought in ("One.", "Two.", "Three."))
 

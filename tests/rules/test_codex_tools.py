@@ -279,3 +279,62 @@ def test_an_item_that_changes_its_type_keeps_no_wrong_item_id_prefix(route):
 
     assert [item["type"] for item in items] == ["function_call", "function_call_output"]
     assert all(item.get("id", "fc").startswith("fc") for item in items)
+
+
+@every_route
+@streamed_and_json
+@pytest.mark.parametrize("execution", ["client", "server"])
+def test_a_deferred_function_is_loaded_by_either_tool_search_and_may_be_its_own_namespace(route, stream, execution):
+    late, never = (function("responses", name, defer_loading=True) for name in ("close_agent", "never"))
+    found = {"call_id": "call_found" if execution == "client" else None, "execution": execution}
+    history = [
+        {"type": "tool_search_call", "arguments": {}, **found},
+        {"type": "tool_search_output", "tools": [late], **found},
+    ]
+    history += [spelling.calls("responses", call := Call("close_agent"))[0] | {"namespace": "close_agent"}]
+    history += spelling.results("responses", (call, "Closed."))
+    search = requests.tools(capture("codex-tool-search"))["tool_search"]
+    body = request("responses", user("Hi."), history, tools=[search, late, never], stream=stream)
+
+    outcome = send("responses", body, route, calling("close_agent", {"path": "a"}))
+
+    declared, replayed = requests.tools(outcome.sent), requests.calls(outcome.sent)[-1]
+    assert replayed.name in declared
+    assert replayed.namespace in (None, replayed.name)
+    assert ("never" in declared) == bool(of_type(outcome.sent, "tool_search"))
+    assert [call.name for call in outcome.reply.calls] == ["close_agent"]
+
+
+@every_route
+def test_a_list_of_allowed_tools_also_limits_those_inside_the_input(route):
+    allowed = [{"type": "custom", "name": "exec"}, {"type": "function", "namespace": "clock", "name": "sleep"}]
+    choice = {"type": "allowed_tools", "mode": "auto", "tools": allowed}
+
+    sent = send("responses", capture("codex-lite") | {"tool_choice": choice}, route).sent
+
+    if sent["tool_choice"] != choice:
+        assert [name.replace("_", ".").rpartition(".")[2] for name in requests.tools(sent)] == ["exec", "sleep"]
+    else:
+        assert {"functions.exec", "clock.sleep"} <= requests.tools(sent).keys()
+
+
+@every_route
+@pytest.mark.parametrize("name", ["codex-inline-namespaces", "codex-lite"])
+def test_allowing_a_whole_namespace_allows_its_tools_and_no_others(route, name):
+    group = "collaboration" if name == "codex-lite" else "multi_agent_v1"
+    choice = {"type": "allowed_tools", "mode": "auto", "tools": [{"type": "namespace", "name": group}]}
+    members = [tool for tool in requests.tools(capture(name)) if tool.startswith(group)]
+
+    sent = send("responses", capture(name) | {"tool_choice": choice}, route).sent
+
+    if sent.get("tool_choice") == choice:
+        assert set(members) <= requests.tools(sent).keys()
+    else:
+        assert len(requests.tools(sent)) == len(members)
+
+
+@pytest.mark.parametrize("upstream", ["messages", "chat"])
+def test_a_hosted_tool_inside_a_namespace_is_refused_by_name(upstream):
+    tools = [namespace("notes", function("responses", "add"), {"type": "file_search"})]
+
+    assert "file_search" in send("responses", request("responses", tools=tools), upstream).refusal("unsupported_tool")

@@ -150,3 +150,10 @@ def test_stop_sequences_are_enforced_for_a_chat_client_on_a_chat_upstream_that_t
 
     assert "stop" not in outcome.sent
     assert outcome.reply.text == "Before "
+
+
+@pytest.mark.parametrize(("client", "upstream"), TRANSLATED)
+def test_an_unknown_effort_is_dropped_with_a_notice(client, upstream):
+    outcome = send(client, request(client, **spelling.effort(client, "ultra")), upstream)
+
+    assert (effort_of(outcome.sent), outcome.noticed) == (None, ["effort"])

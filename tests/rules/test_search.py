@@ -441,3 +441,11 @@ def test_max_tool_calls_is_not_dropped_in_silence_for_other_hosted_tools_on_chat
     outcome = send("responses", request("responses", tools=tools, max_tool_calls=2), "chatgpt")
 
     assert "max_tool_calls" in outcome.refusal("unsupported_field")
+
+
+def test_of_two_limits_on_the_same_search_the_smallest_wins():
+    body = request("messages", tools=[web_search("messages", max_uses=5)], search={"max_uses": 2})
+
+    sent = send("messages", body, "responses").sent
+
+    assert (len(sent["tools"]), sent["max_tool_calls"]) == (1, 2)

@@ -216,3 +216,13 @@ def test_a_root_branch_that_refers_to_itself_is_merged_all_the_same():
     node = {"anyOf": [{"$ref": "#/$defs/node"}, SCHEMA]}
 
     assert schema_sent("messages", "chat", node | {"$defs": {"node": node}})[0]["properties"] == SCHEMA["properties"]
+
+
+@pytest.mark.parametrize("upstream", ["responses", "chat"])
+def test_a_strict_tool_outside_openais_strict_subset_keeps_its_optional_parameters_with_a_notice(upstream):
+    schema = SCHEMA | {"required": [], "additionalProperties": False}
+
+    outcome = send("messages", request("messages", tools=[function("messages", "read", schema, strict=True)]), upstream)
+
+    tool = requests.tools(outcome.sent)["read"]
+    assert (tool["parameters"], bool(tool.get("strict")), outcome.noticed) == (schema, False, ["tools.strict"])
