@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Installs LiteLLM and claude-code-router under $PEERS.
-# Needs uv, micromamba, and a C++ compiler for better-sqlite3.
+# Needs `uv sync` done, micromamba, and a C++ compiler for better-sqlite3.
 set -euo pipefail
 
+python=$(cd "$(dirname "$0")/../.." && pwd)/.venv/bin/python
 mkdir -p "${PEERS:?set PEERS to the install folder}"
 cd "$PEERS"
 
-uv venv -q --no-project --allow-existing -p 3.12 litellm
+uv venv -q --no-project --allow-existing -p "$python" litellm
 uv pip install -q --compile-bytecode -p litellm/bin/python 'litellm[proxy]==1.108.22'
 
 [ -x node/bin/node ] || micromamba create -q -y -p "$PWD/node" -c conda-forge nodejs=22.22.3

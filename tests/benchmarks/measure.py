@@ -16,6 +16,8 @@ from tests.benchmarks.orders import Order
 from tests.benchmarks.targets import MODEL, start
 from tests.benchmarks.workloads import WARM_UP, WORKLOADS, Workload
 
+SLOW_S = 5  # what takes a proxy this long is far from the best figure, and is not worth more rounds
+
 
 @dataclass
 class Results:
@@ -27,13 +29,17 @@ class Results:
     def samples(self, workload, gauge):
         return [] if workload in self.errors else [gauges[gauge] for gauges in self.rounds.get(workload, [])]
 
+    def wants(self, workload):
+        return workload not in self.errors and min(self.samples(workload, "wall_s"), default=0) < SLOW_S
+
 
 def measure(setups, workloads, rounds, starts=1, applies=lambda setup, workload: True):
     """`Results` by setup. Beside `workloads`, they hold "start-up" and "memory"."""
     results = {setup: Results() for setup in setups}
     for setup in setups * (starts - 1):
-        with start(setup) as proxy:
-            results[setup].rounds["start-up"].append(_start_up(proxy))
+        if results[setup].wants("start-up"):
+            with start(setup) as proxy:
+                results[setup].rounds["start-up"].append(_start_up(proxy))
     with ExitStack() as stack:
         proxies = []
         for setup in setups:
@@ -53,7 +59,7 @@ def measure(setups, workloads, rounds, starts=1, applies=lambda setup, workload:
 
 
 def _record(results, name, proxy, workload):
-    if name not in results.errors:
+    if results.wants(name):
         try:
             results.rounds[name].append(_run(proxy, workload))
         except FAILURES as error:
@@ -68,7 +74,7 @@ def _start_up(proxy):
         replies.check(reply.body, order, setup.spoken, setup.upstream)
     except FAILURES as error:
         sys.exit(f"{setup} failed its first request: {error}\nIts log ends:\n{proxy.process.log[-2000:]}")
-    return {"port_s": proxy.listening - proxy.process.spawned, "reply_s": reply.ended - proxy.process.spawned}
+    return {"port_s": proxy.listening - proxy.process.spawned, "wall_s": reply.ended - proxy.process.spawned}
 
 
 def _run(proxy, workload):
@@ -86,6 +92,7 @@ def _run(proxy, workload):
 
     events, megabytes = len(received) * order.deltas, sum(len(body) for batch in batches for body in batch) / 1e6
     return {
+        "wall_s": wall_s,
         "us_per_event": cpu_s / events * 1e6,
         "ms_per_request": cpu_s / len(received) * 1e3,
         "ms_per_mb": cpu_s / megabytes * 1e3,

@@ -37,7 +37,7 @@ ROWS = [
     Row("50 streams", "events/s", "concurrent", "events_per_s", 2, more_is_better=True),
     Row("Peak memory", "MiB", "memory", "peak_mib", 0.4),
     Row("Start-up, until the port opens", "s", "start-up", "port_s", 1),
-    Row("Start-up, until the first reply", "s", "start-up", "reply_s", 1),
+    Row("Start-up, until the first reply", "s", "start-up", "wall_s", 1),
 ]
 
 
