@@ -431,3 +431,13 @@ def test_text_from_two_rounds_does_not_run_together(client):
         else [part["text"] for part in spelling.within(entries) if "text" in part]
     )
     assert " ".join(texts).split() == ["Looking", "Six"]
+
+
+@every_pair
+def test_a_search_in_the_turn_after_another_reaches_the_model_too(client, upstream):
+    conversation, route = searching(client), Route(upstream, search="responses")
+    conversation.turn(route, asking("first"), FINDINGS, Text("At six."))
+
+    outcome = conversation.turn(route, asking("second"), FINDINGS, Text("At seven."))
+
+    assert [call.arguments["query"] for call in requests.calls(outcome.asked[-1])] == ["first", "second"]
