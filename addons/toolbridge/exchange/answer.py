@@ -10,7 +10,7 @@ from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.job import Job
 from toolbridge.exchange.searching import find
 from toolbridge.exchange.translation import Translation, translate
-from toolbridge.model.errors import Code, Failure
+from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
 from toolbridge.model.events import Close, End, Event, Open, Output, Usage
 from toolbridge.model.json import Json, as_object, present
 from toolbridge.model.limits import MAX_ROUNDS, MAX_SEARCHES
@@ -67,7 +67,8 @@ class Answer:
             end = End("pause")
         job.report.usage, job.report.searches = self._usage, self._writer.searches
         self._writer.write(replace(end, usage=self._usage))
-        return job.client.finish()
+        with MALFORMED_REPLY:
+            return job.client.finish()
 
     def _request(self, number: int) -> Request | End:
         """The next round's request, with its limits less what is spent, or how the reply ends if nothing is left."""

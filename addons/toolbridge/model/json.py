@@ -10,7 +10,9 @@ from pydantic_core import from_json
 type Json = dict[str, Any]
 
 # Matches each escape that could hide a lone surrogate, so that group 1 is set only for a real one.
-_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+_ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+# The same for escapes that a later delta may complete.
+_UNFINISHED = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|((?:\\ud[89ab]..)?(?:\\(?:u\w{0,3})?)?\Z)", re.IGNORECASE)
 _NOUNS = {str: "a string", int: "an integer", float: "a number", bool: "a boolean", list: "a list", dict: "an object"}
 
 
@@ -24,8 +26,26 @@ def loads(text: bytes | bytearray | str) -> Any:
     except ValueError as error:
         if "escape" not in str(error):
             raise
-    data = text.encode() if isinstance(text, str) else text
-    return from_json(_ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], data), allow_inf_nan=False)
+    return from_json(_mended(text if isinstance(text, str) else text.decode()), allow_inf_nan=False)
+
+
+def _mended(text: str) -> str:
+    return _ESCAPE.sub(lambda match: r"\ufffd" if match[1] else match[0], text)
+
+
+class SurrogateFilter:
+    """Mends JSON text that arrives in pieces."""
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def feed(self, text: str) -> str:
+        text = self._held + text
+        if "\\u" not in text and not text.endswith("\\"):
+            self._held = ""
+            return text
+        self._held = next(match[1] for match in _UNFINISHED.finditer(text) if match[1] is not None)
+        return _mended(text[: len(text) - len(self._held)])
 
 
 def dumps(value: Any) -> bytes:

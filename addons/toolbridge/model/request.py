@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from toolbridge.model.json import Json
-from toolbridge.model.parts import Opaque, Part, Result
+from toolbridge.model.parts import Declaration, Opaque, Part, Result
 from toolbridge.model.profile import ProtocolName
 from toolbridge.model.tools import Choice, Tool, WebSearch
 
@@ -69,6 +69,11 @@ class Request:
                 if type(part) is Result:
                     parts += part.content
         return parts
+
+    def client_tools(self) -> list[Tool]:
+        """Those that the client runs, wherever they are declared, in order."""
+        later = [tool for part in self.parts() if type(part) is Declaration for tool in part.tools]
+        return [tool for tool in (*self.tools, *later) if isinstance(tool, Tool)]
 
     def notice(self, name: str, why: str = "") -> None:
         self.notices.setdefault(name, why)

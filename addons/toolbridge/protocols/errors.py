@@ -46,7 +46,8 @@ def upstream_failure(body: Any, status: int = 0) -> Failure:
         # Claude Code compacts on these words, and Codex on this code.
         worded = message if "prompt is too long" in message else f"prompt is too long: {message}"
         return Failure(Code.context_length_exceeded, worded, kind="context_length_exceeded")
-    raw = body if isinstance(body, dict) and isinstance(body.get("error"), dict) else None
+    readable = fields.get("message") and isinstance(fields["message"], str)
+    raw = body if isinstance(body, dict) and fields is body.get("error") and readable else None
     failure = Failure(Code.upstream_error, message, status, next(iter(kinds), None), raw=raw)
     if isinstance(wait := fields.get("resets_in_seconds"), int):
         failure.headers["retry-after"] = str(wait)

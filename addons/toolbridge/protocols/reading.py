@@ -20,6 +20,8 @@ class ReplyReader(ABC):
         self._events: list[Event] = []
         self._open: dict[Output, list[str]] = {}
         self._end: End | None = None
+        self._free_text: set[Output] = set()  # noted now, because a stage will give each call its client's kind
+        self._blank: Call | None = None
         self._started = False
         self._parts = 0
         self._size = 0
@@ -60,6 +62,8 @@ class ReplyReader(ABC):
     def open[P: Output](self, part: P) -> P:
         self.count()
         self._open[part] = []
+        if isinstance(part, Call) and part.tool.kind == "custom":
+            self._free_text.add(part)
         self._events.append(Open(part))
         return part
 
@@ -87,21 +91,32 @@ class ReplyReader(ABC):
             case Text() | Reasoning():
                 part.text = self.so_far(part)
             case Call():
-                if not part.cut and part.tool.kind != "custom" and not self.so_far(part).strip():
+                if not part.cut and part not in self._free_text and not self.so_far(part).strip():
                     self.delta(part, "{}")
                 part.arguments = self.so_far(part)
         del self._open[part]
         self._events.append(Close(part))
 
     def is_whole(self, call: Call) -> bool:
-        """Broken arguments may be the model's mistake or a cut, and only the reply's ending tells which."""
         text = self.so_far(call).rstrip()
-        return call.tool.kind != "custom" and text.endswith("}") and as_object(text) is not None
+        return call not in self._free_text and text.endswith("}") and as_object(text) is not None
+
+    def finish(self, call: Call) -> None:
+        """The upstream says that the call is over. With broken or no arguments, what follows tells if it was cut."""
+        if call in self._free_text or self.is_whole(call):
+            self.close(call)
+        elif not self.so_far(call).strip():
+            self._blank = call
+
+    def move_on(self) -> None:
+        """Another part begins."""
+        if self._blank and self.is_open(self._blank):
+            self.close(self._blank)
 
     def end(self, stop: Stop, sequence: str | None = None) -> None:
         for part in list(self._open):
             if isinstance(part, Call):
-                part.cut = stop in ("length", "refusal") and not self.is_whole(part)
+                part.cut |= stop in ("length", "refusal") and not self.is_whole(part)
             self.close(part)
         self._end = End(stop, self.usage, sequence)
 

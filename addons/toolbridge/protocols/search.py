@@ -32,5 +32,14 @@ class Location(Hosted):
         return self.model_dump(exclude={"type"}, exclude_none=True)
 
 
+def read_action(given: Json) -> Json:
+    """What was searched for, opened or looked for. The model wrote it, so a value of the wrong type is left out."""
+    action = {key: given[key] for key in ("query", "url", "pattern") if given.get(key) and isinstance(given[key], str)}
+    queries = given.get("queries")
+    if queries and isinstance(queries, list) and all(isinstance(query, str) for query in queries):
+        action = {"query": queries[0], **action, "queries": queries}
+    return action
+
+
 def write_location(place: Json | None) -> Json | None:
     return None if place is None else {"type": "approximate", **place}

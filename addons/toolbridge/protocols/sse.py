@@ -60,8 +60,11 @@ def _frame(payload: bytes | bytearray, name: bytes) -> Json:
     except ValueError:
         if payload.strip() == b"[DONE]":
             return DONE
-        if name[6:].strip() == b"ping":
-            return {"type": "ping"}
+        match name[6:].strip():
+            case b"ping":
+                return {"type": "ping"}
+            case b"error":
+                return {"type": "error", "error": payload.strip().decode(errors="replace")}
         raise
     if not isinstance(frame, dict):
         raise ValueError("an event is not a JSON object")

@@ -32,6 +32,7 @@ from toolbridge.exchange.exchange import Exchange, crashed
 from toolbridge.exchange.report import MAX_KEPT
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.limits import MAX_OUTPUT
+from toolbridge.protocols.errors import excerpt
 from toolbridge.proxy import record
 from toolbridge.proxy.renewal import renew
 from toolbridge.proxy.state import State
@@ -153,7 +154,7 @@ class Driver:
         try:
             credential = keyring.credential(order.profile, order.clients_own)
             if stale := self._login_token if order.renew else credential.expiring and credential.login_token:
-                yield from renew(order.profile, stale)
+                yield from renew(order.profile, stale, self._stream.context.server.via)
                 credential = keyring.credential(order.profile)
         except Failure as failure:
             yield from self._perform(self._exchange.receive(failure, time.monotonic()))
@@ -263,5 +264,5 @@ def _input(event: HttpEvent) -> Input | None:
         case ResponseEndOfMessage():
             return Closed()
         case ResponseProtocolError():
-            return Closed(event.message[:300])
+            return Closed(excerpt(event.message.encode(errors="replace")))
     return None

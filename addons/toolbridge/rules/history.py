@@ -98,7 +98,7 @@ def _search(search: Search, target: Target, search_function: bool) -> Search | T
     else:
         # Responses takes any search item. Messages takes only the blocks that it made itself.
         keep = profile.web_search and (profile.protocol == "responses" or search.raw is not None)
-    subject = " in ".join(str(search.action[key]) for key in ("query", "pattern", "url") if key in search.action)
+    subject = " in ".join(search.action[key] for key in ("query", "pattern", "url") if key in search.action)
     return search if keep else Text(f"[Web search: {subject}]\n{report(search)}\n\n")
 
 

@@ -8,7 +8,6 @@ from toolbridge.model.json import Json, dumps, objects
 from toolbridge.model.profile import Profile
 from toolbridge.model.request import Request
 from toolbridge.model.tools import Tool, ToolName
-from toolbridge.rules.tools import all_tools
 
 _COMBINATORS = ("allOf", "anyOf", "oneOf")
 _RICH_REGEX = re.compile(r"\\[0pP]|\(\?<?[=!]")
@@ -21,7 +20,7 @@ def fit_schemas(request: Request, profile: Profile) -> set[ToolName]:
     repair = profile.strict_schemas or not request.native
     # Anthropic's strict mode allows optional fields, and OpenAI's does not.
     narrower = request.client == "messages" and not request.native
-    for tool in all_tools(request):
+    for tool in request.client_tools():
         if tool.name.kind != "function":
             continue
         if (
@@ -77,13 +76,13 @@ def _is_closed(schema: Json | None) -> bool:
     )
 
 
-def _merged(schema: Json, definitions: Json) -> Json:
+def _merged(schema: Json, definitions: Json, depth: int = 3) -> Json:
     """One object with every branch's properties. It requires only what any valid input must have."""
     variants: dict[str, dict[bytes, Any]] = {}
     required = list(schema.get("required", ()))
     for combinator in _COMBINATORS:
-        # Each definition is used once, so that one which refers to itself ends.
-        branches = [_merged(definitions.pop(b.get("$ref", ""), b), definitions) for b in objects(schema, combinator)]
+        given = objects(schema, combinator) if depth else []  # a definition may refer to itself
+        branches = [_merged(definitions.get(b.get("$ref", ""), b), definitions, depth - 1) for b in given]
         for branch in branches:
             for name, value in branch["properties"].items():
                 variants.setdefault(name, {})[dumps(value)] = value

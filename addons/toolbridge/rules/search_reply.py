@@ -135,7 +135,7 @@ def page(url: str) -> str:
 
 
 def _urls(search: Search) -> list[str]:
-    return [source.url for source in search.sources] + ([str(search.action["url"])] if "url" in search.action else [])
+    return [source.url for source in search.sources] + ([search.action["url"]] if "url" in search.action else [])
 
 
 def _host(url: str) -> str:

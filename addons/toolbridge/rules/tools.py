@@ -1,7 +1,5 @@
 """Declaring the client's tools as the upstream can take them, and renaming them all through the request."""
 
-from collections.abc import Sequence
-
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json, dumps
 from toolbridge.model.parts import Call, Declaration, Opaque, Part, Reference, Result, Text
@@ -18,28 +16,19 @@ _FREE_TEXT: Json = {
 _QUERY: Json = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
 
 
-def all_tools(request: Request) -> list[Tool]:
-    """Wherever they are declared, in order."""
-    lists: list[Sequence[object]] = [
-        request.tools,
-        *(part.tools for part in request.parts() if isinstance(part, Declaration)),
-    ]
-    return [tool for tools in lists for tool in tools if isinstance(tool, Tool)]
-
-
 def map_tools(request: Request, profile: Profile) -> Names:
     hosted = (tool.raw.get("name") for tool in request.tools if isinstance(tool, Opaque))
     reserved = [name for name in hosted if isinstance(name, str)]
     if request.search and profile.protocol == "messages":
         reserved.append(WEB_SEARCH.name)
-    declared = [tool.name for tool in all_tools(request)]
+    declared = [tool.name for tool in request.client_tools()]
     names = Names(declared, profile, request.native, reserved)
 
     # An upstream loads deferred tools only through its own kind of tool search.
     _gather(request, profile, names, bridge_loads=not request.native or _lowers_tool_search(request, names))
     _choose(request, profile, names, declared)
     described = set()
-    for tool in all_tools(request):
+    for tool in request.client_tools():
         if tool.group and (tool.name in names.changed or "namespace" not in profile.tool_kinds):
             if tool.group.name not in described:
                 described.add(tool.group.name)
@@ -89,8 +78,14 @@ def _gather(request: Request, profile: Profile, names: Names, bridge_loads: bool
                 part.content = [piece if type(piece) is Text else loaded(piece) for piece in part.content]
             elif isinstance(part, Call):
                 load(part.tool)
-            elif isinstance(part, Declaration) and not (request.native and "additional_tools" in profile.tool_kinds):
+            elif isinstance(part, Declaration) and not _stays(part.raw, profile):
                 hoist(part)
+                emptied.add(turn)
+            elif (
+                isinstance(part, Opaque)
+                and part.raw.get("type") == "tool_search_call"
+                and not _stays(part.raw, profile)
+            ):
                 emptied.add(turn)
     request.turns = [turn for turn in request.turns if turn not in emptied]
     if request.choice and request.choice.tool:
@@ -102,6 +97,12 @@ def _gather(request: Request, profile: Profile, names: Names, bridge_loads: bool
             if isinstance(tool, Tool):
                 tool.deferred = False
     request.tools += joined.values()
+
+
+def _stays(item: Json | None, profile: Profile) -> bool:
+    """Whether the upstream knows this `additional_tools`, or this half of a hosted tool search."""
+    kind = "additional_tools" if item and item.get("type") == "additional_tools" else "tool_search"
+    return item is not None and kind in profile.tool_kinds
 
 
 def _choose(request: Request, profile: Profile, names: Names, declared: list[ToolName]) -> None:

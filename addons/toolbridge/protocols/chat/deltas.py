@@ -40,6 +40,7 @@ class CallNumbers:
         self._by_index: dict[object, int] = {}
         self._by_id: dict[str, int] = {}
         self._ids: list[str | None] = []
+        self._named: set[int] = set()
         self._latest = -1
 
     def of(self, fragment: Json) -> int:
@@ -50,11 +51,13 @@ class CallNumbers:
         elif call_id:
             number = self._by_id.get(call_id, -1)
         else:
-            number = self._latest
+            number = -1 if named and self._latest in self._named else self._latest
         if number < 0 or (named and call_id and self._ids[number] not in (None, call_id)):
             number = len(self._ids)
             self._ids.append(None)
         if call_id and not self._ids[number]:
             self._ids[number], self._by_id[call_id] = call_id, number
+        if named:
+            self._named.add(number)
         self._latest = self._by_index[index] = number
         return number

@@ -34,11 +34,9 @@ class ChatFold:
         self._choices: dict[object, Json] = {}
 
     def add(self, frame: Json) -> None:
-        _merge(self._completion, {key: value for key, value in frame.items() if key != "choices"})
+        self._completion |= {key: value for key, value in frame.items() if value or key not in self._completion}
         for choice in frame.get("choices") or ():
-            whole = self._choices.setdefault(
-                choice.get("index") or 0, {"message": {"role": "assistant", "content": None}}
-            )
+            whole = self._choices.setdefault(choice.get("index") or 0, {"message": {"role": "assistant"}})
             if choice.get("message"):
                 whole["message"] = {}  # a snapshot replaces the deltas
             _merge(whole, {"message" if key == "delta" else key: value for key, value in choice.items()})

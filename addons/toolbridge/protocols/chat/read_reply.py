@@ -47,6 +47,8 @@ class ChatReader(ReplyReader):
         if frame.get("usage"):
             self.usage = read_openai_usage(frame["usage"])
         for choice in frame.get("choices") or ():
+            if choice.get("error"):
+                raise upstream_failure({"error": choice["error"]})
             index = choice.get("index") or 0
             if index == 0:
                 self._delta(choice.get("delta") or self._unsaid(choice.get("message") or {}))
@@ -59,6 +61,8 @@ class ChatReader(ReplyReader):
         self._finish()
 
     def at_done(self) -> None:
+        for draft in self._drafts:
+            self._open_call(draft)
         open_calls = (draft.call for draft in self._drafts if draft.call and self.is_open(draft.call))
         if not self._finishes or not (self._finishes.get(0) or all(map(self.is_whole, open_calls))):
             super().at_eof()
@@ -223,4 +227,6 @@ class ChatReader(ReplyReader):
             raise ValueError("its tool call has no name")
         # Only a call needs its signature back, and Claude Code takes a last block for the answer.
         self._close_prose(with_opaque=bool(self._drafts))
+        if self._citations:  # they came after their text was closed
+            self.close(self.open(Text(citations=tuple(Citation(*cited[:2]) for cited in self._citations))))
         self.end(stop)

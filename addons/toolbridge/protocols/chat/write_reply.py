@@ -104,7 +104,7 @@ class ChatWriter(ReplyWriter):
         self.frames.append({**self.head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]})
 
     def _first(self, delta: Json) -> Json:
-        return {"role": "assistant", **delta}
+        return {"role": "assistant", "content": None, **delta}
 
 
 class ChatRelay(Relay, ChatWriter):
@@ -115,6 +115,7 @@ class ChatRelay(Relay, ChatWriter):
         self._numbers: defaultdict[object, CallNumbers] = defaultdict(CallNumbers)
         self._ids: set[object] = set()  # the calls, by choice and number, whose id has gone out
         self._names: set[object] = set()
+        self._finished = False
 
     def relay(self, frame: Json) -> None:
         if frame.get("model"):
@@ -122,6 +123,7 @@ class ChatRelay(Relay, ChatWriter):
         if not self.head and frame.get("id"):
             self.head = present(**{key: frame.get(key) for key in ("id", "object", "created", "model")})
         for choice in frame.get("choices") or ():
+            self._finished |= bool(choice.get("finish_reason"))
             delta = choice.get("delta") or choice.get("message") or {}
             if isinstance(delta.get("content"), list):
                 thinking, delta["content"] = split_content(delta["content"])
@@ -133,8 +135,8 @@ class ChatRelay(Relay, ChatWriter):
         self.frames.append(frame)
 
     def end(self, end: End) -> None:
-        if end.early:
-            self._chunk({}, "stop")
+        if not self._finished:
+            self._chunk({}, "tool_calls" if self._names else "stop")
         self.frames.append(DONE)
 
     def _first(self, delta: Json) -> Json:

@@ -27,4 +27,5 @@ def write_error(failure: Failure) -> tuple[int, Json]:
     elif status == 400 and failure.code is not Code.malformed_request:
         status = 424
     kind = _TYPES.get(status) or ("api_error" if status >= 500 else "invalid_request_error")
-    return status, failure.raw or {"type": "error", "error": {"type": kind, "message": message}}
+    body = failure.raw or {"error": {"message": message}}
+    return status, body | {"type": "error", "error": {"type": kind} | body["error"]}

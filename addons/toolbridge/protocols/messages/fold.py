@@ -14,14 +14,18 @@ _STREAMED = {
     "signature_delta": ("signature", "signature"),
     "input_json_delta": ("input", "partial_json"),
 }
+_CUTS = ("max_tokens", "model_context_window_exceeded", "refusal")
 
 
 def unfold(message: Json) -> Iterator[Json]:
     need(message, "content", list)
+    blocks = objects(message, "content")
     ending = {"stop_reason": message.get("stop_reason") or "end_turn", "stop_sequence": message.get("stop_sequence")}
     yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
-    for index, block in enumerate(objects(message, "content")):
-        yield from unfold_block(index, block)
+    frames = [frame for index, block in enumerate(blocks) for frame in unfold_block(index, block)]
+    # The input of a call that was cut has been parsed as far as it went, and looks whole.
+    cut = blocks and blocks[-1].get("type") == "tool_use" and ending["stop_reason"] in _CUTS
+    yield from frames[:-1] if cut else frames
     yield {"type": "message_delta", "delta": ending, "usage": message.get("usage") or {"output_tokens": 0}}
     yield {"type": "message_stop"}
 

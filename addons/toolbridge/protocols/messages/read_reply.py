@@ -6,6 +6,7 @@ from toolbridge.model.tools import ToolName
 from toolbridge.protocols.errors import upstream_failure
 from toolbridge.protocols.messages import search
 from toolbridge.protocols.reading import ReplyReader
+from toolbridge.protocols.search import read_action
 
 _STOPS: dict[str, Stop] = {
     "max_tokens": "length",
@@ -57,6 +58,7 @@ class MessagesReader(ReplyReader):
         self.count()
         if index in self._blocks:
             self._stop_block(index)
+        self.move_on()
         part: Text | Reasoning | Call | None = None
         match block.get("type"):
             case "text":
@@ -100,7 +102,7 @@ class MessagesReader(ReplyReader):
             case Text():
                 # A Messages citation has no range. It covers its whole block.
                 length = len(self.so_far(part))
-                pages = {c["url"]: c.get("title") for c in block["citations"] if isinstance(c.get("url"), str)}
+                pages = {c["url"]: maybe(c, "title", str) for c in block["citations"] if isinstance(c.get("url"), str)}
                 part.citations = tuple(Citation(url, title or url, 0, length) for url, title in pages.items())
                 self.close(part)
             case Reasoning():
@@ -112,8 +114,7 @@ class MessagesReader(ReplyReader):
             case Call():
                 if block.get("input") and not self.so_far(part):
                     self.delta(part, dumps(block["input"]).decode())
-                if not self.so_far(part) or self.is_whole(part):
-                    self.close(part)
+                self.finish(part)
             case None if index in self._inputs:
                 block["input"] = as_object("".join(self._inputs.pop(index))) or block.get("input") or {}
 
@@ -132,14 +133,16 @@ class MessagesReader(ReplyReader):
         for index, (_, part) in list(self._blocks.items()):
             if isinstance(part, Call) and self._ending is None:
                 super().at_eof()
-            if not isinstance(part, Call) or stop == "done":
+            if isinstance(part, Call) and stop in ("length", "refusal"):
+                part.cut = True
+            else:
                 self._stop_block(index)
         for use_id, use in self._uses.items():
             if ending.get("stop_reason") in ("pause_turn", "tool_use"):
                 # The result opens the next reply. Until then the block travels as reasoning does: whole and unseen.
                 self.close(self.open(Reasoning(raw=use)))
             else:
-                self.close(self.open(Search(use_id, use["input"], error="unavailable")))
+                self.close(self.open(Search(use_id, read_action(maybe(use, "input", dict) or {}), error="unavailable")))
         self.end(stop, ending.get("stop_sequence"))
 
     def _read_usage(self, holder: Json) -> None:

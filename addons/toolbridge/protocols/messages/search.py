@@ -6,7 +6,7 @@ from toolbridge.model.json import Json, maybe, need, objects, present
 from toolbridge.model.parts import MARK, Search, Source
 from toolbridge.model.request import Request
 from toolbridge.model.tools import WebSearch
-from toolbridge.protocols.search import Hosted, Location, Uses, write_location
+from toolbridge.protocols.search import Hosted, Location, Uses, read_action, write_location
 
 _DIRECT = ("web_search", "web_search_20250305")
 _IN_CODE = ("web_search_20260209", "web_search_20260318")  # these search from code execution unless told otherwise
@@ -60,14 +60,15 @@ def is_use(block: Json) -> bool:
 
 
 def read_pair(use: Json, result: Json) -> Search:
-    given = maybe(use, "input", dict) or {}
-    action = present(**{key: given.get(key) for key in ("query", "queries", "url", "pattern")})
+    action = read_action(maybe(use, "input", dict) or {})
     search = Search(_MINTED.sub("", need(result, "tool_use_id", str)), action)
     if isinstance(content := result.get("content"), dict):
         search.error = maybe(content, "error_code", str) or "unavailable"
     else:
         found = objects(result, "content")
-        search.sources = [Source(need(page, "url", str), page.get("title"), page.get("page_age")) for page in found]
+        search.sources = [
+            Source(need(page, "url", str), maybe(page, "title", str), maybe(page, "page_age", str)) for page in found
+        ]
         search.token = maybe(found[0], "encrypted_content", str) if found else None
     return search
 

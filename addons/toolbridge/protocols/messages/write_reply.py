@@ -1,6 +1,6 @@
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import End, Output, Stop, Usage
-from toolbridge.model.json import Json, as_object
+from toolbridge.model.json import Json, SurrogateFilter, as_object
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
@@ -23,10 +23,12 @@ class MessagesWriter(ReplyWriter):
         super().__init__(request)
         self._begun = False
         self._index = -1
+        self._surrogates = SurrogateFilter()  # the SDK cannot parse a lone one
         self._current: Output | None = None  # the part whose block has started
 
     def open(self, part: Output) -> None:
         if isinstance(part, Call):
+            self._surrogates = SurrogateFilter()
             self._start(part, {"type": "tool_use", "id": part.id, "name": part.tool.name, "input": {}})
 
     def delta(self, part: Output, text: str) -> None:
@@ -36,7 +38,7 @@ class MessagesWriter(ReplyWriter):
                     self._start(part, {"type": "text", "text": ""})
                 self._delta({"type": "text_delta", "text": text})
             case Call():
-                self._delta({"type": "input_json_delta", "partial_json": text})
+                self._delta({"type": "input_json_delta", "partial_json": self._surrogates.feed(text)})
             case Reasoning():
                 if part is not self._current:
                     self._start(part, _THINKING)
@@ -80,7 +82,7 @@ class MessagesWriter(ReplyWriter):
         self.frames += [{"type": "message_delta", "delta": delta, "usage": usage}, {"type": "message_stop"}]
 
     def fail(self, failure: Failure) -> None:
-        self.frames.append(write_error(failure)[1] | {"type": "error"})
+        self.frames.append(write_error(failure)[1])
 
     def keep_alive(self) -> None:
         self._begin()
@@ -128,12 +130,11 @@ class MessagesRelay(Relay, MessagesWriter):
             case "content_block_start":
                 self.has_content = True
                 self._restore(frame["content_block"])
-            case "message_stop":
-                return  # `end` writes it, also for an upstream that leaves it out
         self.frames.append(frame)
 
     def end(self, end: End) -> None:
-        self.frames.append({"type": "message_stop"})
+        if not self.frames or self.frames[-1].get("type") != "message_stop":
+            self.frames.append({"type": "message_stop"})
 
     def _begin(self) -> None:
         """The upstream's own `message_start` will come, and a ping may precede it."""

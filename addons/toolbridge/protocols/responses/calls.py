@@ -44,10 +44,11 @@ def read_name(item: Json, kind: Kind, namespace: str | None) -> ToolName:
 
 def read_call(item: Json) -> Call:
     kind = _KINDS[item["type"]]
-    arguments = item.get("input" if kind == "custom" else "arguments") or ""
+    arguments = item.get("input" if kind == "custom" else "arguments")
+    text = arguments if isinstance(arguments, str) else "" if arguments is None else dumps(arguments).decode()
     tool = read_name(item, kind, maybe(item, "namespace", str))
     call_id = maybe(item, "call_id", str) or maybe(item, "id", str) or ""
-    return Call(call_id, tool, arguments if isinstance(arguments, str) else dumps(arguments).decode())
+    return Call(call_id, tool, text)
 
 
 def write_call(call: Call, arguments: str) -> Json:

@@ -19,7 +19,7 @@ class ResponsesReader(ReplyReader):
         super().__init__(request)
         self._items = Items()
         self._prose: dict[Item, None] = {}  # messages and reasoning with an open part
-        self._refused = False
+        self._refused = self._cut = False
 
     def read(self, frame: Json) -> None:
         match frame.get("type"):
@@ -79,6 +79,7 @@ class ResponsesReader(ReplyReader):
 
     def _new(self, kind: str, item_id: str | None, index: int | None) -> Item:
         self.count()
+        self.move_on()
         # Text is closed only now, because the final response may still add to it or to its citations.
         for item in list(self._prose):
             if item.done or item.piece_done or not item.announced:
@@ -112,28 +113,30 @@ class ResponsesReader(ReplyReader):
             pieces = objects(raw, "summary") or objects(raw, "content")
             self._think(item, item.unsaid("\n\n".join(maybe(piece, "text", str) or "" for piece in pieces)))
             self._close_prose(item)
-        elif calls.is_call(raw) and (first or item.part is None):
+        elif calls.is_call(raw) and (item.part is None or self.is_open(item.part)):
             self._name(item, raw)
             if isinstance(call := item.part, Call):
                 self._arguments(item, item.unsaid(calls.read_call(item.snapshot).arguments))
-                if raw.get("status") != "incomplete" and (
-                    call.tool.kind == "custom" or not item.length or self.is_whole(call)
-                ):
-                    self.close(call)
+                call.cut = raw.get("status") == "incomplete"
+                self._cut |= call.cut
+                if not call.cut:
+                    self.finish(call)
 
     def _finish(self, response: Json, kind: str) -> None:
         self.start(response.get("id"))
         self.usage = read_openai_usage(maybe(response, "usage", dict) or {})
         status = response.get("status")
         if kind == "failed" or status in ("failed", "cancelled"):
-            raise upstream_failure(response.get("error") or f"the response ended as {status or kind}")
+            raise upstream_failure({"error": response.get("error") or f"the response ended as {status or kind}"})
+        if status in ("queued", "in_progress") and not self.relaying:
+            self.at_eof()
         output = objects(response, "output")
         for item, raw in zip(self._items.match(output), output, strict=True):
             self._snapshot(item or self._locate(raw, None), raw)
         for item in self._items.all:
             if item in self._prose or item.cited < len(item.citations):
                 self._close_prose(item)
-        stop: Stop = "refusal" if self._refused else "done"
+        stop: Stop = "length" if self._cut else "refusal" if self._refused else "done"
         if "incomplete" in (kind, status):
             reason = (maybe(response, "incomplete_details", dict) or {}).get("reason")
             stop = "refusal" if reason == "content_filter" else "length"

@@ -116,9 +116,7 @@ def _chosen(tool: Json, request: Request) -> list[ToolName]:
         case "function" | "custom" | "tool_search" as kind:
             return [calls.read_name(tool, kind, maybe(tool, "namespace", str))]
         case "namespace":
-            return [
-                t.name for t in request.tools if isinstance(t, Tool) and t.group and t.group.name == tool.get("name")
-            ]
+            return [each.name for each in request.client_tools() if each.group and each.group.name == tool.get("name")]
         case str(kind) if kind.startswith("web_search"):
             return [WEB_SEARCH]
     unknown_tool(tool, request)

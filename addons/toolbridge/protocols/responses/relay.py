@@ -1,7 +1,7 @@
 from collections import defaultdict
 
 from toolbridge.model.events import End
-from toolbridge.model.json import Json, objects
+from toolbridge.model.json import Json, objects, present
 from toolbridge.model.parts import MARK, Call
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
@@ -15,6 +15,8 @@ _TERMINAL = ("response.completed", "response.incomplete", "response.done")
 class ResponsesRelay(Relay, ResponsesWriter):
     def __init__(self, request: Request, restorer: Restorer) -> None:
         super().__init__(request, restorer)
+        self._id: str | None = None
+        self._texts: defaultdict[object, list[str]] = defaultdict(list)  # with their markers
         self._call_ids: dict[object, str] = {}  # a call is said three times, and keeps one id
         self._reshaped: set[object] = set()  # ids and indexes of function calls that the client knows as another kind
         self._filters: defaultdict[object, markers.MarkerFilter] = defaultdict(markers.MarkerFilter)
@@ -22,6 +24,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
     def relay(self, frame: Json) -> None:
         match kind := frame.get("type"):
             case "response.output_text.delta":
+                self._texts[frame.get("item_id"), frame.get("content_index")].append(frame["delta"])
                 frame["delta"] = self._filters[frame.get("item_id")].feed(frame["delta"])
             case "response.function_call_arguments.delta" | "response.function_call_arguments.done":
                 if (frame.get("item_id") or frame.get("output_index")) in self._reshaped:
@@ -38,8 +41,11 @@ class ResponsesRelay(Relay, ResponsesWriter):
                 self.has_content = True
                 if not self._item(frame, done=kind == "response.output_item.done"):
                     return
+            case "response.output_text.annotation.added":
+                _shift(frame["annotation"], "".join(self._texts[frame.get("item_id"), frame.get("content_index")]))
             case "response.created" if self.response:
-                return  # a keep-alive has begun the stream already
+                self._id = self.response.get("id")  # a keep-alive has begun the stream, and the SDK holds it to its id
+                return
         if isinstance(response := frame.get("response"), dict):
             self._response(response, final=kind in _TERMINAL)
         self._forward(frame)
@@ -71,6 +77,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
         return True
 
     def _response(self, response: Json, final: bool) -> None:
+        response |= present(id=self._id)
         if "model" in response:
             response["model"] = self.model
         if "tools" in response and self.restorer.declared is not None:
@@ -120,4 +127,10 @@ def _strip(part: Json) -> None:
     if isinstance(text, str) and markers.OPENER in text:
         part["text"] = markers.strip(text)
         for note in objects(part, "annotations"):
-            note |= {key: markers.shift(text, note[key]) for key in ("start_index", "end_index") if note.get(key)}
+            _shift(note, text)
+
+
+def _shift(annotation: Json, text: str) -> None:
+    for key in ("start_index", "end_index") if markers.OPENER in text else ():
+        if annotation.get(key):
+            annotation[key] = markers.shift(text, annotation[key])

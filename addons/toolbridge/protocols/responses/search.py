@@ -5,7 +5,7 @@ from toolbridge.model.parts import Search, Source
 from toolbridge.model.profile import Profile
 from toolbridge.model.request import Request
 from toolbridge.model.tools import WebSearch
-from toolbridge.protocols.search import Hosted, Location, write_location
+from toolbridge.protocols.search import Hosted, Location, read_action, write_location
 
 _VERSIONS = ("web_search", "web_search_2025_08_26", "web_search_preview", "web_search_preview_2025_03_11")
 # A failed call has no code of its own. The first wording that its error holds decides.
@@ -68,13 +68,11 @@ def write_tool(search: WebSearch, profile: Profile) -> Json:
 def read_item(item: Json, search: Search) -> Search:
     """Fill in `search` from a state of its item. What an earlier state gave and this one lacks is kept."""
     action = maybe(item, "action", dict) or {}
-    search.action = {
-        key: action[key] for key in ("query", "queries", "url", "pattern") if action.get(key)
-    } or search.action
-    if "query" not in search.action and (queries := maybe(action, "queries", list)):
-        search.action["query"] = queries[0]
+    search.action = read_action(action) or search.action
     found = (page for page in objects(action, "sources") + objects(item, "results") if maybe(page, "url", str))
-    pages = {page["url"]: Source(page["url"], maybe(page, "title", str), page.get("page_age")) for page in found}
+    pages = {
+        page["url"]: Source(page["url"], maybe(page, "title", str), maybe(page, "page_age", str)) for page in found
+    }
     search.sources = list(pages.values()) or search.sources
     search.error = None
     if item.get("error") or item.get("status") not in (None, "completed"):

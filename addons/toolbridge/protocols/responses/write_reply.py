@@ -95,7 +95,7 @@ class ResponsesWriter(ReplyWriter):
             failure.kind and failure.code is Code.upstream_error and not failure.foreign
         ):
             code = failure.kind
-        error = {"code": code, "message": str(failure)}
+        error = (failure.raw or {}).get("error", {}) | {"code": code, "message": str(failure)}
         self.emit("response.failed", {"response": self.response | {"status": "failed", "error": error}})
 
     def keep_alive(self) -> None:

@@ -26,7 +26,7 @@ from toolbridge.protocols.turns import flagged, split_system, text_of
 def write_request(request: Request, target: Target) -> Json:
     body, profile = request.raw or {"store": False}, target.profile
     system, turns = ([], request.turns) if request.native else split_system(request.turns)
-    items = [item for turn in turns for item in _items(turn, profile)]
+    items = [item for turn in turns for item in _items(turn, profile, request.native)]
     body["model"] = target.model
     if not request.native:
         body |= present(instructions=text_of(part for turn in system for part in turn.parts) or None)
@@ -40,7 +40,7 @@ def write_request(request: Request, target: Target) -> Json:
     return body
 
 
-def _items(turn: Turn, profile: Profile) -> Iterator[Json]:
+def _items(turn: Turn, profile: Profile, native: bool) -> Iterator[Json]:
     if turn.raw and (turn.raw.get("type") != "agent_message" or "agent_message" in profile.tool_kinds):
         renamed = turn.raw.get("role") == "system" and profile.system_role
         yield turn.raw | {"role": renamed} if renamed else turn.raw
@@ -59,6 +59,8 @@ def _items(turn: Turn, profile: Profile) -> Iterator[Json]:
         elif text := text_of(run, ""):
             # Other protocols have no place to keep the phase, but it follows from what comes next.
             phase = ("final_answer" if run is runs[-1] else "commentary") if profile.phase else None
+            if native:
+                phase = next((part.phase for part in run if isinstance(part, Text)), None)
             content = [{"type": "output_text", "text": text, "annotations": []}]
             yield present(type="message", role="assistant", content=content, phase=phase)
 
