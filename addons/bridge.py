@@ -1,5 +1,5 @@
 """The script for `mitmdump -s` and `mitmweb -s`."""
 
-from toolbridge.proxy.addon import Toolbridge
+from toolbridge.proxy.script import addons
 
-addons = [Toolbridge()]
+__all__ = ["addons"]

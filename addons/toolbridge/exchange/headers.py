@@ -14,6 +14,7 @@ _OF_THE_HOP = re.compile(
 )
 _OF_THE_ACCOUNT = ("chatgpt-account-id", "openai-organization", "openai-project")
 _ALWAYS_RETURNED = ("retry-after", "retry-after-ms", "x-should-retry", "request-id", "x-request-id")
+_WELL_FORMED = re.compile(r"[a-z0-9_.-]+:[^\x00-\x1f\x7f]*")
 _OURS = {"content-type": "application/json", "accept-encoding": "identity"}
 
 
@@ -30,9 +31,13 @@ def for_upstream(incoming: Incoming, profile: Profile, native: bool, stream: boo
 
 
 def for_client(upstreams: Headers, native: bool) -> Headers:
-    if not native:
-        return {name: upstreams[name] for name in _ALWAYS_RETURNED if name in upstreams}
-    return {name: value for name, value in upstreams.items() if not (_OF_THE_HOP.fullmatch(name) or is_secret(name))}
+    """An ill-formed header would cost an HTTP/2 client its whole connection."""
+    return {
+        name: value
+        for name, value in upstreams.items()
+        if (not (_OF_THE_HOP.fullmatch(name) or is_secret(name)) if native else name in _ALWAYS_RETURNED)
+        and _WELL_FORMED.fullmatch(f"{name}:{value}")
+    }
 
 
 def clients_own(incoming: Incoming, profile: Profile) -> Headers | None:

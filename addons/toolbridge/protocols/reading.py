@@ -75,6 +75,8 @@ class ReplyReader(ABC):
             return
         self._open[part].append(text)
         self.weigh(len(text))
+        if self.relaying:
+            return  # the frame itself goes out
         events = self._events
         if events and type(last := events[-1]) is Delta and last.part is part:
             last.text += text

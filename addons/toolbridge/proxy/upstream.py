@@ -190,6 +190,8 @@ class UpstreamConnection(Http1Client):
                 # mitmproxy reads from nobody until every writer has drained, and the body is in memory anyway.
                 transport.set_write_buffer_limits(high=2 * MAX_REQUEST)
             if error and self.call:
+                if "destination unknown" in error:  # mitmproxy's words for a connection to itself
+                    error = "that is the bridge's own address. Move one of the two to another port."
                 yield ReceiveHttp(ResponseProtocolError(self.call.stream_id, error, ErrorCode.CONNECT_FAILED))
         if (call := self.call) and self.state == self.read_headers:
             call.caller.connected()

@@ -55,7 +55,7 @@ def replay(request: Request, target: Target, search_function: bool = False) -> N
             elif isinstance(opened, Reasoning):
                 parts += [opened] if opened.raw else []
             elif not (was_carried and isinstance(part, Search)):
-                carried = isinstance(part, Reasoning)
+                carried = isinstance(part, Reasoning) and request.client != "chat"  # Chat shows no search
                 parts.append(_search(opened, target, search_function))
         if parts or not turn.parts or _says_more(turn, request):
             turn.parts = parts

@@ -21,7 +21,7 @@ def fit_ids(request: Request, profile: Profile) -> set[str]:
     batch: set[str] = set()
 
     def fit(call_id: str) -> str:
-        wire, attempts = call_id, count(len(taken) if call_id in taken else 0)
+        wire, attempts = call_id, count(len(taken) if call_id in unanswered else 0)
         while wire in taken or not _fits(wire, profile):
             hashed = digest(call_id, next(attempts))
             wire = f"call_{hashed}" if _fits(f"call_{hashed}", profile) else hashed[:_SHORTEST]

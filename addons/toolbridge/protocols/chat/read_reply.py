@@ -69,9 +69,16 @@ class ChatReader(ReplyReader):
         self._finish()
 
     def _delta(self, delta: Json) -> None:
-        content = delta.get("content")
-        if len(delta) == 1 and isinstance(content, str):  # nearly every delta
-            self._content(content)
+        """Nearly every delta has one thing to say, however many empty fields come with it."""
+        said = [key for key, value in delta.items() if value and key != "role"]
+        key = said[0] if len(said) == 1 else None
+        if key == "content" and isinstance(delta[key], str):
+            self._content(delta[key])
+        elif key == "tool_calls":
+            for fragment in objects(delta, key):
+                self._fragment(fragment)
+        elif key in ("reasoning_content", "reasoning"):
+            self._think(need(delta, key, str), key)
         else:
             self._any_delta(delta)
 

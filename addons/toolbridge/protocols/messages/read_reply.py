@@ -56,6 +56,7 @@ class MessagesReader(ReplyReader):
 
     def _start_block(self, index: int, block: Json) -> None:
         self.count()
+        self.weigh(len(dumps(block)))
         if index in self._blocks:
             self._stop_block(index)
         self.move_on()
@@ -70,6 +71,8 @@ class MessagesReader(ReplyReader):
                 self.delta(part, maybe(block, "thinking", str) or "")
             case "tool_use":
                 part = self.open(Call(maybe(block, "id", str) or "", ToolName(need(block, "name", str))))
+                if not block["name"]:
+                    raise ValueError("its tool call has no name")
             case "server_tool_use" if search.is_use(block):
                 self._uses[need(block, "id", str)] = block
                 self._inputs[index] = []
@@ -92,8 +95,10 @@ class MessagesReader(ReplyReader):
                 self.weigh(len(delta["partial_json"]))
             case "signature_delta", Reasoning():
                 block["signature"] = need(delta, "signature", str)
+                self.weigh(len(block["signature"]))
             case "citations_delta", Text():
                 self.count()
+                self.weigh(len(dumps(delta)))
                 block["citations"].append(need(delta, "citation", dict))
 
     def _stop_block(self, index: int) -> None:
@@ -124,7 +129,6 @@ class MessagesReader(ReplyReader):
         earlier = (part.raw for part in self.request.parts() if isinstance(part, Reasoning) and part.raw)
         part = search.read_pair(use or next((raw for raw in earlier if raw.get("id") == use_id), {}), result)
         part.token, part.raw = None, [use, result] if use else [result]
-        self.weigh(len(dumps(result)))
         self.close(self.open(part))
 
     def _finish(self) -> None:
@@ -147,7 +151,7 @@ class MessagesReader(ReplyReader):
 
     def _read_usage(self, holder: Json) -> None:
         usage = maybe(holder, "usage", dict) or {}
-        given = {key: value for key, value in usage.items() if isinstance(value, int) and value}
+        given = {key: value for key, value in usage.items() if type(value) is int and value}
         if self._searched and self.usage.input:
             # After a search the input counts add up all the internal rounds, and no longer measure the context.
             given = {key: value for key, value in given.items() if key == "output_tokens"}

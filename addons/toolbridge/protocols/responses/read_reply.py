@@ -13,6 +13,8 @@ from toolbridge.protocols.reading import ReplyReader, read_openai_usage
 from toolbridge.protocols.responses import calls, markers, search
 from toolbridge.protocols.responses.items import Item, Items
 
+_READ = ("message", "reasoning", "web_search_call", "function_call", "custom_tool_call")
+
 
 class ResponsesReader(ReplyReader):
     def __init__(self, request: Request) -> None:
@@ -57,6 +59,7 @@ class ResponsesReader(ReplyReader):
                 self._added(need(frame, "item", dict), frame.get("output_index"))
             case "response.output_item.done":
                 raw = need(frame, "item", dict)
+                self.weigh(0 if raw.get("type") in _READ else len(dumps(raw)))  # a relay keeps it
                 self._snapshot(self._locate(raw, frame.get("output_index")), raw)
             case "response.created" | "response.in_progress":
                 self.start((maybe(frame, "response", dict) or {}).get("id"))
