@@ -64,7 +64,8 @@ def llama():
 
 @pytest.fixture(scope="module")
 def bridge(tmp_path_factory, authority, llama):
-    with Bridge(tmp_path_factory.mktemp("bridge"), authority, upstream_table("chat", llama) + route("chat")) as running:
+    settings = upstream_table("llamacpp", llama) + route("llamacpp")
+    with Bridge(tmp_path_factory.mktemp("bridge"), authority, settings) as running:
         yield running
 
 
