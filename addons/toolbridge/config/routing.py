@@ -35,13 +35,10 @@ class Router:
         self.find = lru_cache(maxsize=256)(self._find)
 
         check_variable(settings.client_key_env, "client_key_env")
-        for index, route in enumerate(settings.routes[:-1]):
-            if route.model == "*":
-                problem = "it takes every model, so the routes after it are never used."
-                raise BadSetting(f"routes[{index}]: {problem} Move it to the end, or list fallbacks in its `to`.")
-        if to and settings.routes and settings.routes[-1].model == "*":
+        if to and any(route.model == "*" for route in settings.routes):
             # The option is the later word, so it replaces the file's own catch-all and keeps that route's search.
-            self.routes[-2:] = [Route(to=[to], search=settings.routes[-1].search)]
+            index = next(index for index, route in enumerate(self.routes) if route.model == "*")
+            self.routes[index:] = [Route(to=[to], search=self.routes[index].search)]
         for index, route in enumerate(self.routes):
             place = _TO if to and route is self.routes[-1] else f"routes[{index}].to"
             for spec in route.to:
