@@ -190,6 +190,11 @@ def test_a_whole_message_in_place_of_a_delta_completes_the_deltas(heard, deltas)
     assert (reply.text, reply.calls) == ("Six.", [TIDE])
 
 
+@pytest.mark.parametrize(("client", "stream"), [("chat", False)])
+def test_a_whole_message_replaces_the_deltas_in_a_chat_clients_json(heard):
+    assert heard(chunk(content="Sev"), snapshot("stop", content="Six."), DONE).text == "Six."
+
+
 @translated
 def test_a_refusal_keeps_its_text_and_has_the_refusal_stop_reason(heard):
     reply = heard(chunk(refusal="N"), chunk(refusal="o."), chunk("stop"), DONE)

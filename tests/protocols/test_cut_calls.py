@@ -5,6 +5,7 @@ import pytest
 from tests import offline
 from tests.protocols.frames import chat, messages, responses
 from tests.protocols.hearing import hear, question
+from tests.protocols.sdks import accumulate
 from tests.support.upstream import Response
 
 PAIRS = [(c, p) for c in ("messages", "responses", "chat") for p in ("messages", "responses", "chat") if c != p]
@@ -33,6 +34,13 @@ def cut(provider, name, arguments, filtered=False):
 def test_a_cut_call_is_never_finished_and_the_one_before_it_is(client, provider, name, arguments, filtered):
     reply = hear(client, provider, cut(provider, name, arguments, filtered))
     assert (reply.calls, reply.stop) == ([("moon", {"night": 1})], "refusal" if filtered else "length")
+
+
+@pytest.mark.parametrize("name", ["tide", "Read"])
+@pytest.mark.parametrize("arguments", ["", '{"days":2,"port":"Ob', '{"units":{"days":[1,2', '{"port":'], ids=repr)
+def test_the_json_form_of_a_cut_call_is_what_the_sdk_makes_of_the_stream(client, provider, name, arguments):
+    streamed, whole = (hear(client, provider, cut(provider, name, arguments), stream=each) for each in (True, False))
+    assert accumulate(client, streamed.result.body) == whole
 
 
 @pytest.mark.parametrize("tool", [{"type": "custom", "name": "patch"}, {"type": "tool_search", "execution": "client"}])

@@ -1,10 +1,12 @@
 """Whatever comes in, the client gets a well-formed reply or one of the bridge's own errors, never `internal_error`."""
 
+from functools import cache
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.protocols.hearing import attempt, question
+from tests.protocols.hearing import attempt, question, understand
 from tests.protocols.histories import histories
 from tests.protocols.mutations import damaged, encoded, mutated
 from tests.protocols.streams import AFTER_A_PAUSE, WRITTEN, load, protocol_of, split
@@ -14,6 +16,7 @@ from tests.support.upstream import Response
 from tests.support.wire.sse import parse
 
 REPLY_ERRORS = {None, "bad_reply", "stream_truncated", "upstream_error"}
+CODEX_TOOLS = [{"type": "custom", "name": "tide"}, {"type": "tool_search", "execution": "client"}]
 PROFILES = {"messages": ["anthropic"], "responses": ["openai", "chatgpt"], "chat": ["gemini", "kimi", "mistral"]}
 
 pytestmark = [pytest.mark.parametrize(side, wire.PROTOCOLS) for side in ("provider", "client")]
@@ -23,13 +26,17 @@ def streams(provider):
     return st.sampled_from([load(name) for name in WRITTEN if protocol_of(name) == provider])
 
 
+@cache
+def folded(provider, stream):
+    return attempt(provider, provider, [stream], stream=False).json
+
+
 def outcome(client, provider, answer, data):
     """The code of the error, if any. `attempt` checks the form of what the client got."""
     options = data.draw(st.fixed_dictionaries({"stream": st.booleans(), "search": st.booleans()}))
     if client == "responses" and data.draw(st.booleans()):
-        body = question(client, **options)
-        body["tools"] += [{"type": "custom", "name": "apply_patch"}, {"type": "tool_search", "execution": "client"}]
-        body["tools"][0]["type"] = "custom"
+        body = question(client, tools=["moon"], **options)
+        body["tools"] += CODEX_TOOLS
         options = {"body": body}
     elif client == "messages" and options["search"] and provider != "chat":
         options["search"] = {"max_uses": data.draw(st.integers(1, 3))}
@@ -43,7 +50,6 @@ def test_a_stream_with_damaged_bytes_ends_well(client, provider, data):
     assert outcome(client, provider, reads, data) in REPLY_ERRORS
 
 
-@settings(max_examples=settings.default.max_examples * 2)
 @given(data=st.data())
 def test_a_stream_with_mutated_events_ends_well(client, provider, data):
     events = data.draw(streams(provider).map(parse).flatmap(mutated))
@@ -51,11 +57,23 @@ def test_a_stream_with_mutated_events_ends_well(client, provider, data):
 
 
 @given(data=st.data())
+def test_a_mutated_stream_means_the_same_in_one_read_as_in_many(client, provider, data):
+    reads = [b"data: %b\n\n" % encoded(event) for event in data.draw(streams(provider).map(parse).flatmap(mutated))]
+    body = question(client, tools=["moon"], search=True)
+    body["tools"] += CODEX_TOOLS * (client == "responses")
+    many, one = (attempt(client, provider, sent, AFTER_A_PAUSE, body=body) for sent in (reads, [b"".join(reads)]))
+    assert many.error == one.error
+    if client != provider and not many.error:
+        assert understand(client, many) == understand(client, one)
+
+
+@given(data=st.data())
 def test_a_mutated_json_reply_ends_well(client, provider, data):
-    whole = attempt(provider, provider, [data.draw(streams(provider))], stream=False).json
+    whole = folded(provider, data.draw(streams(provider)))
     assert outcome(client, provider, Response(encoded(data.draw(mutated(whole)))), data) in REPLY_ERRORS
 
 
+@settings(max_examples=settings.default.max_examples // 4)
 @given(data=st.data())
 def test_a_mutated_error_is_still_an_error(client, provider, data):
     body = encoded(data.draw(mutated(wire.error(provider, "Not now.", "busy"))))

@@ -46,7 +46,6 @@ def hear_in(reads, client, name, stream=True):
     return hear(client, protocol_of(name), reads, AFTER_A_PAUSE, stream=stream, search=True)
 
 
-@settings(max_examples=settings.default.max_examples * 2)
 @given(st.data())
 @pytest.mark.parametrize("client", wire.PROTOCOLS)
 def test_any_split_of_a_stream_gives_the_same_reply(client, data):

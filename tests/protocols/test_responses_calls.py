@@ -16,7 +16,7 @@ from tests.protocols.frames.responses import (
     message,
     response,
 )
-from tests.protocols.hearing import hear
+from tests.protocols.hearing import attempt, hear
 from tests.support.upstream import Response
 
 UPSTREAM = "responses"
@@ -32,30 +32,37 @@ def client(request):
     return request.param
 
 
-@pytest.mark.parametrize(
-    "frames",
-    [
-        pytest.param([ended(TIDE)], id="the call only in the final response"),
-        pytest.param([done(TIDE), ended(TIDE)], id="the call only in done"),
-        pytest.param([BEGUN, ended(TIDE)], id="only in the final response"),
-        pytest.param([BEGUN, done(TIDE), ended()], id="only in the item's done"),
-        pytest.param([BEGUN, ARGUMENTS_DONE, done(call("tide")), ended()], id="only in their own done"),
-        pytest.param([BEGUN, done(call("tide")), ended(TIDE)], id="empty in done and whole in the final response"),
-        pytest.param([added(TIDE), done(call("tide")), ended()], id="only in added"),
-        pytest.param([BEGUN, arguments(OBAN, A), ended()], id="only in deltas"),
-        pytest.param([BEGUN, arguments(OBAN[:5], A), ARGUMENTS_DONE, ended()], id="begun in deltas"),
-        pytest.param([BEGUN, arguments(OBAN, A), ARGUMENTS_DONE, done(TIDE), ended(TIDE)], id="everywhere"),
-        pytest.param([BEGUN, arguments(OBAN, A), done(call("tide", '{"port": "Oban"}')), ended()], id="respelt"),
-        pytest.param([BEGUN, arguments(OBAN[:5], A), BEGUN, arguments(OBAN[5:], A), ended()], id="added twice"),
-        pytest.param([BEGUN, done(TIDE), done(TIDE), ended(TIDE)], id="done twice"),
-        pytest.param([arguments(OBAN, A), done(TIDE), ended(TIDE)], id="never added"),
-        pytest.param([done(TIDE), ended(TIDE | {"id": "fc_renamed"})], id="under another id in the final response"),
-        pytest.param([done(call("tide", {"port": "Oban"})), ended()], id="as an object"),
-    ],
-)
+WAYS = [
+    pytest.param([ended(TIDE)], id="the call only in the final response"),
+    pytest.param([done(TIDE), ended(TIDE)], id="the call only in done"),
+    pytest.param([BEGUN, ended(TIDE)], id="only in the final response"),
+    pytest.param([BEGUN, done(TIDE), ended()], id="only in the item's done"),
+    pytest.param([BEGUN, ARGUMENTS_DONE, done(call("tide")), ended()], id="only in their own done"),
+    pytest.param([BEGUN, done(call("tide")), ended(TIDE)], id="empty in done and whole in the final response"),
+    pytest.param([added(TIDE), done(call("tide")), ended()], id="only in added"),
+    pytest.param([BEGUN, arguments(OBAN, A), ended()], id="only in deltas"),
+    pytest.param([BEGUN, arguments(OBAN[:5], A), ARGUMENTS_DONE, ended()], id="begun in deltas"),
+    pytest.param([BEGUN, arguments(OBAN, A), ARGUMENTS_DONE, done(TIDE), ended(TIDE)], id="everywhere"),
+    pytest.param([BEGUN, arguments(OBAN, A), done(call("tide", '{"port": "Oban"}')), ended()], id="respelt"),
+    pytest.param([BEGUN, arguments(OBAN[:5], A), BEGUN, arguments(OBAN[5:], A), ended()], id="added twice"),
+    pytest.param([BEGUN, done(TIDE), done(TIDE), ended(TIDE)], id="done twice"),
+    pytest.param([arguments(OBAN, A), done(TIDE), ended(TIDE)], id="never added"),
+    pytest.param([done(TIDE), ended(TIDE | {"id": "fc_renamed"})], id="under another id in the final response"),
+    pytest.param([done(call("tide", {"port": "Oban"})), ended()], id="as an object"),
+]
+
+
+@pytest.mark.parametrize("frames", WAYS)
 def test_arguments_are_neither_lost_nor_doubled(heard, frames):
     reply = heard(CREATED, *frames)
     assert (reply.calls, reply.ids, reply.stop) == (EXPECTED, ["call_1"], "calls")
+
+
+@pytest.mark.parametrize("frames", WAYS)
+def test_a_responses_client_gets_the_arguments_where_the_upstream_put_them(frames):
+    events = attempt("responses", UPSTREAM, [CREATED, *frames]).events
+    assert events[1:-1] == frames[:-1]
+    assert {item["call_id"] for item in events[-1]["response"]["output"]} <= {"call_1"}
 
 
 @pytest.mark.parametrize("keys", [(A, B), (at("fc_1"), at("fc_2")), (at(index=0), at(index=1))], ids=str)
