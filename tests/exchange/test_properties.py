@@ -1,7 +1,7 @@
 """What holds for any conversation, played by a client that keeps every reply."""
 
 import json
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from hypothesis import given
@@ -41,10 +41,12 @@ class Model:
 
     def __init__(self, shape, said):
         self.shape, self.said, self.rounds = shape, said, shape.rounds
+        self.asked = []  # each request, with the words that had been said by then
 
     def __call__(self, sent):
         if ".finder." in sent.url:
             return [Search("as the finder put it", [MOON]), Text(self._words())]
+        self.asked.append((sent.json, list(self.said)))
         shape, declared = self.shape, requests.tools(sent.json)
         hosted = declared.get("web_search", {}).get("type", "").startswith("web_search")
         script = [Reasoning("Hm.", fresh_id("signature"))] if shape.thinks else []
@@ -66,14 +68,15 @@ class Model:
 
 
 def play(client, stream, turns):
-    """For each turn: the requests that the model got, and the words that had been said before it."""
+    """What the model was asked in each turn."""
     conversation = Conversation(
         client, spelling.system("Be brief."), spelling.user("Hi."), tools=TOOLS, search={}, stream=stream
     )
     asked, said = [], []
     for route, (shape, aside) in turns:
-        before = list(said)
-        asked.append((conversation.turn(route, *[Model(shape, said)] * 6).asked, before))
+        model = Model(shape, said)
+        conversation.turn(route, *[model] * 6)
+        asked.append(model.asked)
         if aside:
             said.append(fresh_id("words"))
             content = [spelling.text(client, said[-1]), *([spelling.image(client)] if aside == "image" else [])]
@@ -84,9 +87,9 @@ def play(client, stream, turns):
 @every_client
 @given(route=ROUTES, stream=st.booleans(), steps=st.lists(STEPS, min_size=2, max_size=4))
 def test_with_the_same_tools_a_longer_conversation_begins_with_the_same_upstream_content(client, route, stream, steps):
-    asked = play(client, stream, [(route, step) for step in steps])
+    asked = [[body for body, _ in turn] for turn in play(client, stream, [(route, step) for step in steps])]
 
-    for (shape, _), (rounds, _), (following, _) in zip(steps, asked, asked[1:], strict=False):
+    for (shape, _), rounds, following in zip(steps, asked, asked[1:], strict=False):
         for earlier, later in pairwise(rounds):
             assert_continues(earlier, later)
         # A Chat message has one text, so what the model said before a search goes back after it.
@@ -96,6 +99,6 @@ def test_with_the_same_tools_a_longer_conversation_begins_with_the_same_upstream
 @every_client
 @given(stream=st.booleans(), turns=st.lists(st.tuples(ROUTES, STEPS), min_size=2, max_size=5))
 def test_under_any_changes_of_upstream_each_request_is_valid_and_holds_all_that_was_said_once(client, stream, turns):
-    for rounds, said in play(client, stream, turns):
-        dumped = json.dumps(rounds[-1])
+    for body, said in chain(*play(client, stream, turns)):
+        dumped = json.dumps(body)
         assert [words for words in said if dumped.count(words) != 1] == []
