@@ -1,0 +1,78 @@
+"""API keys: reading them, sending them, and taking them out of text."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+
+from tests.faults.client import ask
+from tests.support.bridge import route, upstream_table
+from tests.support.script import Text
+from toolbridge.config import routing
+from toolbridge.config.credentials import Keyring
+from toolbridge.model.errors import Failure
+
+
+def profile(name):
+    return routing.load(None, name).find("any").targets[0].profile
+
+
+@pytest.mark.parametrize("saved", ["sk-key", "sk-key\n", "sk-key\r\n", "  sk-key "])
+def test_a_key_is_sent_in_its_protocols_header_without_the_space_around_it(saved):
+    keyring = Keyring({"OPENAI_API_KEY": saved, "ANTHROPIC_API_KEY": saved})
+    assert keyring.credential(profile("openai")).headers == {"authorization": "Bearer sk-key"}
+    assert keyring.credential(profile("anthropic")).headers == {"x-api-key": "sk-key"}
+
+
+@pytest.mark.parametrize("saved", ["", " \n", "sk-first\nx-second: line", "sk-first\u200b", "sk-first\u2026"])
+def test_an_unusable_key_is_an_error_that_names_the_variable_and_not_its_value(saved):
+    with pytest.raises(Failure, match="OPENAI_API_KEY") as raised:
+        Keyring({"OPENAI_API_KEY": saved}).credential(profile("openai"))
+    assert "sk-first" not in str(raised.value)
+
+
+def test_an_upstream_with_no_variable_is_sent_no_key():
+    assert Keyring({"OPENAI_API_KEY": "sk-key"}).credential(profile("ollama")).headers == {}
+
+
+def test_the_bridges_key_comes_before_the_clients_own():
+    own = {"authorization": "Bearer the-clients", "openai-project": "the-clients"}
+    assert Keyring({}).credential(profile("openai"), own).headers == own
+    assert Keyring({"OPENAI_API_KEY": "ours"}).credential(profile("openai"), own).headers == {
+        "authorization": "Bearer ours"
+    }
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        pytest.param(str, id="plain"),
+        pytest.param(lambda key: json.dumps(key)[1:-1], id="json"),
+        pytest.param(lambda key: json.dumps(key)[1:-1].replace("/", r"\/"), id="json-with-escaped-slashes"),
+        pytest.param(quote, id="path"),
+        pytest.param(lambda key: quote(key, safe=""), id="query"),
+    ],
+)
+def test_a_key_that_was_sent_is_redacted_however_it_is_echoed(spell):
+    key = 'sk/a+b="c"\\d'
+    keyring = Keyring({"OPENAI_API_KEY": key})
+    keyring.credential(profile("openai"))
+    assert keyring.redact(f"Bad key {spell(key)}.") == "Bad key [redacted]."
+
+
+def test_a_placeholder_key_does_not_garble_ordinary_words():
+    keyring = Keyring({"OPENAI_API_KEY": "none"})
+    keyring.credential(profile("openai"))
+    assert keyring.redact("none of the models") == "none of the models"
+
+
+def test_a_missing_key_is_named_at_start_up_and_to_the_client_and_other_routes_work(start_bridge, upstream):
+    keyless = upstream_table("keyless", upstream, "chat").replace("UPSTREAM_KEY", "ABSENT_KEY")
+    bridge = start_bridge(keyless + upstream_table("chat", upstream) + route("keyless", "keyless") + route("chat"))
+    assert 'upstream "keyless": the environment variable ABSENT_KEY is not set' in bridge.log
+    for client, status in [("messages", 424), ("responses", 400), ("chat", 400)]:
+        reply = ask(bridge, client, "keyless")
+        assert (reply.status, reply.code, upstream.requests) == (status, "missing_key", [])
+        assert "ABSENT_KEY" in reply.error
+    upstream.enqueue(Text("Hello."))
+    assert ask(bridge, "messages", "other").answer == "Hello."

@@ -1,0 +1,119 @@
+"""Servers that work below HTTP, and answers that stop half-way."""
+
+import select
+import socket
+import threading
+from collections import deque
+from contextlib import suppress
+from http.client import parse_headers
+from socketserver import StreamRequestHandler, ThreadingTCPServer
+
+from tests.support import wire
+from tests.support.script import Text
+from tests.support.upstream import Close, Response
+
+OPENING = "First words."  # exactly one fragment of a scripted stream
+WHOLE = f"{OPENING} And then the rest."
+CHUNKED = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+
+
+def halves(protocol, text=WHOLE):
+    """The events of a stream up to and including `OPENING`, and those after it."""
+    events = wire.stream(protocol, [Text(text)])
+    cut = next(index for index, event in enumerate(events) if OPENING.encode() in event) + 1
+    return events[:cut], events[cut:]
+
+
+def interrupted(*steps, text=WHOLE):
+    """An answer with `steps` after its first words."""
+
+    def answer(request):
+        before, after = halves(request.protocol, text)
+        return Response([*before, *steps, *after])
+
+    return answer
+
+
+def chunked(pieces, end=b"0\r\n\r\n"):
+    return b"".join(b"%x\r\n%b\r\n" % (len(piece), piece) for piece in pieces) + end
+
+
+class _Server(ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, handler, listening=True):
+        super().__init__(("127.0.0.1", 0), handler, bind_and_activate=False)
+        self.server_bind()
+        self.port = self.server_address[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.base_url = f"{self.url}/v1"
+        self._listening = False
+        if listening:
+            self.listen()
+
+    def listen(self):
+        """Until then its port is taken, and refuses connections."""
+        self.server_activate()
+        self._listening = True
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def __exit__(self, *_):
+        if self._listening:
+            self.shutdown()
+        self.server_close()
+
+
+class Early(list):
+    """Writes that do not wait for the request's body, which is then read and thrown away."""
+
+
+class RawUpstream(_Server):
+    """Each answer is an iterable of writes, HTTP's own framing included. `Close()` among them hangs up."""
+
+    def __init__(self, listening=True):
+        self.answers = deque()
+        self.peers = []  # the port that each request came from
+        self.closed = set()  # those that have hung up
+        super().__init__(_Raw, listening)
+
+
+class _Raw(StreamRequestHandler):
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        with suppress(OSError):
+            while self.rfile.readline():
+                length, answer = int(parse_headers(self.rfile)["content-length"]), self.server.answers.popleft()
+                unread = length if isinstance(answer, Early) else 0
+                self.rfile.read(length - unread)
+                self.server.peers.append(self.client_address[1])
+                for write in answer:
+                    if isinstance(write, Close):
+                        return
+                    self.wfile.write(write)
+                self.rfile.read(unread)
+        self.server.closed.add(self.client_address[1])
+
+
+class Proxy(_Server):
+    """A company's proxy. It tunnels to the ports in `allowed`, on this machine, and refuses the rest."""
+
+    def __init__(self, *allowed):
+        self.allowed = allowed
+        self.tunnels = []  # the target and the headers of each CONNECT
+        super().__init__(_Tunnel)
+
+
+class _Tunnel(StreamRequestHandler):
+    def handle(self):
+        method, target, _ = self.rfile.readline().decode().split()
+        self.server.tunnels.append((target, parse_headers(self.rfile)))
+        if method != "CONNECT" or (port := int(target.rpartition(":")[2])) not in self.server.allowed:
+            self.wfile.write(b"HTTP/1.1 403 Forbidden\r\ncontent-length: 0\r\n\r\n")
+            return
+        with socket.create_connection(("127.0.0.1", port)) as far, suppress(OSError):
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            other = {far: self.connection, self.connection: far}
+            while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
+                other[ready].sendall(data)
