@@ -82,6 +82,3 @@ class Served:
     @property
     def log(self):
         return self._log.read_text()
-
-    def logs(self, text):
-        return eventually(lambda: text in self.log, 5)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.cli.command import executable
 from tests.support.bridge import StartupError, route, upstream_table
+from tests.support.samples import ROOT
 from tests.support.script import Text
 
 
@@ -60,3 +61,21 @@ def test_the_line_that_it_prints_for_a_client_works_as_pasted(toolbridge, reques
 
     assert run.stdout.strip() == "Hi."
     assert "the-bridges-own-key" not in served.log
+
+
+def test_codex_works_with_the_provider_that_the_docs_give(toolbridge, codex):
+    page = (ROOT / "docs/clients.md").read_text(encoding="utf-8")
+    provider = re.search(r"## Codex\n.*?```toml\n(.*?)```", page, re.DOTALL)[1]
+
+    with toolbridge.serve() as served:
+        (codex.home / ".codex/docs.config.toml").write_text(provider.replace("http://127.0.0.1:8080", served.url))
+        run = codex.run(None, "Hello.", "--profile", "docs")
+
+    assert run.stdout.strip() == "Hi."
+
+
+def test_verbose_brings_back_mitmproxys_own_lines(toolbridge):
+    with toolbridge.serve("-v") as served:
+        ask(served)
+
+    assert "client connect" in served.log
