@@ -15,8 +15,7 @@ from toolbridge.model.tools import WebSearch
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.rules.history import report
 from toolbridge.rules.search import can_search, check, why_not
-
-_CHARACTERS_PER_TOKEN = 4
+from toolbridge.rules.tokens import BYTES_PER_TOKEN
 
 
 def alpha_search(job: Job, target: Target) -> Steps[None]:
@@ -26,19 +25,21 @@ def alpha_search(job: Job, target: Target) -> Steps[None]:
         sent = {key: value for key, value in sent.items() if not key.startswith("prompt_cache_")}
         reply = yield from job.upstream.fetch(target, "/alpha/search", sent, native=True)
         job.client.headers = job.upstream.headers
-        return job.client.reply(reply)
+    else:
+        reply = {"output": (yield from _serve(job, target, body))}
+    job.client.reply(reply)
 
+
+def _serve(job: Job, target: Target, body: Json) -> Steps[str]:
+    """The text that Codex gives its model, which therefore also says what could not be done."""
     with MALFORMED_REQUEST:
         rules, commands = _rules(maybe(body, "settings", dict) or {}), need(body, "commands", dict)
-        queries = [
-            (_query(query), _narrowed(rules, strings(query, "domains"))) for query in objects(commands, "search_query")
-        ]
+        asked = objects(commands, "search_query")
+        queries = [(_query(query), _narrowed(rules, strings(query, "domains"))) for query in asked]
         limit = maybe(body, "max_output_tokens", int)
-    searcher = next((t for t in (job.destination.search, target) if t and can_search(t, rules)), None)
+    searcher = next((each for each in (job.destination.search, target) if each and can_search(each, rules)), None)
     if searcher is None:
-        return job.client.reply(
-            {"output": f"toolbridge: no search was run: {why_not(rules, target, job.destination.search)}."}
-        )
+        return f"toolbridge: no search was run: {why_not(rules, target, job.destination.search)}."
 
     job.report.upstream = str(searcher)
     for _, narrowed in queries:
@@ -56,8 +57,7 @@ def alpha_search(job: Job, target: Target) -> Steps[None]:
         else:
             search.error = "max_uses_exceeded"
         outputs.append(f'Results for "{query}":\n{report(search)}')
-    output = "\n\n".join(outputs) or "toolbridge: no command was given."
-    return job.client.reply({"output": output[: limit and limit * _CHARACTERS_PER_TOKEN]})
+    return "\n\n".join(outputs)[: limit and limit * BYTES_PER_TOKEN] or "toolbridge: no command was given."
 
 
 def _rules(settings: Json) -> WebSearch:

@@ -10,6 +10,8 @@ from toolbridge.protocols import sse
 from toolbridge.protocols.protocol import Protocol
 from toolbridge.protocols.writing import ReplyWriter
 
+_STREAM = {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache"}
+
 
 class Client:
     def __init__(self, protocol: Protocol, report: Report, out: list[Command], redact: Callable[[str], str]) -> None:
@@ -35,9 +37,7 @@ class Client:
         elif frames or last:
             data = sse.encode(frames)
             if not self.committed:
-                self._respond(
-                    200, {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache"}, None
-                )
+                self._respond(200, _STREAM, None)
             self._out.append(SendClient(data, last))
 
     def finish(self) -> Json | None:
@@ -50,10 +50,8 @@ class Client:
             self.writer.keep_alive()
             self.flush()
 
-    def reply(self, body: Json | bytes, status: int = 200, **headers: str) -> None:
-        self._respond(
-            status, {"content-type": "application/json", **headers}, body if isinstance(body, bytes) else dumps(body)
-        )
+    def reply(self, body: Json, status: int = 200) -> None:
+        self._respond(status, {"content-type": "application/json"}, dumps(body))
 
     def fail(self, failure: Failure) -> None:
         failure.message = self._redact(failure.message)
@@ -69,11 +67,10 @@ class Client:
             self.flush(last=True)
             return
         status, body = self.protocol.write_error(failure)
-        self.headers = failure.headers
-        final = not failure.transient and (failure.foreign or failure.code is not Code.upstream_error)
-        self.reply(
-            body, status, **{"x-toolbridge-error": failure.code.name}, **({"x-should-retry": "false"} if final else {})
-        )
+        self.headers = failure.headers | {"x-toolbridge-error": failure.code.name}
+        if not failure.transient and (failure.foreign or failure.code is not Code.upstream_error):
+            self.headers["x-should-retry"] = "false"
+        self.reply(body, status)
 
     def _respond(self, status: int, headers: Headers, body: bytes | None) -> None:
         report = self._report

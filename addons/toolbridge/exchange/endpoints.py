@@ -11,7 +11,7 @@ from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.job import Job
 from toolbridge.exchange.translation import translate
 from toolbridge.model.errors import MALFORMED_REPLY, Failure
-from toolbridge.model.json import Json, need
+from toolbridge.model.json import Json, need, present
 from toolbridge.model.profile import ProtocolName, Target
 from toolbridge.model.tools import WEB_SEARCH, WebSearch
 from toolbridge.rules.tokens import estimate
@@ -43,9 +43,8 @@ def count_tokens(job: Job, target: Target) -> Steps[None]:
 
 
 def _count(job: Job, tokens: int) -> Json:
-    return ({"object": "response.input_tokens"} if job.client.protocol.name == "responses" else {}) | {
-        "input_tokens": tokens
-    }
+    kind = "response.input_tokens" if job.client.protocol.name == "responses" else None
+    return present(object=kind, input_tokens=tokens)
 
 
 def compact(job: Job, target: Target) -> Steps[None]:
@@ -57,9 +56,8 @@ def compact(job: Job, target: Target) -> Steps[None]:
         job.client.headers = job.upstream.headers
     else:
         response = (yield from Answer(job, target, compact=True).run()) or {}
-        reply = {key: response[key] for key in ("id", "created_at", "output", "usage")} | {
-            "object": "response.compaction"
-        }
+        reply = {key: response[key] for key in ("id", "created_at", "output", "usage")}
+        reply["object"] = "response.compaction"
     job.client.reply(reply)
 
 

@@ -3,6 +3,7 @@
 MB = 1024 * 1024
 
 MAX_REQUEST = 128 * MB  # a request body, before and after decompression
+MAX_MODEL = 1000  # the characters of a model's name
 MAX_EVENT = 32 * MB  # one stream event, or one JSON reply
 MAX_OUTPUT = 32 * MB  # the characters of one reply, and the bytes that wait for a client that has stopped reading
 MAX_PARTS = 10_000  # the texts, calls, searches and citations of one reply

@@ -21,8 +21,13 @@ def read_format(kind: object, spec: Json) -> Format | None:
     raise ValueError("the format's `type` must be text, json_object or json_schema")
 
 
-def write_format(shape: Format) -> Json:
-    return present(name=shape.name, description=shape.description, schema=shape.schema, strict=shape.strict)
+def write_format(shape: Format | None, nested: bool) -> Json | None:
+    if shape is None:
+        return None
+    if shape.schema is None:
+        return {"type": "json_object"}
+    spec = present(name=shape.name, description=shape.description, schema=shape.schema, strict=shape.strict)
+    return {"type": "json_schema"} | ({"json_schema": spec} if nested else spec)
 
 
 def read_file(file: Json, request: Request) -> Media | Opaque:

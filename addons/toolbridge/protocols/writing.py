@@ -96,7 +96,8 @@ class Relay(ReplyWriter):
 
     def take(self) -> list[Json]:
         """A bare preamble is held back, so that an early failure can still be an HTTP error."""
-        return super().take() if self.has_content or len(self.frames) > _LONGEST_PREAMBLE else []
+        self.has_content |= len(self.frames) > _LONGEST_PREAMBLE
+        return super().take() if self.has_content else []
 
     def write(self, event: Event) -> None:
         match event:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from mitmproxy import flow, http
@@ -56,7 +56,7 @@ class Host(Protocol):
 
 @dataclass
 class Orders(HttpEvent):
-    orders: list[Command]
+    orders: list[Command] = field(repr=False)  # `proxy_debug` logs each event
 
 
 class Driver:

@@ -69,7 +69,7 @@ class BridgeStream(HttpStream):
             exchange = self._exchange(self._claim)
             if refusal := exchange.screen(size):
                 self.request_body_buf.clear()
-                yield from self._hand_over(exchange, exchange.abort(refusal))
+                yield from self._hand_over(exchange, refusal)
         return self._driver is not None
 
     def start_request_stream(self) -> layer.CommandGenerator[None]:

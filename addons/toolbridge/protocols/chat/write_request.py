@@ -25,14 +25,8 @@ def write_request(request: Request, target: Target) -> Json:
     if not request.stop:
         body.pop("stop", None)
     if not request.native:
-        shape = request.format and (
-            {"type": "json_object"}
-            if request.format.schema is None
-            else {"type": "json_schema", "json_schema": openai.write_format(request.format)}
-        )
-        body |= present(
-            stop=request.stop or None, response_format=shape, temperature=request.temperature, top_p=request.top_p
-        )
+        body |= present(stop=request.stop or None, response_format=openai.write_format(request.format, nested=True))
+        body |= present(temperature=request.temperature, top_p=request.top_p)
     return body
 
 

@@ -1,6 +1,15 @@
 """Anthropic Messages."""
 
-from toolbridge.protocols.messages import errors, fields, fold, read_reply, read_request, write_reply, write_request
+from toolbridge.protocols.messages import (
+    errors,
+    fields,
+    fold,
+    read_reply,
+    read_request,
+    thinking,
+    write_reply,
+    write_request,
+)
 from toolbridge.protocols.protocol import Counter, Protocol
 
 PROTOCOL = Protocol(
@@ -16,5 +25,5 @@ PROTOCOL = Protocol(
     unfold=fold.unfold,
     write_error=errors.write_error,
     counter=Counter("/messages/count_tokens", ("model", "messages", "system", "tools", "tool_choice", "output_config")),
-    headers_for=write_request.headers_for,
+    headers_for=thinking.headers_for,
 )

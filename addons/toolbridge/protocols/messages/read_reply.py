@@ -70,9 +70,9 @@ class MessagesReader(ReplyReader):
                 part = self.open(Reasoning())
                 self.delta(part, maybe(block, "thinking", str) or "")
             case "tool_use":
-                part = self.open(Call(maybe(block, "id", str) or "", ToolName(need(block, "name", str))))
-                if not block["name"]:
+                if not (name := need(block, "name", str)):
                     raise ValueError("its tool call has no name")
+                part = self.open(Call(maybe(block, "id", str) or "", ToolName(name)))
             case "server_tool_use" if search.is_use(block):
                 self._uses[need(block, "id", str)] = block
                 self._inputs[index] = []
@@ -100,6 +100,8 @@ class MessagesReader(ReplyReader):
                 self.count()
                 self.weigh(len(dumps(delta)))
                 block["citations"].append(need(delta, "citation", dict))
+            case _:
+                self.weigh(len(dumps(delta)))  # a fold may keep it
 
     def _stop_block(self, index: int) -> None:
         block, part = self._blocks.pop(index, ({}, None))

@@ -1,24 +1,24 @@
+from collections.abc import Iterable
+from itertools import pairwise
+
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json, as_object, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Reference, Result, Search, Text
 from toolbridge.model.profile import Profile, Target
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import Tool, WebSearch
-from toolbridge.protocols.messages import search
+from toolbridge.protocols.messages import search, thinking
 from toolbridge.protocols.turns import alternate, split_system
 
 _DEFAULT_MAX_TOKENS = 32000  # the field is required
-_LEAST_BUDGET, _USUAL_BUDGET = 1024, 16000
 
 
 def write_request(request: Request, target: Target) -> Json:
     body, profile = request.raw or {}, target.profile
     system, turns = ([], request.turns) if request.native else split_system(request.turns)
     messages = [_message(turn, profile) for turn in alternate(turns)]
-    body |= {
-        "model": target.model,
-        "messages": [message for message in messages if message["content"] or request.native],
-    }
+    body["model"] = target.model
+    body["messages"] = [message for message in messages if message["content"] or request.native]
     if system:
         body |= present(system=[block for turn in system for block in _blocks(turn.parts)] or None)
     if request.stream:
@@ -30,14 +30,6 @@ def write_request(request: Request, target: Target) -> Json:
         if profile.cache_breakpoints:
             _add_breakpoints(body)
     return body
-
-
-def headers_for(body: Json) -> dict[str, str]:
-    return (
-        {"anthropic-beta": "thinking-binding-controls-2026-08-01"}
-        if "block_binding" in body.get("thinking", ())
-        else {}
-    )
 
 
 def _message(turn: Turn, profile: Profile) -> Json:
@@ -103,9 +95,8 @@ def _media(media: Media) -> Json:
     if media.kind == "image":
         return {"type": "image", "source": source}
     if source.get("media_type", "application/pdf") != "application/pdf":
-        raise Failure(
-            Code.unsupported_content, f"a file of type `{source['media_type']}` cannot go to Messages. Send its text."
-        )
+        problem = f"a file of type `{source['media_type']}` cannot go to Messages. Send its text."
+        raise Failure(Code.unsupported_content, problem)
     return present(type="document", source=source, title=media.name)
 
 
@@ -153,42 +144,16 @@ def _write_output(body: Json, request: Request, profile: Profile) -> None:
     body |= present(output_config=config or None, max_tokens=request.max_tokens)
 
     if request.native:
-        thinking = body.get("thinking") or {}
-        too_long = thinking.get("budget_tokens", -1) >= body.get("max_tokens", float("inf"))  # after clamping
-        if too_long or (thinking.get("type") == "adaptive" and profile.thinking == "budget"):
-            del body["thinking"]
-            body |= present(thinking=_budgeted(body, request))
-            request.notice("thinking", "given a budget that this model takes")
+        thinking.refit(body, request, profile)
         return
 
     body.setdefault("max_tokens", min(profile.max_output_tokens or _DEFAULT_MAX_TOKENS, _DEFAULT_MAX_TOKENS))
-    body |= present(stop_sequences=request.stop or None, thinking=_thinking(body, request, profile))
+    body |= present(stop_sequences=request.stop or None, thinking=thinking.write(body, request, profile))
     for name, value in (("temperature", request.temperature), ("top_p", request.top_p)):
         if value is not None and ("thinking" in body or value > 1):
             request.notice(name, "Messages takes 0 to 1 and none while thinking")
         if value is not None and "thinking" not in body:
             body[name] = min(value, 1)
-
-
-def _thinking(body: Json, request: Request, profile: Profile) -> Json | None:
-    # Some models think unasked, and what they thought is bound to its prefix all the same.
-    replayed = any(isinstance(part, Reasoning) and "id" not in (part.raw or ()) for part in request.parts())
-    if request.thinking not in ("shown", "hidden") and not replayed:
-        return None
-    thinking: Json | None = {"type": "adaptive"} if profile.thinking == "adaptive" else _budgeted(body, request)
-    if thinking and request.thinking == "shown":
-        thinking["display"] = "summarized"
-    if thinking and profile.drop_block:
-        thinking["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
-    return thinking
-
-
-def _budgeted(body: Json, request: Request) -> Json | None:
-    budget = min(_USUAL_BUDGET, body.get("max_tokens", _DEFAULT_MAX_TOKENS) // 2)
-    if budget < _LEAST_BUDGET or (request.choice and request.choice.mode == "required"):
-        request.notice("thinking", "ruled out by a forced tool call or a small output limit")
-        return None
-    return {"type": "enabled", "budget_tokens": budget}
 
 
 def _drop_unanswered_searches(messages: list[Json]) -> None:
@@ -210,8 +175,10 @@ def _drop_unanswered_searches(messages: list[Json]) -> None:
 def _add_breakpoints(body: Json) -> None:
     """Three of the four allowed: the fixed prefix, this request's end, and the previous request's end."""
     messages = body["messages"]
-    following = [*(message["role"] for message in messages[1:]), "assistant"]
-    asked = [m["content"] for m, after in zip(messages, following, strict=False) if m["role"] != "assistant" == after]
+    pairs: Iterable[tuple[Json, Json]] = pairwise([*messages, {"role": "assistant"}])
+    asked = [
+        message["content"] for message, after in pairs if (message["role"], after["role"]) == ("user", "assistant")
+    ]
     for blocks in (body.get("system") or body.get("tools"), *asked[-2:]):
         if blocks:
             blocks[-1]["cache_control"] = {"type": "ephemeral"}

@@ -249,8 +249,9 @@ class ResponsesReader(ReplyReader):
         part = item.part if isinstance(item.part, Search) else None
         if part is None:
             part = item.part = self.open(Search(item.id or f"ws_{len(self._items.all)}"))
-        # One with no sources is still waiting for the citations, so a later state can still correct it.
-        if self.is_open(part) or not part.sources or part.error:
+        # A Messages client is not shown a search that names no page until the end, so a later state can correct it.
+        waits = self.request.client == "messages" and self.request.search
+        if self.is_open(part) or (waits and (part.error or not (part.sources or "url" in part.action))):
             self.weigh(len(dumps(raw)))
             search.read_item(raw, part)
         if self.is_open(part) and raw.get("status") not in ("in_progress", "searching"):

@@ -1,4 +1,4 @@
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from toolbridge.model.events import End
 from toolbridge.model.json import Json, objects, present
@@ -17,7 +17,8 @@ class ResponsesRelay(Relay, ResponsesWriter):
         super().__init__(request, restorer)
         self._id: str | None = None
         self._texts: defaultdict[object, list[str]] = defaultdict(list)  # with their markers
-        self._call_ids: dict[object, str] = {}  # a call is said three times, and keeps one id
+        self._call_ids: dict[tuple[str, int], str] = {}  # a call is said three times, and keeps one id
+        self._times: Counter[tuple[str, str]] = Counter()  # that a call id has come in each of the three states
         self._reshaped: set[object] = set()  # ids and indexes of function calls that the client knows as another kind
         self._filters: defaultdict[object, markers.MarkerFilter] = defaultdict(markers.MarkerFilter)
 
@@ -63,7 +64,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
     def _item(self, frame: Json, done: bool) -> bool:
         """Restore an item's event, and say whether it goes out."""
         sent = frame["item"]
-        item = frame["item"] = self._restore(sent, done)
+        item = frame["item"] = self._restore(sent, "done" if done else "added")
         if item["type"] != sent["type"]:
             self._reshaped |= {sent.get("id"), frame.get("output_index")}
             if done and item.get("status") == "incomplete":
@@ -85,13 +86,13 @@ class ResponsesRelay(Relay, ResponsesWriter):
         if not final:
             self.response = response
             return
-        response["output"] = [self._restore(item, True) for item in objects(response, "output")] or self.output
+        response["output"] = [self._restore(item, "final") for item in objects(response, "output")] or self.output
         usage = response.get("usage") or {}
         for details, key in (("input_tokens_details", "cached_tokens"), ("output_tokens_details", "reasoning_tokens")):
             if isinstance(usage.get(details), dict):
                 usage[details].setdefault(key, 0)  # Codex cannot parse the details without it
 
-    def _restore(self, item: Json, done: bool) -> Json:
+    def _restore(self, item: Json, state: str) -> Json:
         if item.get("type") == "message":
             for part in objects(item, "content"):
                 _strip(part)
@@ -103,11 +104,13 @@ class ResponsesRelay(Relay, ResponsesWriter):
             return item
 
         sent = calls.read_call(item)
-        key = (item.get("id"), sent.id)
+        # Two calls may share a call id. An item's own id cannot tell them apart, as some gateways keep changing it.
+        key = (sent.id, self._times[sent.id, state])
+        self._times[sent.id, state] += 1
         if key not in self._call_ids:
             self._call_ids[key] = self.restorer.call_id(sent.id)
         call = Call(self._call_ids[key], self.restorer.tool(sent.tool), sent.arguments)
-        if done:
+        if state != "added":
             self.restorer.finish(call, sent.tool)
         if call.tool == sent.tool and not call.plaintext:
             return item | {"call_id": call.id}

@@ -210,12 +210,6 @@ def _write_output(body: Json, request: Request, profile: Profile) -> None:
     body |= present(reasoning=reasoning or None, max_output_tokens=request.max_tokens)
     if request.native:
         return
-    shape = request.format and (
-        {"type": "json_object"}
-        if request.format.schema is None
-        else {"type": "json_schema", **openai.write_format(request.format)}
-    )
-    text = present(format=shape, verbosity=request.verbosity)
-    body |= present(
-        text=text or None, temperature=request.temperature, top_p=request.top_p, prompt_cache_key=request.cache_key
-    )
+    text = present(format=openai.write_format(request.format, nested=False), verbosity=request.verbosity)
+    body |= present(text=text or None, prompt_cache_key=request.cache_key)
+    body |= present(temperature=request.temperature, top_p=request.top_p)
