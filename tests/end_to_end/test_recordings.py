@@ -104,7 +104,7 @@ def test_a_connection_that_ends_in_mid_stream_is_an_error_to_the_sdk(bridge, ups
     for offset, stream in [(ends[0], True), (len(data) // 2, True), (ends[-5], True), (ends[-5], False)]:
         upstream.enqueue(Response([data[:offset], fault()]))
         reply = ask(bridge, client, name, stream)
-        assert reply.error.startswith("toolbridge:"), offset
+        assert re.search("stream_truncated|no reply from", reply.error), offset  # a reset can overtake the headers
         assert reply.stop is None, offset
 
 
