@@ -104,9 +104,8 @@ class Answer:
         job.note(translation)
         if number == 0:
             plan = translation.plan
-            self._writer = (
-                client.protocol.relay(request, plan.restore) if plan.relay else client.protocol.writer(request)
-            )
+            protocol = client.protocol
+            self._writer = protocol.relay(request, plan.restore) if plan.relay else protocol.writer(request)
             client.begin(self._writer)
             if plan.relay and plan.names.changed and request.client == "responses":
                 own = job.body()

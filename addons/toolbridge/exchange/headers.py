@@ -54,7 +54,6 @@ def clients_own(incoming: Incoming, profile: Profile) -> Headers | None:
 def url_for(incoming: Incoming, profile: Profile, path: str, native: bool) -> str:
     base, _, fixed = profile.base_url.partition("?")
     given = incoming.path.partition("?")[2].split("&") if native else []
-    query = "&".join(pair for pair in (fixed, *given) if pair is fixed or not is_secret(pair.partition("=")[0])).strip(
-        "&"
-    )
+    pairs = [fixed, *(pair for pair in given if not is_secret(pair.partition("=")[0]))]
+    query = "&".join(filter(None, pairs))
     return f"{base}{path}?{query}" if query else base + path

@@ -61,9 +61,8 @@ def _ask(job: Job, target: Target, rules: WebSearch, query: str) -> Steps[list[O
 
     for _ in range(MAX_ROUNDS):
         turns = [Turn("system", [Text(_BRIEF)]), Turn("user", [Text(query)])]
-        request = Request(
-            client, profile.protocol, target.model, True, turns, [replace(rules, max_uses=limit, raw=None)]
-        )
+        tool = replace(rules, max_uses=limit, raw=None)
+        request = Request(client, profile.protocol, target.model, stream=True, turns=turns, tools=[tool])
         if said:
             turns.append(Turn("assistant", list(said)))
         else:

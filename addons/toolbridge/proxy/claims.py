@@ -14,6 +14,7 @@ from toolbridge.config.credentials import REDACTED, is_secret
 from toolbridge.config.routing import Router
 from toolbridge.exchange.commands import Headers, Incoming
 from toolbridge.exchange.endpoints import endpoint_at
+from toolbridge.proxy.headers import from_fields
 
 
 def is_stranger(client: Client) -> bool:
@@ -62,17 +63,19 @@ class Claim:
 
     def incoming(self, request: http.Request) -> Incoming:
         """The request as it stands, which is after any edit in mitmweb."""
-        headers: Headers = {}
-        credentials: Headers = {}
-        for raw_name, raw_value in request.headers.fields:
-            name, value = raw_name.decode("latin-1").lower(), raw_value.decode("latin-1")
-            if not is_secret(name):
-                headers[name] = f"{headers[name]}, {value}" if name in headers else value
-            elif (secret := (self.credentials or {}).get(name, value) if value == REDACTED else value) != REDACTED:
-                credentials[name] = secret
-        body = request.raw_content or b""
+        given, hidden = from_fields(request.headers), self.credentials or {}
+        secrets = {
+            name: hidden.get(name) if value == REDACTED else value for name, value in given.items() if is_secret(name)
+        }
         return Incoming(
-            request.method, request.path, headers, body, credentials, self.addressed, self.stranger, self.trusted
+            request.method,
+            request.path,
+            {name: value for name, value in given.items() if name not in secrets},
+            request.raw_content or b"",
+            {name: value for name, value in secrets.items() if value and value != REDACTED},
+            self.addressed,
+            self.stranger,
+            self.trusted,
         )
 
 

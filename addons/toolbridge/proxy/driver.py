@@ -34,6 +34,7 @@ from toolbridge.model.errors import Code, Failure
 from toolbridge.model.limits import MAX_OUTPUT
 from toolbridge.protocols.errors import excerpt
 from toolbridge.proxy import record
+from toolbridge.proxy.headers import from_fields, to_fields
 from toolbridge.proxy.renewal import renew
 from toolbridge.proxy.state import State
 from toolbridge.proxy.upstream import Crash, Dial
@@ -116,7 +117,7 @@ class Driver:
             # The upstream closed an idle connection just as it was reused, and never saw the request.
             yield from self._drop_upstream(cancel=True)
             yield from self._send_upstream(replace(unanswered, renew=False), fresh=True)
-            yield from self._perform([])
+            yield from self._perform([])  # which sets the timer
         else:
             yield from self._perform(self._exchange.receive(given, now))
 
@@ -145,12 +146,17 @@ class Driver:
                     yield from self._respond(order)
             if self._over:
                 return
-        yield from self._host.wake_by(self._exchange.wake_at)
+        if not self._over:
+            yield from self._host.wake_by(self._exchange.wake_at)
 
     # Toward the upstream
 
     def _send_upstream(self, order: SendUpstream, fresh: bool = False) -> layer.CommandGenerator[None]:
-        keyring = self._host.bridge.keyring
+        keyring, client = self._host.bridge.keyring, self._host.client_layer
+        if isinstance(client, Http2Server) and self._stream.stream_id not in client.streams:
+            # mitmproxy does not report a reset that came in the same read as the end of the request.
+            yield from self._abandon("The client reset the stream.")
+            return
         try:
             credential = keyring.credential(order.profile, order.clients_own)
             if stale := self._login_token if order.renew else credential.expiring and credential.login_token:
@@ -187,9 +193,7 @@ class Driver:
             http_version=request.data.http_version,
             status_code=order.status,
             reason=RESPONSES.get(order.status, "").encode(),
-            headers=tuple(
-                (name.encode("latin-1"), value.encode("latin-1", "replace")) for name, value in headers.items()
-            ),
+            headers=to_fields(headers),
             content=b"" if request.data.method == b"HEAD" else order.body,
             trailers=None,
             timestamp_start=time.time(),
@@ -257,10 +261,7 @@ def _input(event: HttpEvent) -> Input | None:
         case ResponseData():
             return event.data
         case ResponseHeaders(response=response):
-            fields = (
-                (name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in response.headers.fields
-            )
-            return Head(response.status_code, dict(fields))
+            return Head(response.status_code, from_fields(response.headers))
         case ResponseEndOfMessage():
             return Closed()
         case ResponseProtocolError():

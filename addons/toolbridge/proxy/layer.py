@@ -106,9 +106,8 @@ class BridgeLayer(HttpLayer):
             self._upstreams.remove(gone)
             self.connections.pop(gone.conn, None)
             self.connections.pop(gone.socket, None)
-        connection = next(
-            (c for c in self._upstreams if c.idle and not call.fresh and call.connection_spec_matches(c.conn)), None
-        )
+        reusable = (each for each in self._upstreams if each.idle and call.connection_spec_matches(each.conn))
+        connection = None if call.fresh else next(reusable, None)
         if connection is None:
             outermost, connection = UpstreamConnection.stack(call, self.context.fork(), self.handler)
             self.connections[connection.conn] = outermost

@@ -36,6 +36,7 @@ from mitmproxy.proxy.server import ConnectionHandler
 
 from toolbridge.exchange.commands import Headers
 from toolbridge.model.limits import MAX_REQUEST, MB
+from toolbridge.proxy.headers import to_fields
 
 _INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d\b")  # such as a CDN's 103, which mitmproxy takes for the reply
 _LONGEST_HEAD = MB
@@ -59,10 +60,9 @@ class Dial(GetHttpConnection):
     ) -> None:
         secure, host, port, authority, path = _split(url)
         super().__init__((host, port), secure, context.server.via)
-        fields = {"host": authority, **headers, "content-length": str(len(body))}
-        encoded = tuple((name.encode("latin-1"), value.encode("latin-1")) for name, value in fields.items())
+        fields = to_fields({"host": authority, **headers, "content-length": str(len(body))})
         scheme, now = b"https" if secure else b"http", time.time()
-        self.request = http.Request(host, port, b"POST", scheme, b"", path, b"HTTP/1.1", encoded, body, None, now, now)
+        self.request = http.Request(host, port, b"POST", scheme, b"", path, b"HTTP/1.1", fields, body, None, now, now)
         self.fresh = False  # it needs a new connection or, once sent, it got one
         self.stream_id = stream_id
         self.caller = caller
@@ -84,13 +84,8 @@ class SendCall(events.Event):
 def _split(address: str) -> tuple[bool, str, int, str, bytes]:
     url = urlsplit(address)
     secure = url.scheme == "https"
-    return (
-        secure,
-        url.hostname or "",
-        url.port or (443 if secure else 80),
-        url.netloc,
-        address.partition(url.netloc)[2].encode(),
-    )
+    between_requests = self.stream_id is None and self.state == self.read_headers
+    return between_requests and self.conn.connected and self.socket.connected
 
 
 class Dechunker:

@@ -11,6 +11,8 @@ from toolbridge.model.tools import WEB_SEARCH
 from toolbridge.rules import compaction
 from toolbridge.rules.envelope import is_from, seal, unseal
 
+_SEALED = ("id", "action", "error", "findings", "round", "mixed", "raw")
+
 
 class Seal:
     """Wraps what a client of another protocol must bring back."""
@@ -30,12 +32,9 @@ class Seal:
 
 
 def seal_search(search: Search, origin: Target) -> None:
-    sources = [list(source) for source in search.sources]
-    contents = present(id=search.id, action=search.action, sources=sources, error=search.error, raw=search.raw)
-    search.token = seal(
-        "search", origin, contents | present(findings=search.findings, round=search.round, mixed=search.mixed)
-    )
-    search.raw = None
+    contents = present(**{name: getattr(search, name) for name in _SEALED})
+    contents["sources"] = [list(source) for source in search.sources]
+    search.token, search.raw = seal("search", origin, contents), None
 
 
 def replay(request: Request, target: Target, search_function: bool = False) -> None:

@@ -19,9 +19,7 @@ def fit_settings(request: Request, profile: Profile) -> None:
             request.notice(_limit_name(request), f"clamped to {request.max_tokens}")
     _fit_effort(request, profile)
     if request.format and request.format.schema is not None and not profile.json_schema:
-        raise Failure(
-            Code.unsupported_field, "it cannot hold an answer to a `json_schema`. Route this model elsewhere."
-        )
+        raise _refusal("it cannot hold an answer to a `json_schema`")
 
 
 def _fit_effort(request: Request, profile: Profile) -> None:
@@ -44,9 +42,7 @@ def _fit_effort(request: Request, profile: Profile) -> None:
 def fit_body(body: Json, request: Request, profile: Profile) -> Json:
     for key in profile.refuse:
         if body.pop(key, None):
-            raise Failure(
-                Code.unsupported_field, f"it does not take `{key}`. Remove it, or route this model elsewhere."
-            )
+            raise _refusal(f"it does not take `{key}`")
     unwanted = [*profile.remove, *(key for key, values in profile.only.items() if body.get(key) not in values)]
     for key in unwanted:
         if body.pop(key, None) is not None and (key != "stream_options" or request.native):
@@ -64,3 +60,7 @@ def fit_body(body: Json, request: Request, profile: Profile) -> Json:
 
 def _limit_name(request: Request) -> str:
     return "max_output_tokens" if request.client == "responses" else "max_tokens"
+
+
+def _refusal(problem: str) -> Failure:
+    return Failure(Code.unsupported_field, f"{problem}. Remove that, or route this model elsewhere.")

@@ -88,9 +88,8 @@ def _merged(schema: Json, definitions: Json, depth: int = 3) -> Json:
                 variants.setdefault(name, {})[dumps(value)] = value
         needs = [set(branch["required"]) for branch in branches] or [set()]
         required += sorted(set.union(*needs) if combinator == "allOf" else set.intersection(*needs))
-    properties = {name: _either(list(found.values())) for name, found in variants.items()} | schema.get(
-        "properties", {}
-    )
+    properties = {name: _either(list(found.values())) for name, found in variants.items()}
+    properties |= schema.get("properties", {})
     rest = {key: value for key, value in schema.items() if key not in _COMBINATORS}
     return rest | {"type": "object", "properties": properties, "required": list(dict.fromkeys(required))}
 

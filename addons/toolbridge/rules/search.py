@@ -56,9 +56,8 @@ def plan_search(request: Request, target: Target, searcher: Target | None) -> We
     if not request.native:
         _check_known(search, target)
     if needed and not (choice and choice.mode == "none"):
-        raise Failure(
-            Code.search_unavailable, f"the request needs `web_search`, and {why_not(search, target, searcher)}."
-        )
+        problem = f"the request needs `web_search`, and {why_not(search, target, searcher)}."
+        raise Failure(Code.search_unavailable, problem)
     del request.tools[position]
     _forget_limit(request)
     request.notice("web_search", f"withheld: {why_not(search, target, searcher)}")

@@ -67,9 +67,8 @@ class BlockList:
     def _check(self, urls: Iterable[str]) -> None:
         for host in map(_host, urls):
             if domain := next((d for d in self._domains if host == d or host.endswith(f".{d}")), None):
-                raise Failure(
-                    Code.blocked_source, f"the reply used a source in {domain}, which is in `blocked_domains`."
-                )
+                problem = f"the reply used a source in {domain}, which is in `blocked_domains`."
+                raise Failure(Code.blocked_source, problem)
 
 
 class AwaitCitations:

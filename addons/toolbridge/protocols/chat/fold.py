@@ -17,9 +17,8 @@ def unfold(completion: Json) -> Iterator[Json]:
         if calls := objects(delta, "tool_calls"):
             delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
         rest = {key: value for key, value in choice.items() if key != "message"}
-        choices.append(
-            {"index": number} | rest | {"delta": delta, "finish_reason": rest.get("finish_reason") or "stop"}
-        )
+        finish_reason = choice.get("finish_reason") or "stop"
+        choices.append({"index": number, **rest, "delta": delta, "finish_reason": finish_reason})
     yield completion | {"object": "chat.completion.chunk", "choices": choices}
     yield DONE
 

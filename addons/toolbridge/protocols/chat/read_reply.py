@@ -89,9 +89,7 @@ class ChatReader(ReplyReader):
             add_details(self._opaque.setdefault("reasoning_details", []), details)
         if delta.get("extra_content"):
             self._opaque["extra_content"] = delta["extra_content"]
-        field = (
-            "reasoning_content" if delta.get("reasoning_content") else "reasoning" if delta.get("reasoning") else None
-        )
+        field = next((key for key in ("reasoning_content", "reasoning") if delta.get(key)), None)
         if field:
             self._think(need(delta, field, str), field)
         elif thinking:

@@ -148,9 +148,8 @@ def _part(part: Json, request: Request) -> Part:
         case "text" | "refusal" as kind:
             return Text(need(part, kind, str))
         case "image_url":
-            image = (
-                {"url": part["image_url"]} if isinstance(part.get("image_url"), str) else need(part, "image_url", dict)
-            )
+            given = part.get("image_url")
+            image = {"url": given} if isinstance(given, str) else need(part, "image_url", dict)
             fields.IMAGE.review(image, request)
             return Media("image", need(image, "url", str), detail=maybe(image, "detail", str))
         case "file":

@@ -59,9 +59,8 @@ class ChatWriter(ReplyWriter):
                 self._length, self._last = self._length + len(part.text), part.text[-1:]
             case Reasoning(token=str(token)) | Search(token=str(token)):
                 # Chat has no opaque field of its own. Clients that keep reasoning know this one, OpenRouter's.
-                self._chunk(
-                    {"reasoning_details": [{"type": "reasoning.encrypted", "data": token, "index": self._details}]}
-                )
+                detail = {"type": "reasoning.encrypted", "data": token, "index": self._details}
+                self._chunk({"reasoning_details": [detail]})
                 self._details += 1
             case Reasoning(raw={"reasoning_details": details}):
                 self._chunk({"reasoning_details": details})

@@ -159,6 +159,5 @@ class MessagesReader(ReplyReader):
             given = {key: value for key, value in given.items() if key == "output_tokens"}
         counts = self._counts = self._counts | given
         cached, written = counts.get("cache_read_input_tokens", 0), counts.get("cache_creation_input_tokens", 0)
-        self.usage = Usage(
-            counts.get("input_tokens", 0) + cached + written, cached, written, counts.get("output_tokens", 0)
-        )
+        prompt = counts.get("input_tokens", 0) + cached + written
+        self.usage = Usage(prompt, cached, written, counts.get("output_tokens", 0))

@@ -49,13 +49,8 @@ class MessagesWriter(ReplyWriter):
             case Text() if part.text or part.citations:
                 if part is not self._current:
                     self.delta(part, "")
-                for url, title, quote in dict.fromkeys(
-                    (c.url, c.title, part.text[c.start : c.end]) for c in part.citations
-                ):
-                    citation = {"url": url, "title": title, "cited_text": quote, "encrypted_index": ""}
-                    self._delta(
-                        {"type": "citations_delta", "citation": {"type": "web_search_result_location", **citation}}
-                    )
+                for citation in _citations(part):
+                    self._delta({"type": "citations_delta", "citation": citation})
                 self._stop()
             case Call(cut=False):  # a cut call gets no stop, which is what makes a client run it
                 if as_object(part.arguments) is None:
@@ -111,6 +106,15 @@ class MessagesWriter(ReplyWriter):
         self._begin()
         self._index += 1
         self.frames += fold.unfold_block(self._index, block)
+
+
+def _citations(text: Text) -> list[Json]:
+    """They have no range here, so two that differ in nothing else are one."""
+    cited = dict.fromkeys((url, title, text.text[start:end]) for url, title, start, end in text.citations)
+    return [
+        {"type": "web_search_result_location", "url": url, "title": title, "cited_text": span, "encrypted_index": ""}
+        for url, title, span in cited
+    ]
 
 
 def _usage(usage: Usage) -> Json:

@@ -110,9 +110,7 @@ class ResponsesReader(ReplyReader):
         elif item.type == "web_search_call":
             self._search(item, raw)
         elif item.type == "reasoning" and first:
-            item.snapshot |= present(
-                **{key: raw.get(key) or None for key in ("summary", "content", "encrypted_content")}
-            )
+            item.snapshot |= {key: raw[key] for key in ("summary", "content", "encrypted_content") if raw.get(key)}
             pieces = objects(raw, "summary") or objects(raw, "content")
             self._think(item, item.unsaid("\n\n".join(maybe(piece, "text", str) or "" for piece in pieces)))
             self._close_prose(item)

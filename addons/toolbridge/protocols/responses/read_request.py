@@ -105,9 +105,8 @@ def _choice(choice: object, request: Request) -> Choice | None:
             mode = choice.get("mode") == "required"
             return Choice("required" if mode else "auto", allowed=allowed, raw=fields.CHOICE.review(choice, request))
         case dict():
-            return Choice(
-                "required", next(iter(_chosen(choice, request)), None), raw=fields.CHOICE.review(choice, request)
-            )
+            forced = next(iter(_chosen(choice, request)), None)
+            return Choice("required", forced, raw=fields.CHOICE.review(choice, request))
     raise ValueError("`tool_choice` must be auto, none, required or an object")
 
 
@@ -138,9 +137,8 @@ def _turn(item: Json, request: Request) -> Turn | None:
             return Turn("assistant", [call])
         case "function_call_output" | "custom_tool_call_output" if not raw or "call_id" in item:
             called: Kind = "function" if kind == "function_call_output" else "custom"
-            return Turn(
-                "user", [Result(need(item, "call_id", str), _content(item, "output", request), kind=called, raw=raw)]
-            )
+            output = _content(item, "output", request)
+            return Turn("user", [Result(need(item, "call_id", str), output, kind=called, raw=raw)])
         case "tool_search_output" if item.get("execution") != "server":
             loaded: list[Part] = [Declaration(_declared(item, request))]
             return Turn("user", [Result(need(item, "call_id", str), loaded, kind="tool_search", raw=raw)])

@@ -1,4 +1,4 @@
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from toolbridge.model.events import End
 from toolbridge.model.json import Json, objects, present
@@ -18,7 +18,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
         self._id: str | None = None
         self._texts: defaultdict[object, list[str]] = defaultdict(list)  # with their markers
         self._call_ids: dict[tuple[str, int], str] = {}  # a call is said three times, and keeps one id
-        self._times: Counter[tuple[str, str]] = Counter()  # that a call id has come in each of the three states
+        self._places: defaultdict[tuple[str, bool], dict[object, int]] = defaultdict(dict)
         self._reshaped: set[object] = set()  # ids and indexes of function calls that the client knows as another kind
         self._filters: defaultdict[object, markers.MarkerFilter] = defaultdict(markers.MarkerFilter)
 
@@ -64,7 +64,9 @@ class ResponsesRelay(Relay, ResponsesWriter):
     def _item(self, frame: Json, done: bool) -> bool:
         """Restore an item's event, and say whether it goes out."""
         sent = frame["item"]
-        item = frame["item"] = self._restore(sent, "done" if done else "added")
+        item = frame["item"] = self._restore(
+            sent, "done" if done else "added", frame.get("output_index", sent.get("id"))
+        )
         if item["type"] != sent["type"]:
             self._reshaped |= {sent.get("id"), frame.get("output_index")}
             if done and item.get("status") == "incomplete":
@@ -86,13 +88,14 @@ class ResponsesRelay(Relay, ResponsesWriter):
         if not final:
             self.response = response
             return
-        response["output"] = [self._restore(item, "final") for item in objects(response, "output")] or self.output
+        output = [self._restore(item, "final", place) for place, item in enumerate(objects(response, "output"))]
+        response["output"] = output or self.output
         usage = response.get("usage") or {}
         for details, key in (("input_tokens_details", "cached_tokens"), ("output_tokens_details", "reasoning_tokens")):
             if isinstance(usage.get(details), dict):
                 usage[details].setdefault(key, 0)  # Codex cannot parse the details without it
 
-    def _restore(self, item: Json, state: str) -> Json:
+    def _restore(self, item: Json, state: str, place: object) -> Json:
         if item.get("type") == "message":
             for part in objects(item, "content"):
                 _strip(part)
@@ -105,8 +108,8 @@ class ResponsesRelay(Relay, ResponsesWriter):
 
         sent = calls.read_call(item)
         # Two calls may share a call id. An item's own id cannot tell them apart, as some gateways keep changing it.
-        key = (sent.id, self._times[sent.id, state])
-        self._times[sent.id, state] += 1
+        places = self._places[sent.id, state == "final"]
+        key = (sent.id, places.setdefault(place, len(places)))
         if key not in self._call_ids:
             self._call_ids[key] = self.restorer.call_id(sent.id)
         call = Call(self._call_ids[key], self.restorer.tool(sent.tool), sent.arguments)

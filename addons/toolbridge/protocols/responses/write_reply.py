@@ -91,9 +91,8 @@ class ResponsesWriter(ReplyWriter):
     def fail(self, failure: Failure) -> None:
         self.begin()
         code = "server_error" if failure.transient else "invalid_prompt"
-        if failure.kind in _UNDERSTOOD or (
-            failure.kind and failure.code is Code.upstream_error and not failure.foreign
-        ):
+        own = failure.code is Code.upstream_error and not failure.foreign
+        if failure.kind and (own or failure.kind in _UNDERSTOOD):
             code = failure.kind
         error = (failure.raw or {}).get("error", {}) | {"code": code, "message": str(failure)}
         self.emit("response.failed", {"response": self.response | {"status": "failed", "error": error}})
@@ -158,9 +157,8 @@ class ResponsesWriter(ReplyWriter):
         for url, title, start, end in part.citations:
             span = {"start_index": self._length + start, "end_index": self._length + end}
             annotation = {"type": "url_citation", "url": url, "title": title, **span}
-            self._content(
-                "output_text.annotation.added", annotation_index=len(self._annotations), annotation=annotation
-            )
+            index = len(self._annotations)
+            self._content("output_text.annotation.added", annotation_index=index, annotation=annotation)
             self._annotations.append(annotation)
         texts.append(part.text)
         self._length += len(part.text)
