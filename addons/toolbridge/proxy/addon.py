@@ -79,6 +79,8 @@ class Toolbridge:
                 raise exceptions.OptionsError(f"toolbridge: {problem}") from None
             return logger.error(f"toolbridge: {problem}")  # stops the start-up, with no traceback
         self.state.router = router
+        if config and not router.routes:
+            logger.warning(f"toolbridge: {config} has no [[routes]], so nothing is bridged.")
         for failure in self.state.keyring.missing(router.targets()):
             logger.warning(str(failure))
         return None

@@ -1,5 +1,6 @@
 """Feeds one Exchange its events, and carries out its commands as mitmproxy's."""
 
+import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,6 +28,7 @@ from mitmproxy.proxy.layers.http import (
     SendHttp,
 )
 
+from toolbridge.config.credentials import Credential
 from toolbridge.exchange.commands import Closed, Command, DropUpstream, Head, Input, Respond, SendClient, SendUpstream
 from toolbridge.exchange.exchange import Exchange, crashed
 from toolbridge.exchange.report import MAX_KEPT
@@ -38,6 +40,8 @@ from toolbridge.proxy.headers import from_fields, to_fields
 from toolbridge.proxy.renewal import renew
 from toolbridge.proxy.state import State
 from toolbridge.proxy.upstream import Crash, Dial
+
+_RENEWAL_POLL = 0.02  # seconds
 
 
 class Host(Protocol):
@@ -68,6 +72,7 @@ class Driver:
         self._over = self._gone = False  # the exchange has ended, and then the stream has too
         self._call: Dial | None = None
         self._unanswered: SendUpstream | None = None
+        self._renewing: tuple[asyncio.Task[None], SendUpstream] | None = None
         self._login_token: str | None = None
         self._chunked = False
         self._kept = bytearray()
@@ -101,6 +106,8 @@ class Driver:
                 yield from self._perform(self._exchange.abort(Failure(Code.shutting_down, "the bridge is stopping.")))
             case _:
                 yield from self._perform(self._exchange.wake(now))
+                if self._renewing:
+                    yield from self._perform([self._renewing[1]])
 
     def _crash(self, bug: Exception) -> layer.CommandGenerator[None]:
         """Tell the client if that can still be done, and else close its stream."""
@@ -147,23 +154,24 @@ class Driver:
             if self._over:
                 return
         if not self._over:
-            yield from self._host.wake_by(self._exchange.wake_at)
+            yield from self._host.wake_by(
+                time.monotonic() + _RENEWAL_POLL if self._renewing else self._exchange.wake_at
+            )
 
     # Toward the upstream
 
     def _send_upstream(self, order: SendUpstream, fresh: bool = False) -> layer.CommandGenerator[None]:
-        keyring, client = self._host.bridge.keyring, self._host.client_layer
-        if isinstance(client, Http2Server) and self._stream.stream_id not in client.streams:
+        client = self._host.client_layer
+        if isinstance(client, Http2Server) and client.is_closed(self._stream.stream_id):
             # mitmproxy does not report a reset that came in the same read as the end of the request.
             yield from self._abandon("The client reset the stream.")
             return
         try:
-            credential = keyring.credential(order.profile, order.clients_own)
-            if stale := self._login_token if order.renew else credential.expiring and credential.login_token:
-                yield from renew(order.profile, stale, self._stream.context.server.via)
-                credential = keyring.credential(order.profile)
+            credential = self._credential(order)
         except Failure as failure:
             yield from self._perform(self._exchange.receive(failure, time.monotonic()))
+            return
+        if credential is None:
             return
         self._login_token = credential.login_token
         call_id, headers = next(self._host.call_ids), order.headers | credential.headers
@@ -173,7 +181,23 @@ class Driver:
         self._exchange.connecting(time.monotonic())
         yield self._call
 
+    def _credential(self, order: SendUpstream) -> Credential | None:
+        """None while the login is being refreshed. The order is then tried again on each wake-up."""
+        renewal = self._renewing[0] if self._renewing else None
+        if renewal and not renewal.done():
+            return None
+        self._renewing = None
+        if renewal and (error := renewal.exception()):
+            raise replace(error) if isinstance(error, Failure) else error  # each request adds to its own
+        credential = self._host.bridge.keyring.credential(order.profile, order.clients_own)
+        stale = self._login_token if order.renew else credential.expiring and credential.login_token
+        if renewal or not stale:
+            return credential
+        self._renewing = renew(order.profile, stale, self._stream.context.server.via), order
+        return None
+
     def _drop_upstream(self, cancel: bool) -> layer.CommandGenerator[None]:
+        self._renewing = None
         if call := self._call:
             self._call = None
             yield DropStream(call.stream_id)

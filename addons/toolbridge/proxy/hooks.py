@@ -30,15 +30,12 @@ class Waiter:
         await asyncio.wait([task])
 
 
-def wait_for(task: asyncio.Future[None]) -> layer.CommandGenerator[None]:
+def call(hook: commands.StartHook, about: flow.Flow) -> layer.CommandGenerator[None]:
+    """Most hooks never suspend, and then neither does the layer."""
+    task = asyncio.Task(_dispatch(hook.name, about), loop=asyncio.get_running_loop(), eager_start=True)
     if not task.done():
         yield ToolbridgeWaitHook(task)
     task.result()
-
-
-def call(hook: commands.StartHook, about: flow.Flow) -> layer.CommandGenerator[None]:
-    """Most hooks never suspend, and then neither does the layer."""
-    return wait_for(asyncio.Task(_dispatch(hook.name, about), loop=asyncio.get_running_loop(), eager_start=True))
 
 
 async def _dispatch(name: str, about: flow.Flow) -> None:

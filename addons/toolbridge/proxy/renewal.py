@@ -2,33 +2,26 @@
 
 import asyncio
 import ssl
-from dataclasses import replace
 from urllib.parse import quote
 
 import certifi
 from mitmproxy import ctx
 from mitmproxy.net.server_spec import ServerSpec
-from mitmproxy.proxy import layer
 from mitmproxy.utils.human import format_address
 
 from toolbridge.config.login import refresh
-from toolbridge.model.errors import Failure
 from toolbridge.model.profile import Profile
-from toolbridge.proxy.hooks import wait_for
 
 _running: dict[str, asyncio.Task[None]] = {}
 
 
-def renew(profile: Profile, stale_token: str, via: ServerSpec | None) -> layer.CommandGenerator[None]:
+def renew(profile: Profile, stale_token: str, via: ServerSpec | None) -> asyncio.Task[None]:
     """Any number of requests with the same stale token share one refresh."""
     if stale_token not in _running:
         refreshing = asyncio.to_thread(refresh, profile, stale_token, _tls(), via and _proxy_url(via))
         _running[stale_token] = asyncio.create_task(refreshing)
         _running[stale_token].add_done_callback(lambda _: _running.pop(stale_token))
-    try:
-        yield from wait_for(_running[stale_token])
-    except Failure as shared:
-        raise replace(shared) from None  # each request makes its own additions to it
+    return _running[stale_token]
 
 
 def _proxy_url(via: ServerSpec) -> str:

@@ -84,8 +84,8 @@ class SendCall(events.Event):
 def _split(address: str) -> tuple[bool, str, int, str, bytes]:
     url = urlsplit(address)
     secure = url.scheme == "https"
-    between_requests = self.stream_id is None and self.state == self.read_headers
-    return between_requests and self.conn.connected and self.socket.connected
+    path = address.partition(url.netloc)[2]
+    return secure, url.hostname or "", url.port or (443 if secure else 80), url.netloc, path.encode()
 
 
 class Dechunker:
@@ -143,9 +143,8 @@ class UpstreamConnection(Http1Client):
 
     @property
     def idle(self) -> bool:
-        return (
-            self.conn.connected and self.socket.connected and self.stream_id is None and self.state == self.read_headers
-        )
+        between_requests = self.stream_id is None and self.state == self.read_headers
+        return between_requests and self.conn.connected and self.socket.connected
 
     @property
     def streaming(self) -> bool:
