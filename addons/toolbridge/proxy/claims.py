@@ -14,7 +14,7 @@ from toolbridge.config.credentials import REDACTED, is_secret
 from toolbridge.config.routing import Router
 from toolbridge.exchange.commands import Headers, Incoming
 from toolbridge.exchange.endpoints import endpoint_at
-from toolbridge.proxy.headers import from_fields
+from toolbridge.proxy.messages import read_headers
 
 
 def is_stranger(client: Client) -> bool:
@@ -63,7 +63,7 @@ class Claim:
 
     def incoming(self, request: http.Request) -> Incoming:
         """The request as it stands, which is after any edit in mitmweb."""
-        given, hidden = from_fields(request.headers), self.credentials or {}
+        given, hidden = read_headers(request.headers), self.credentials or {}
         secrets = {
             name: hidden.get(name) if value == REDACTED else value for name, value in given.items() if is_secret(name)
         }

@@ -36,7 +36,7 @@ from toolbridge.model.errors import Code, Failure
 from toolbridge.model.limits import MAX_OUTPUT
 from toolbridge.protocols.errors import excerpt
 from toolbridge.proxy import record
-from toolbridge.proxy.headers import from_fields, to_fields
+from toolbridge.proxy.messages import RESPONSE, like, read_headers
 from toolbridge.proxy.renewal import renew
 from toolbridge.proxy.state import State
 from toolbridge.proxy.upstream import Crash, Dial
@@ -213,15 +213,13 @@ class Driver:
             headers["content-length"] = str(len(order.body))
         elif self._chunked:
             headers["transfer-encoding"] = "chunked"
-        self._flow.response = http.Response(
+        self._flow.response = like(
+            RESPONSE,
+            headers,
             http_version=request.data.http_version,
             status_code=order.status,
             reason=RESPONSES.get(order.status, "").encode(),
-            headers=to_fields(headers),
             content=b"" if request.data.method == b"HEAD" else order.body,
-            trailers=None,
-            timestamp_start=time.time(),
-            timestamp_end=None,
         )
         self._flow.response.stream = streaming
         self._flow.metadata[record.KEY] = {}
@@ -285,7 +283,7 @@ def _input(event: HttpEvent) -> Input | None:
         case ResponseData():
             return event.data
         case ResponseHeaders(response=response):
-            return Head(response.status_code, from_fields(response.headers))
+            return Head(response.status_code, read_headers(response.headers))
         case ResponseEndOfMessage():
             return Closed()
         case ResponseProtocolError():

@@ -6,7 +6,6 @@ through TCP. mitmproxy's pool is not used, because it remembers a failed connect
 
 import asyncio
 import re
-import time
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol, cast
@@ -14,7 +13,6 @@ from urllib.parse import urlsplit
 
 import httptools
 from h11._readers import ChunkedReader
-from mitmproxy import http
 from mitmproxy.connection import Server
 from mitmproxy.proxy import commands, events, layer, tunnel
 from mitmproxy.proxy.context import Context
@@ -36,7 +34,7 @@ from mitmproxy.proxy.server import ConnectionHandler
 
 from toolbridge.exchange.commands import Headers
 from toolbridge.model.limits import MAX_REQUEST, MB
-from toolbridge.proxy.headers import to_fields
+from toolbridge.proxy.messages import POST, like
 
 _INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d\b")  # such as a CDN's 103, which mitmproxy takes for the reply
 _LONGEST_HEAD = MB
@@ -60,9 +58,8 @@ class Dial(GetHttpConnection):
     ) -> None:
         secure, host, port, authority, path = _split(url)
         super().__init__((host, port), secure, context.server.via)
-        fields = to_fields({"host": authority, **headers, "content-length": str(len(body))})
-        scheme, now = b"https" if secure else b"http", time.time()
-        self.request = http.Request(host, port, b"POST", scheme, b"", path, b"HTTP/1.1", fields, body, None, now, now)
+        sent = {"host": authority, **headers, "content-length": str(len(body))}
+        self.request = like(POST, sent, path=path, content=body)
         self.fresh = False  # it needs a new connection or, once sent, it got one
         self.stream_id = stream_id
         self.caller = caller
