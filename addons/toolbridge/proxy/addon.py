@@ -1,6 +1,7 @@
 """The addon: its options, who may connect, and putting the bridge's layer on each connection."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Awaitable
 from math import inf
@@ -16,7 +17,7 @@ from toolbridge.config.settings import BadSetting
 from toolbridge.exchange.endpoints import endpoint_at
 from toolbridge.exchange.report import MAX_KEPT
 from toolbridge.model.errors import Failure
-from toolbridge.proxy import record, replay
+from toolbridge.proxy import logs, record, replay
 from toolbridge.proxy.claims import is_stranger
 from toolbridge.proxy.hooks import WATCH_INTERVAL, Waiter
 from toolbridge.proxy.layer import BridgeLayer
@@ -29,7 +30,6 @@ _OPTIONS = {
     "toolbridge_config": "The TOML file with toolbridge's upstreams and routes.",
     "toolbridge_to": "The UPSTREAM/MODEL for every model that has no route of its own.",
 }
-_TRACING_LOGGERS = ("mitmproxy.proxy.server", "mitmproxy.proxy.layers.http._http_h2")
 _SHOWS_BODIES = ("save_stream_file", "hardump", "store_streamed_bodies")
 
 
@@ -40,7 +40,6 @@ class Toolbridge:
         self._running = False
         self._layers: WeakSet[BridgeLayer] = WeakSet()
         self._unbridged: WeakKeyDictionary[http.HTTPFlow, bytearray] = WeakKeyDictionary()
-        self._without_payloads = record.WithoutPayloads()
         self._loaded: tuple[str | None, str | None] | None = None
 
     def load(self, loader: Loader) -> None:
@@ -56,14 +55,9 @@ class Toolbridge:
         watched = ctx.master.addons.get("view") is not None
         # Killing a flow in mitmweb only sets a flag, and mitmproxy closes a connection on which nothing happens.
         self.state.longest_sleep = min(WATCH_INTERVAL if watched else inf, options.tcp_timeout / 2)
-        # Each log record is announced to every addon, which is dear for one that `-q` is going to hide.
-        hidden = not watched and getattr(options, "termlog_verbosity", "info") in ("error", "warn")
-        logger.setLevel(logging.WARNING if hidden else logging.NOTSET)
+        logs.configure(watched)
         shown = watched or getattr(options, "flow_detail", 0) >= 3
         self.state.keep_bodies = shown or any(getattr(options, name, None) for name in _SHOWS_BODIES)
-        for name in _TRACING_LOGGERS:
-            tracing = logging.getLogger(name)
-            (tracing.addFilter if options.proxy_debug else tracing.removeFilter)(self._without_payloads)
 
     def _load_settings(self, config: str | None, to: str | None) -> None:
         if not self._running and self._loaded == (config, to):
@@ -87,6 +81,8 @@ class Toolbridge:
 
     def running(self) -> None:
         self._running = True
+        self.configure(set())  # every script has loaded by now
+        gc.freeze()  # or each full collection would stop all streams to look through mitmproxy's modules
 
     def done(self) -> Awaitable[None] | None:
         """A reloaded script is told this too, from code that cannot wait."""

@@ -6,16 +6,20 @@ a coroutine and a context manager for each of some forty addons, would be a thir
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Iterable, Iterator
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from mitmproxy import ctx, exceptions, flow, hooks
-from mitmproxy.addonmanager import safecall
+from mitmproxy.addonmanager import safecall, traverse
 from mitmproxy.proxy import commands, layer
 
 WATCH_INTERVAL = 0.5  # seconds between looks at a flow that someone may have killed
+
+type Listener = Callable[[Any], Awaitable[None] | None]
+
+_found: dict[str, tuple[list[object], list[Listener]]] = {}
 
 
 @dataclass
@@ -39,12 +43,12 @@ def call(hook: commands.StartHook, about: flow.Flow) -> layer.CommandGenerator[N
 
 
 async def _dispatch(name: str, about: flow.Flow) -> None:
-    addons = list(_flattened(ctx.master.addons.chain))
+    registered = list(ctx.master.addons.lookup.values())
     for event, argument in ((name, about), (hooks.UpdateHook.name, [about])):
         try:
-            for listener in [found for addon in addons if callable(found := getattr(addon, event, None))]:
+            for listener in _listeners(event, registered):
                 with safecall():
-                    result: Awaitable[None] | None = listener(argument)
+                    result = listener(argument)
                     if result is not None and inspect.isawaitable(result):
                         await result
         except exceptions.AddonHalt:
@@ -54,8 +58,9 @@ async def _dispatch(name: str, about: flow.Flow) -> None:
             await asyncio.wait_for(about.wait_for_resume(), WATCH_INTERVAL)
 
 
-def _flattened(addons: Iterable[Any]) -> Iterator[Any]:
-    for addon in addons:
-        yield addon
-        if inner := getattr(addon, "addons", None):
-            yield from _flattened(inner)
+def _listeners(event: str, registered: list[object]) -> list[Listener]:
+    """Found again whenever an addon has come, gone or been reloaded."""
+    if event not in _found or _found[event][0] != registered:
+        addons = traverse(ctx.master.addons.chain)
+        _found[event] = registered, [found for addon in addons if callable(found := getattr(addon, event, None))]
+    return _found[event][1]

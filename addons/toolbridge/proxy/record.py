@@ -1,7 +1,6 @@
 """What a flow keeps of its exchange, and the log line made from that."""
 
 import logging
-import re
 import time
 
 from mitmproxy import http
@@ -55,14 +54,3 @@ def log(flow: http.HTTPFlow) -> None:
     ended = (flow.response and flow.response.timestamp_end) or time.time()
     facts.append(f"{ended - flow.request.timestamp_start:.2f} s")
     logger.log(logging.WARNING if report["error"] else logging.INFO, " | ".join(facts))
-
-
-class WithoutPayloads(logging.Filter):
-    """`proxy_debug` logs the bytes on every connection, keys included. This leaves the events and takes the bytes."""
-
-    _PAYLOAD = re.compile(r"\b(b['\"]|Headers\[|headers=|<HeadersFrame|<RequestReceived).*", re.DOTALL)
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno <= logging.DEBUG:
-            record.msg, record.args = self._PAYLOAD.sub("…", record.getMessage()), ()
-        return True

@@ -25,7 +25,9 @@ class Loading:
 
     def apply(self) -> None:
         request = self._request
-        request.turns = [turn for turn in request.turns if self._visit(turn)]
+        any_deferred = any(tool.deferred for tool in self._own.values())
+        if any_deferred or not {Reference, Declaration, Opaque}.isdisjoint(map(type, request.parts())):
+            request.turns = [turn for turn in request.turns if self._visit(turn)]
         if request.choice and request.choice.tool:
             self._load(request.choice.tool)
         if self._bridge_loads:
