@@ -37,7 +37,14 @@ def test_remote_compaction_does_not_fail_and_gives_exactly_one_item(profile, str
     assert [item["type"] for item in outcome.reply.entries] == ["compaction"]
     assert of_type(outcome.sent, "compaction_trigger") == []
     assert "summary" in requests.text(outcome.sent, "user").rpartition("Say OK.")[2]
-    assert outcome.sent["tool_choice"] in ("none", {"type": "none"})
+    assert "tools" not in outcome.sent or outcome.sent["tool_choice"] in ("none", {"type": "none"})
+
+
+@pytest.mark.parametrize("profile", PROTOCOLS)
+def test_a_remark_before_a_tool_call_is_not_taken_for_the_summary(profile):
+    outcome = send("responses", capture("codex-compaction"), profile, [Text("Let me look."), Call("exec_command")])
+
+    assert (outcome.result.status, outcome.error) == (502, "bad_reply")
 
 
 @pytest.mark.parametrize("profile", OTHERS)

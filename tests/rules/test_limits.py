@@ -157,3 +157,30 @@ def test_an_unknown_effort_is_dropped_with_a_notice(client, upstream):
     outcome = send(client, request(client, **spelling.effort(client, "ultra")), upstream)
 
     assert (effort_of(outcome.sent), outcome.noticed) == (None, ["effort"])
+
+
+def test_an_output_limit_that_would_fill_the_whole_window_is_lowered():
+    outcome = send("messages", request("messages", max_tokens=128000), Route("chat", limits="context_window = 32768"))
+
+    assert (outcome.sent["max_tokens"], outcome.noticed) == (8192, ["max_tokens"])
+
+
+def test_json_mode_keeps_the_system_prompt_where_openai_looks_for_the_word():
+    prompt = spelling.system("Reply in JSON.")
+    body = request("chat", prompt, spelling.user("Hello."), response_format={"type": "json_object"})
+
+    assert "JSON" in str(send("chat", body, "openai").sent["input"])
+
+
+def test_a_forced_call_on_deepseek_has_thinking_off_and_no_effort():
+    body = request("chat", tools=["read"], tool_choice="required", reasoning_effort="high")
+    outcome = send("chat", body, "deepseek")
+
+    assert (outcome.sent["thinking"], outcome.sent.get("reasoning_effort")) == ({"type": "disabled"}, None)
+    assert "thinking" in outcome.noticed
+
+
+def test_a_response_id_that_the_bridge_made_is_refused_by_name():
+    body = request("responses", previous_response_id="resp_tb1_0123456789abcdef")
+
+    assert "previous_response_id" in send("responses", body, "responses").refusal("unsupported_field")

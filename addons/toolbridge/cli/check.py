@@ -84,7 +84,7 @@ def check_request(setup: Setup, file: Path, protocol: ProtocolName | None) -> in
         print(json.dumps(loads(command.body or b"{}"), indent=2), flush=True)
     say(f"read as a {report.client} request" + ("." if protocol else ". If it is not one, pass --protocol."))
     for name, wire in report.names.items():
-        say(f"renamed: {name} as {'a plain function' if wire == name else wire}")
+        say(f"renamed: {name} as {wire}")
     for name, why in report.notices.items():
         say(f"notice: {name} ({why or 'dropped'})")
     if isinstance(command, SendUpstream):

@@ -13,8 +13,6 @@ from toolbridge.model.json import Json
 from toolbridge.model.tools import WebSearch
 from toolbridge.rules.search import can_search, why_not
 
-PLACEHOLDER = "toolbridge"
-
 _LIVE, _CACHED = WebSearch(), WebSearch(live=False)
 _CLAUDE_FAMILIES = ("opus", "sonnet", "haiku")
 _CLAUDE_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")

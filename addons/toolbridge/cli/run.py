@@ -8,8 +8,9 @@ import subprocess
 from pathlib import Path
 
 from toolbridge.cli.bridge import as_flags, in_background
-from toolbridge.cli.clients import CLIENTS, PLACEHOLDER, Access, sdk
+from toolbridge.cli.clients import CLIENTS, Access, sdk
 from toolbridge.cli.setup import Problem, Setup, say
+from toolbridge.config.credentials import PLACEHOLDER
 from toolbridge.config.routing import Router
 
 _VENDOR_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY")

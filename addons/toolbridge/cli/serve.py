@@ -4,8 +4,9 @@ import shlex
 import sys
 
 from toolbridge.cli.bridge import Bridge, started
-from toolbridge.cli.clients import PLACEHOLDER, Access, Launch, claude, codex, sdk
+from toolbridge.cli.clients import Access, Launch, claude, codex, sdk
 from toolbridge.cli.setup import Setup, say
+from toolbridge.config.credentials import PLACEHOLDER
 
 
 def serve(setup: Setup, web: bool, arguments: list[str]) -> int:

@@ -14,6 +14,7 @@ from toolbridge.model.errors import Code, Failure
 from toolbridge.model.profile import Profile, Target
 
 REDACTED = "[redacted]"
+PLACEHOLDER = "toolbridge"  # the key that clients are given when none is checked
 SHORTEST_SECRET = 8  # anything shorter is a placeholder such as "ollama", and redacting it would garble ordinary text
 
 _SECRET_NAME = re.compile(r"auth|(^|[-_]|api)(key|token)$|secret|cookie|credential|password|attestation", re.IGNORECASE)
@@ -97,7 +98,7 @@ class Keyring:
         """`also` holds the secret headers of one client's request."""
         others = (value.rpartition(" ")[2] for value in (also or {}).values())
         for secret in sorted((*self._secrets, *others), key=len, reverse=True):
-            if SHORTEST_SECRET <= len(secret) <= len(text):
+            if SHORTEST_SECRET <= len(secret) <= len(text) and secret != PLACEHOLDER:
                 for spelling in _spellings(secret) if "\\" in text or "%" in text else (secret,):
                     text = text.replace(spelling, REDACTED)
         return text

@@ -17,7 +17,7 @@ from toolbridge.model.limits import MAX_ROUNDS, MAX_SEARCHES
 from toolbridge.model.parts import Call, Compaction, Reasoning, Search, Source, Text
 from toolbridge.model.profile import Target
 from toolbridge.model.request import Request, Turn
-from toolbridge.model.tools import Choice, WebSearch
+from toolbridge.model.tools import WEB_SEARCH, Choice, WebSearch
 from toolbridge.protocols.writing import ReplyWriter
 from toolbridge.rules import compaction
 from toolbridge.rules.history import seal_search
@@ -39,7 +39,6 @@ class Answer:
         self._said: list[Output] = []
         self._found: list[Source] = []  # by the bridge's own searches
         self._usage = Usage()
-        self._searches = 0  # that have spent `max_uses`
         self._overflows = 0  # of a request for a summary
         self._denials = 0  # rounds in which the model was denied a search
 
@@ -57,6 +56,8 @@ class Answer:
             except Failure as failure:
                 if not self._can_shorten(translation, failure):
                     raise
+                job.upstream.drop(cancel=True)
+                self._overflows += 1
                 continue
             searching = translation.plan.restore.searches if end.stop == "done" else []
             if searching and translation.plan.delegated:
@@ -83,14 +84,14 @@ class Answer:
         request.turns.append(Turn("assistant", list(self._said)))
         if self._denials > 1:
             request.choice = Choice("none")
-        elif request.choice and request.choice.mode == "required":
+        elif request.choice and request.choice.mode == "required" and request.choice.permits(WEB_SEARCH):
             request.choice = Choice(allowed=request.choice.allowed)
         if request.max_tokens:
             request.max_tokens -= self._usage.output
             if request.max_tokens <= 0:
                 return End("length")
         search = request.search
-        if search and search.max_uses and not self._searches:
+        if search and search.max_uses and not self._job.searches:
             search.max_uses -= self._writer.searches
             if search.max_uses <= 0 and not self._denials:
                 return End("pause")
@@ -122,6 +123,7 @@ class Answer:
             if client.streaming:
                 client.flush()
             raise
+        self._job.note(translation)  # reading the reply may have added to the notices
         usage = end.usage
         if end.early:  # the upstream's count would have come last
             texts = [part.text for part in self._said if isinstance(part, (Text, Reasoning))]
@@ -133,11 +135,9 @@ class Answer:
         return end
 
     def _can_shorten(self, translation: Translation, failure: Failure) -> bool:
-        self._job.upstream.drop(cancel=True)
-        self._overflows += 1
         summarising = translation.request.compact and not translation.plan.relay
         overflowed = failure.code is Code.context_length_exceeded
-        return summarising and overflowed and self._overflows <= compaction.MAX_OVERFLOWS
+        return summarising and overflowed and self._overflows < compaction.MAX_OVERFLOWS
 
     def _take(self, event: Event) -> None:
         if type(event) is Close:
@@ -147,14 +147,14 @@ class Answer:
         self._writer.write(event)
 
     def _search(self, calls: list[Call], rules: WebSearch, number: int) -> Steps[None]:
-        denied = False
+        denied, most = False, MAX_SEARCHES if rules.max_uses is None else min(rules.max_uses, MAX_SEARCHES)
         for call in calls:
             query = (as_object(call.arguments) or {}).get("query")
             search = Search(call.id, {"query": query} if isinstance(query, str) else {}, findings="", round=number)
-            if self._searches >= min(rules.max_uses or MAX_SEARCHES, MAX_SEARCHES):
+            if self._job.searches >= most:
                 search.error, denied = "max_uses_exceeded", True
             else:
-                self._searches += 1
+                self._job.searches += 1
                 self._job.client.flush()
                 yield from find(self._job, self._job.destination.search or self._target, rules, search)
             search.mixed = self._writer.called

@@ -68,7 +68,8 @@ class Client:
             return
         status, body = self.protocol.write_error(failure)
         self.headers = failure.headers | {"x-toolbridge-error": failure.code.name}
-        if not failure.transient and (failure.foreign or failure.code is not Code.upstream_error):
+        retried = failure.transient or failure.status in (408, 409)
+        if not retried and (failure.foreign or failure.code is not Code.upstream_error):
             self.headers["x-should-retry"] = "false"
         self.reply(body, status)
 

@@ -18,6 +18,7 @@ from toolbridge.model.json import Json, dumps, loads, need
 from toolbridge.model.limits import MAX_MODEL, MAX_REQUEST, MB
 from toolbridge.model.parts import MARK
 from toolbridge.model.profile import Target
+from toolbridge.model.tools import WEB_SEARCH
 from toolbridge.protocols.compression import decompress
 from toolbridge.rules.search import can_search, is_search_only
 
@@ -50,7 +51,7 @@ class Dispatch:
         if endpoint and endpoint.serve and incoming.method == "POST":
             return (yield from self._post(endpoint.serve))
         # While some models still go to the vendor, the vendor's own list of them is the true one.
-        lists_models = not self._may_forward or any(route.model == "*" for route in routes)
+        lists_models = not self._may_forward or self._routes_everything
         if endpoint and not endpoint.serve and incoming.method == "GET" and lists_models:
             self._admit()
             self.client.reply(list_models(self.router))
@@ -63,6 +64,10 @@ class Dispatch:
     def _may_forward(self) -> bool:
         """Whether the request has somewhere else to go."""
         return self.incoming.addressed is not None and not self.incoming.stranger
+
+    @property
+    def _routes_everything(self) -> bool:
+        return any(route.model == "*" for route in self.router.routes)
 
     def _admit(self) -> None:
         """The bridge spends the user's keys, so it asks who is calling."""
@@ -84,6 +89,11 @@ class Dispatch:
             if self.router.routes or not self._may_forward:
                 raise
             return Forward(None)
+        if body.get("model") is None and self._may_forward and not self._routes_everything:
+            return Forward(None)  # such as a stored prompt, which no route can match
+        with MALFORMED_REQUEST:
+            if len(need(body, "model", str)) > MAX_MODEL:
+                raise ValueError(f"`model` is longer than {MAX_MODEL} characters")
         self.report.model = body["model"]
         if not (destination := self.router.find(body["model"])):
             return self._unrouted(data, body)
@@ -104,8 +114,6 @@ class Dispatch:
             data = data.removeprefix(b"\xef\xbb\xbf")
             if not isinstance(body := loads(data), dict):
                 raise ValueError("the body must be a JSON object")
-            if len(need(body, "model", str)) > MAX_MODEL:
-                raise ValueError(f"`model` is longer than {MAX_MODEL} characters")
         return data, body
 
     def _unrouted(self, data: bytes, body: Json) -> Forward:
@@ -140,4 +148,5 @@ def _is_for(searcher: Target, job: Job) -> bool:
         return False  # which spares a long history a second reading
     request = job.peek()
     search = request.search
-    return search is not None and is_search_only(request) and not request.compact and can_search(searcher, search)
+    wanted = not request.compact and (request.choice is None or request.choice.permits(WEB_SEARCH))
+    return search is not None and wanted and is_search_only(request) and can_search(searcher, search)

@@ -23,6 +23,7 @@ class Job:
     report: Report
     data: bytes  # the body, decoded
     parsed: Json | None
+    searches: int = 0  # that the bridge has run. A fallback does not get `max_uses` afresh.
 
     def body(self) -> Json:
         """A copy of the body that is the caller's to change. The first one is the parse that routing needed anyway."""

@@ -44,6 +44,9 @@ def find(job: Job, target: Target, rules: WebSearch, search: Search) -> Steps[No
     search.sources = list({source.url: source for found in searches for source in found.sources}.values())
     if searches and all(found.error for found in searches):
         search.error, search.findings = searches[0].error, ""
+    elif not searches and not any(text.citations for text in texts):
+        search.findings = f"No search was reported, so this may be from memory:\n{search.findings}"
+        job.report.notices["search"] = f"{target} answered without searching"
     complete([search], [citation for text in texts for citation in text.citations])
 
 

@@ -34,7 +34,7 @@ def translate(request: Request, target: Target, searcher: Target | None = None, 
 
 
 def without_envelopes(body: Json, protocol: Protocol, model: str) -> Json:
-    """A request as its own vendor can take it: nothing changes but what the bridge once put into its history."""
+    """A request as its own vendor can take it: without the envelopes, ids and search blocks that the bridge made."""
     table = {"profile": protocol.name, "base_url": "https://unused.invalid", "compaction": True}
     target = Target("", model, Upstream("", table).profile(model, {}))
     with MALFORMED_REQUEST:

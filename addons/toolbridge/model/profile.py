@@ -74,7 +74,7 @@ class Profile(BaseModel):
     always_stream: bool = False
     """Whether it only streams."""
     named_choice: bool = True
-    """Whether `tool_choice` can name a tool. If not, that tool is declared alone and required."""
+    """Whether it heeds a `tool_choice` of one tool or none. If not, only what may be called is declared."""
     json_schema: bool = True
     """Whether it can hold an answer to a JSON schema."""
     max_stop_sequences: int | None = None
@@ -115,7 +115,7 @@ class Profile(BaseModel):
     add: dict[str, Any] = {}
     """Body fields that are always set. Lists are joined."""
     add_when_forced: dict[str, Any] = {}
-    """Body fields that are set when a tool call is forced."""
+    """Body fields that turn thinking off when a tool call is forced. The effort is then dropped."""
     defaults: dict[str, Any] = {}
     """Body fields that are set when absent."""
     remove: list[str] = []

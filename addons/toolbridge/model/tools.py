@@ -64,3 +64,6 @@ class Choice:
     tool: ToolName | None = None  # the one tool that must be called
     allowed: list[ToolName] | None = None  # the only tools that may be called
     raw: Json | str | None = None
+
+    def permits(self, tool: ToolName) -> bool:
+        return self.mode != "none" and self.tool in (None, tool) and (self.allowed is None or tool in self.allowed)

@@ -23,9 +23,12 @@ _STATUS_OF = {kind: status for status, kinds in _STATUSES.items() for kind in ki
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|prompt is too long|maximum (context|prompt) length|"
     r"exceeds? (the )?(available |model's )?context (window|size|limit)|exceeded model token limit|"
+    r"longer than the model's context|input is too long|exceeds the maximum allowed length|"
     r"input token count.{0,40} exceeds|reduce the length of the messages",
     re.IGNORECASE,
 )
+_WINDOW = re.compile(r"context length is (\d{1,9})")
+_OUTPUT_ASKED = re.compile(r"is too large: (\d{1,9})|(\d{1,9}) in the completion")
 _LONGEST_MESSAGE = 4000
 
 
@@ -42,6 +45,9 @@ def upstream_failure(body: Any, status: int = 0) -> Failure:
     if not status:
         stated = (label for label in labels if isinstance(label, int) and 400 <= label < 600)
         status = next(stated, 0) or next((_STATUS_OF[kind] for kind in kinds if kind in _STATUS_OF), 0)
+    window, asked = _WINDOW.search(message), _OUTPUT_ASKED.search(message)
+    if window and asked and int(asked[1] or asked[2]) >= int(window[1]):  # no compaction could make room for that
+        return Failure(Code.upstream_error, f"{message} (toolbridge: set max_output_tokens on this route.)", status)
     if status != 429 and _OVERFLOW.search(" ".join([*kinds, message])):
         # Claude Code compacts on these words, and Codex on this code.
         worded = message if "prompt is too long" in message else f"prompt is too long: {message}"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Close, Delta, End, Event, Frame, Open, Output, Start, Stop, Usage
-from toolbridge.model.json import Json, as_object, maybe
+from toolbridge.model.json import Json, as_object, dumps, maybe
 from toolbridge.model.limits import MAX_OUTPUT, MAX_PARTS, MB
 from toolbridge.model.parts import Call, Reasoning, Text
 from toolbridge.model.request import Request
@@ -121,6 +121,12 @@ class ReplyReader(ABC):
                 part.cut |= stop in ("length", "refusal") and not self.is_whole(part)
             self.close(part)
         self._end = End(stop, self.usage, sequence)
+
+    def unknown(self, item: Json) -> None:
+        """A relay passes it on, and for anyone else it is dropped."""
+        self.weigh(len(dumps(item)))
+        if not self.relaying:
+            self.request.notice(f"output.{item.get('type')}")
 
     def count(self) -> None:
         """Charge one more thing that is remembered until the reply ends."""

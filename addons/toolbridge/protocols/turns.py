@@ -44,9 +44,12 @@ def alternate(turns: list[Turn]) -> list[Turn]:
             else:  # Responses allows a second result, and the others do not
                 rest += [Text(f"More output of call {part.call_id}:"), *flagged(part)]
         if slot is not None and slot is arranged[-1] and not (slot.raw and turn.raw):
-            slot.parts, slot.raw = sorted(slot.parts + rest, key=lambda p: type(p) is not Result), turn.raw or slot.raw
+            slot.parts += rest
+            slot.raw = turn.raw or slot.raw
         elif rest or not turn.parts:
             arranged.append(Turn(turn.role, rest, turn.raw))
+    for slot in slots:
+        slot.parts.sort(key=lambda part: type(part) is not Result)
     return [turn for turn in arranged if turn.parts or turn not in slots]
 
 

@@ -20,9 +20,9 @@ from mitmproxy.tools import main as tools
 from toolbridge.proxy.claims import is_stranger
 
 
-def configure(updated: set[str]) -> None:
-    verbose = ctx.options.termlog_verbosity == "debug" or ctx.options.proxy_debug
-    logging.getLogger("mitmproxy.proxy.server").setLevel(logging.NOTSET if verbose else logging.WARNING)
+def _is_news(record: logging.LogRecord) -> bool:
+    """mitmproxy's lines about each connection are shown only when asked for."""
+    return record.levelno >= logging.WARNING or ctx.options.termlog_verbosity == "debug" or ctx.options.proxy_debug
 
 
 def running() -> None:
@@ -61,6 +61,7 @@ def main(tool: str, scratch: str, *arguments: str) -> None:
     sys.stdout = sys.stderr
     sys.argv = [tool, "-s", str(Path(__file__).with_name("script.py")), *arguments, "-s", __file__]
     logging.getLogger("mitmproxy.addons.script").setLevel(logging.WARNING)
+    logging.getLogger("mitmproxy.proxy.server").addFilter(_is_news)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # until mitmproxy sets its own
     try:
         threading.Thread(target=follow_parent, daemon=True).start()

@@ -71,9 +71,15 @@ class Summarise:
                     yield event
                 case Close(part=Text(text=text)):
                     self._texts.append(text)
+                case Open(part=Call()):
+                    raise _no_summary()
                 case End():
                     summary = "".join(self._texts).strip()
                     if event.stop != "done" or not summary:
-                        raise Failure(Code.bad_reply, "the model gave no complete summary, so nothing was compacted.")
+                        raise _no_summary()
                     part = Compaction(seal("compaction", self._origin, {"summary": summary}))
                     yield from (Open(part), Close(part), event)
+
+
+def _no_summary() -> Failure:
+    return Failure(Code.bad_reply, "the model gave no complete summary, so nothing was compacted.")

@@ -13,11 +13,16 @@ _EFFORTS: tuple[str, ...] = get_args(Effort.__value__)
 def fit_settings(request: Request, profile: Profile) -> None:
     if asked := request.max_tokens:
         request.max_tokens = min(asked, profile.max_output_tokens or asked)
+        if profile.context_window and request.max_tokens >= profile.context_window:
+            request.max_tokens = profile.context_window // 4 or 1  # the prompt needs room too
         if not request.native:
             request.max_tokens = max(request.max_tokens, profile.min_output_tokens)
         if request.max_tokens != asked:
             request.notice(_limit_name(request), f"clamped to {request.max_tokens}")
     _fit_effort(request, profile)
+    if profile.add_when_forced and request.choice and request.choice.mode == "required":
+        request.effort = None
+        request.notice("thinking", "turned off for a forced tool call")
     if request.format and request.format.schema is not None and not profile.json_schema:
         raise _refusal("it cannot hold an answer to a `json_schema`")
 

@@ -19,6 +19,7 @@ class Names:
     def __init__(
         self, declared: Iterable[ToolName], profile: Profile, native: bool, reserved: Collection[str] = ()
     ) -> None:
+        self.withheld: set[ToolName] = set()  # by `tool_choice`
         self._profile = profile
         self._native = native
         self._is_valid = cache(partial(_is_valid, profile))

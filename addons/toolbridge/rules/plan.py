@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Stage
 from toolbridge.model.json import Json
-from toolbridge.model.parts import Opaque
+from toolbridge.model.parts import MARK, Opaque
 from toolbridge.model.profile import Profile, Target
 from toolbridge.model.request import Request
 from toolbridge.model.tools import Choice, WebSearch
@@ -40,7 +40,12 @@ def plan(request: Request, target: Target, searcher: Target | None = None, unwat
     summarising = request.compact and not compaction.is_the_upstreams(request, target)
     unwatched = unwatched and is_search_only(request)
     if summarising:
-        request.choice, request.format = Choice("none"), None
+        # The tools stay, for the cache, except on Chat, where many servers would let the model call one.
+        request.choice, request.format = Choice("none", allowed=[] if profile.protocol == "chat" else None), None
+
+    if f"_{MARK}_" in str((request.raw or {}).get("previous_response_id")):
+        problem = "`previous_response_id` names a reply that the bridge rewrote, and the upstream does not have."
+        raise Failure(Code.unsupported_field, f"{problem} Send the whole history in `input`.")
 
     delegated = plan_search(request, target, searcher if summarising or not request.compact else None)
     replay(request, target, search_function=delegated is not None)

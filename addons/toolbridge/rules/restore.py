@@ -1,7 +1,9 @@
 """What goes out comes back: each call gets the name, kind and arguments that its client declared."""
 
+import re
 from collections.abc import Iterable, Iterator
 
+from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Close, Delta, Event, Open, Output, Start
 from toolbridge.model.json import Json, as_object, dumps
 from toolbridge.model.parts import Call
@@ -12,6 +14,7 @@ from toolbridge.rules.names import Names
 
 # Optional arguments that OpenAI's models fill with "", which Claude Code then rejects.
 _NEVER_EMPTY = {ToolName("Read"): "pages"}
+_WRAPPED = re.compile(r'\s*\{\s*"input"\s*:')
 
 
 class Restore:
@@ -27,7 +30,10 @@ class Restore:
         self._held: dict[Output, ToolName] = {}  # calls whose arguments can only be converted whole
 
     def tool(self, wire: ToolName) -> ToolName:
-        return self._names.back(wire) or (wire if self._native else ToolName(wire.name))
+        tool = self._names.back(wire) or (wire if self._native else ToolName(wire.name))
+        if tool in self._names.withheld:
+            raise Failure(Code.bad_reply, f"the model called `{tool}`, which `tool_choice` does not allow.")
+        return tool
 
     def call_id(self, upstream_id: str) -> str:
         return self._ids.admit(upstream_id)
@@ -41,6 +47,8 @@ class Restore:
             values = [given["input"]] if given and "input" in given else list((given or {}).values())
             if len(values) == 1 and isinstance(values[0], str):
                 call.arguments = values[0]
+            elif given is None and not call.cut and _WRAPPED.match(call.arguments):
+                raise Failure(Code.bad_reply, f"the arguments for `{call.tool}` are broken JSON.")
         elif wire.kind == "custom" or (given is None and call.tool.kind != "function"):
             call.arguments = dumps({"input" if call.tool.kind == "function" else "query": call.arguments}).decode()
         elif given and given.get(key := _NEVER_EMPTY.get(call.tool, "")) == "":

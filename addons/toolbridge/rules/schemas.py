@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from toolbridge.model.json import Json, dumps, objects
+from toolbridge.model.json import Json, dumps
 from toolbridge.model.profile import Profile
 from toolbridge.model.request import Request
 from toolbridge.model.tools import Tool, ToolName
@@ -28,7 +28,7 @@ def fit_schemas(request: Request, profile: Profile) -> set[ToolName]:
             and not tool.schema.keys().isdisjoint(_COMBINATORS)
             and (repair or request.upstream != "messages")
         ):
-            tool.schema = _merged(tool.schema, _definitions(tool.schema))
+            tool.schema = _Merger(tool.schema).merge(tool.schema)
             request.notice("tools.schema", "branches at the root were merged")
         if repair and not (tool.schema and "properties" in tool.schema and "type" in tool.schema):
             tool.schema = {"type": "object", "properties": {}} | (tool.schema or {})
@@ -76,26 +76,39 @@ def _is_closed(schema: Json | None) -> bool:
     )
 
 
-def _merged(schema: Json, definitions: Json, depth: int = 3) -> Json:
-    """One object with every branch's properties. It requires only what any valid input must have."""
-    variants: dict[str, dict[bytes, Any]] = {}
-    required = list(schema.get("required", ()))
-    for combinator in _COMBINATORS:
-        given = objects(schema, combinator) if depth else []  # a definition may refer to itself
-        branches = [_merged(definitions.get(b.get("$ref", ""), b), definitions, depth - 1) for b in given]
-        for branch in branches:
-            for name, value in branch["properties"].items():
-                variants.setdefault(name, {})[dumps(value)] = value
-        needs = [set(branch["required"]) for branch in branches] or [set()]
-        required += sorted(set.union(*needs) if combinator == "allOf" else set.intersection(*needs))
-    properties = {name: _either(list(found.values())) for name, found in variants.items()}
-    properties |= schema.get("properties", {})
-    rest = {key: value for key, value in schema.items() if key not in _COMBINATORS}
-    return rest | {"type": "object", "properties": properties, "required": list(dict.fromkeys(required))}
+class _Merger:
+    """Turns branches into one object with all their properties. It requires only what any valid input must have."""
 
+    def __init__(self, root: Json) -> None:
+        keys = ("$defs", "definitions")
+        self._definitions = {f"#/{key}/{name}": value for key in keys for name, value in root.get(key, {}).items()}
+        self._done: dict[str, Json] = {}
 
-def _definitions(schema: Json) -> Json:
-    return {f"#/{key}/{name}": value for key in ("$defs", "definitions") for name, value in schema.get(key, {}).items()}
+    def merge(self, schema: Json, depth: int = 8) -> Json:
+        variants: dict[str, dict[bytes, Any]] = {}
+        required = list(schema.get("required", ()))
+        for combinator in _COMBINATORS if depth else ():
+            given = (branch for branch in schema.get(combinator, ()) if isinstance(branch, dict))
+            branches = list(
+                {id(merged): merged for merged in (self._branch(each, depth - 1) for each in given)}.values()
+            )
+            for branch in branches:
+                for name, value in branch["properties"].items():
+                    variants.setdefault(name, {})[dumps(value)] = value
+            needs = [set(branch["required"]) for branch in branches] or [set()]
+            required += sorted(set.union(*needs) if combinator == "allOf" else set.intersection(*needs))
+        properties = {name: _either(list(found.values())) for name, found in variants.items()}
+        properties |= schema.get("properties", {})
+        rest = {key: value for key, value in schema.items() if key not in _COMBINATORS}
+        return rest | {"type": "object", "properties": properties, "required": list(dict.fromkeys(required))}
+
+    def _branch(self, branch: Json, depth: int) -> Json:
+        if (reference := branch.get("$ref", "")) not in self._definitions:
+            return self.merge(branch, depth)
+        if reference not in self._done:
+            self._done[reference] = self.merge({})  # for a definition that refers to itself
+            self._done[reference] = self.merge(self._definitions[reference], depth)
+        return self._done[reference]
 
 
 def _either(schemas: list[Any]) -> Any:

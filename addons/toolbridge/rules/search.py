@@ -1,5 +1,7 @@
 """Who runs a request's web search, and whether they can honour every restriction on it."""
 
+from dataclasses import replace
+
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.parts import Declaration, Opaque
 from toolbridge.model.profile import Target
@@ -46,7 +48,7 @@ def plan_search(request: Request, target: Target, searcher: Target | None) -> We
         check(search, searcher)
         request.tools[position] = Tool(WEB_SEARCH, _FUNCTION)
         _forget_limit(request)
-        return search
+        return search if choice is None or choice.permits(WEB_SEARCH) else replace(search, max_uses=0)
     if can_search(target, search):
         check(search, target, request.native)
         _check_limit(search, target, needed)
@@ -80,16 +82,19 @@ def check(search: WebSearch, target: Target, native: bool = False) -> None:
         raise refuse(Code.blocked_domains, "it takes `allowed_domains` or `blocked_domains`, not both. Keep one.")
     if profile.protocol == "chat" and search.allowed_domains:
         raise refuse(Code.allowed_domains, "Chat has no `allowed_domains`. Add `search` to this route.")
-    for code, domains in (
-        (Code.allowed_domains, search.allowed_domains),
-        (Code.blocked_domains, search.blocked_domains),
-    ):
-        if profile.protocol != "responses":
-            break
-        if odd := next((domain for domain in domains if "/" in domain or "*" in domain), None):
-            raise refuse(code, f'`{code.name}` holds "{odd}", and it takes no paths or wildcards. List whole domains.')
-        if len(domains) > _MOST_DOMAINS:
-            raise refuse(code, f"`{code.name}` has {len(domains)} entries. List at most {_MOST_DOMAINS}.")
+    if profile.protocol == "responses":
+        _check_list(search.allowed_domains, Code.allowed_domains, target)
+        _check_list(search.blocked_domains, Code.blocked_domains, target)
+
+
+def _check_list(domains: list[str], code: Code, target: Target) -> None:
+    problem = ""
+    if odd := next((domain for domain in domains if "/" in domain or "*" in domain), None):
+        problem = f'holds "{odd}", and it takes no paths or wildcards. List whole domains.'
+    elif len(domains) > _MOST_DOMAINS:
+        problem = f"has {len(domains)} entries. List at most {_MOST_DOMAINS}."
+    if problem:
+        raise Failure(code, f"`{code.name}` {problem}", upstream=target.upstream)
 
 
 def _check_known(search: WebSearch, target: Target) -> None:

@@ -1,7 +1,7 @@
 """Declaring the client's tools as the upstream can take them, and renaming them all through the request."""
 
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.json import Json, dumps
+from toolbridge.model.json import Json, dumps, objects
 from toolbridge.model.parts import Call, Declaration, Opaque, Reference, Result, Text
 from toolbridge.model.profile import Profile
 from toolbridge.model.request import Request
@@ -47,9 +47,12 @@ def _choose(request: Request, profile: Profile, names: Names, declared: list[Too
     if choice.tool and choice.tool not in offered and not request.native:
         raise Failure(Code.malformed_request, f"`tool_choice` names `{choice.tool}`, which is not in `tools`.")
     if choice.tool and not profile.named_choice:
-        request.choice = choice = Choice("required", allowed=[choice.tool])
+        choice = Choice("required", allowed=[choice.tool])
+    elif choice.mode == "none" and not profile.named_choice:
+        choice = Choice("none", allowed=[])
     if choice.allowed is not None and not (choice.raw and names.changed.keys().isdisjoint(choice.allowed)):
-        _restrict(request, choice.allowed)
+        _restrict(request, choice)
+        names.withheld = set(declared) - {*choice.allowed, WEB_SEARCH}
         request.choice = Choice(choice.mode)
     elif choice.tool and (choice.tool in names.changed or _names_a_lost_namespace(choice, profile)):
         request.choice = Choice(choice.mode, names.out(choice.tool))
@@ -59,12 +62,15 @@ def _names_a_lost_namespace(choice: Choice, profile: Profile) -> bool:
     return isinstance(choice.raw, dict) and "namespace" in choice.raw and "namespace" not in profile.tool_kinds
 
 
-def _restrict(request: Request, allowed: list[ToolName]) -> None:
-    """A tool that is not declared cannot be called, on any upstream."""
-    names = set(allowed)
+def _restrict(request: Request, choice: Choice) -> None:
+    """Declare only the allowed tools, which works on any upstream."""
+    names = set(choice.allowed or ())
+    hosted = [tool.get("type") for tool in objects(choice.raw, "tools")] if isinstance(choice.raw, dict) else []
 
     def is_allowed(tool: Tool | WebSearch | Opaque) -> bool:
-        return WEB_SEARCH in names if isinstance(tool, WebSearch) else isinstance(tool, Tool) and tool.name in names
+        if isinstance(tool, Opaque):
+            return tool.raw.get("type") in hosted
+        return (WEB_SEARCH if isinstance(tool, WebSearch) else tool.name) in names
 
     request.tools = [tool for tool in request.tools if is_allowed(tool)]
     for part in request.parts():

@@ -23,7 +23,9 @@ def add_details(details: list[Json], fragments: list[Json]) -> None:
             continue
         for key, value in fragment.items():
             if key in ("text", "summary"):
-                last[key] = (last.get(key) or "") + (value or "")
+                text = last.pop(key, None) or ""
+                text += value or ""  # with no other reference to it, the string grows in place
+                last[key] = text
             elif value:
                 last[key] = value
 

@@ -62,7 +62,9 @@ MESSAGE = Fields(
     function_call=refused(_LEGACY),
 )
 CALL = Fields("messages.tool_calls", "id index type function custom")
+CALLED = Fields("messages.tool_calls.function", "name arguments input")
+FILE = Fields("content.file", "file_data file_id filename")
 PART = Fields("content", "type text refusal image_url file")
 IMAGE = Fields("content.image_url", "url", detail=mapped(messages="dropped"))
 
-TABLES = [REQUEST, STREAM_OPTIONS, SHAPE, FORMAT, CHOICE, TOOL, FUNCTION, MESSAGE, CALL, PART, IMAGE]
+TABLES = [REQUEST, STREAM_OPTIONS, SHAPE, FORMAT, CHOICE, TOOL, FUNCTION, MESSAGE, CALL, CALLED, FILE, PART, IMAGE]

@@ -165,10 +165,10 @@ class ChatReader(ReplyReader):
             part.raw, self._opaque, self._prose = (text | self._opaque) or None, {}, None
             self.close(part)
 
-    def _flush_tags(self) -> None:
+    def _flush_tags(self, before_call: bool = False) -> None:
         thinking, text = self._tags.flush()
         self._think(thinking, None)
-        self._say(text)
+        self._say("" if before_call and text.isspace() else text)  # as a block of its own, Anthropic would reject it
 
     # Calls
 
@@ -176,7 +176,7 @@ class ChatReader(ReplyReader):
         number = self._numbers.of(fragment)
         if number == len(self._drafts):
             self.count()
-            self._flush_tags()
+            self._flush_tags(before_call=True)
             if self._drafts:
                 self._settle(self._drafts[-1])
             self._drafts.append(_Draft())

@@ -131,6 +131,7 @@ def _reasoning(message: Json, request: Request) -> list[Part]:
 
 def _call(call: Json, request: Request) -> Call:
     name, spec = _unnest(call)
+    fields.CALLED.review(spec, request)
     arguments = spec.get("input" if name.kind == "custom" else "arguments") or ""
     text = arguments if isinstance(arguments, str) else dumps(arguments).decode()
     return Call(need(call, "id", str), name, text, raw=fields.CALL.review(call, request))
@@ -153,5 +154,6 @@ def _part(part: Json, request: Request) -> Part:
             fields.IMAGE.review(image, request)
             return Media("image", need(image, "url", str), detail=maybe(image, "detail", str))
         case "file":
-            return openai.read_file(need(part, "file", dict), request)
+            fields.FILE.review(file := need(part, "file", dict), request)
+            return openai.read_file(file, request)
     return unknown_content(part, request)

@@ -141,6 +141,9 @@ def _write_tools(body: Json, request: Request) -> None:
     tools = [_tool(tool) for tool in request.tools if not isinstance(tool, WebSearch)]
     choice = request.choice
     if not tools or (choice and choice.tool == WEB_SEARCH):  # with no other tool, searching is all that it can do
+        if body.get("tools"):
+            for key in ("tools", "tool_choice", "parallel_tool_calls"):
+                body.pop(key, None)
         return
     body["tools"] = tools
     if choice and not choice.raw:

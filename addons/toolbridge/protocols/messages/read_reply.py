@@ -78,6 +78,8 @@ class MessagesReader(ReplyReader):
                 self._inputs[index] = []
             case "web_search_tool_result":
                 self._search(block)
+            case _:
+                self.unknown(block)
         self._searched |= block.get("type") in ("server_tool_use", "web_search_tool_result")
         self._blocks[index] = block, part
 

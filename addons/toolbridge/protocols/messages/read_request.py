@@ -145,7 +145,7 @@ class _History:
         return [unknown_content(block, request)]
 
     def _source(self, block: Json) -> list[Part]:
-        source = need(block, "source", dict)
+        fields.SOURCE.review(source := need(block, "source", dict), self.request)
         title, context = maybe(block, "title", str), maybe(block, "context", str)
         match source.get("type"):
             case "base64":
@@ -157,7 +157,6 @@ class _History:
                 return [*notes, *self._content(source, "data" if kind == "text" else "content")]
             case kind:
                 return [unknown_content(block, self.request, f"a source of type `{kind}`")]
-        fields.SOURCE.review(source, self.request)
         media = Media("image" if block["type"] == "image" else "file", url, title)
         return [Text(context), media] if context else [media]
 

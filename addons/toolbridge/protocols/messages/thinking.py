@@ -1,7 +1,5 @@
 """A request's `thinking`. Which forms a model takes varies, and its signatures are bound to what came before."""
 
-from math import inf
-
 from toolbridge.model.json import Json, present
 from toolbridge.model.parts import Reasoning
 from toolbridge.model.profile import Profile
@@ -27,7 +25,7 @@ def write(body: Json, request: Request, profile: Profile) -> Json | None:
 def refit(body: Json, request: Request, profile: Profile) -> None:
     """Change a Messages client's own `thinking` where this model, or a clamped `max_tokens`, rules it out."""
     own = body.get("thinking") or {}
-    too_long = own.get("budget_tokens", -1) >= body.get("max_tokens", inf)
+    too_long = "max_tokens" in request.notices and own.get("budget_tokens", -1) >= body["max_tokens"]
     if too_long or (own.get("type") == "adaptive" and profile.thinking == "budget"):
         del body["thinking"]
         body |= present(thinking=_budgeted(body, request))

@@ -4,7 +4,7 @@ Text comes as deltas, then in its part's `done`, its item's `done` and the final
 missing. So each later state is a snapshot, and only what it adds to the deltas goes out.
 """
 
-from toolbridge.model.events import Stop
+from toolbridge.model.events import Output, Stop
 from toolbridge.model.json import Json, dumps, maybe, need, objects, present
 from toolbridge.model.parts import Call, Citation, Reasoning, Search, Text
 from toolbridge.model.request import Request
@@ -13,7 +13,7 @@ from toolbridge.protocols.reading import ReplyReader, read_openai_usage
 from toolbridge.protocols.responses import calls, markers, search
 from toolbridge.protocols.responses.items import Item, Items
 
-_READ = ("message", "reasoning", "web_search_call", "function_call", "custom_tool_call")
+_READ = ("message", "reasoning", "web_search_call")
 
 
 class ResponsesReader(ReplyReader):
@@ -40,10 +40,12 @@ class ResponsesReader(ReplyReader):
                 self._text_delta(frame)
             case "response.function_call_arguments.done":
                 item = self._item("function_call", frame)
+                item.piece_done = True
                 self._name(item, present(name=frame.get("name")))
                 self._arguments(item, item.unsaid(maybe(frame, "arguments", str) or ""))
             case "response.custom_tool_call_input.done":
                 item = self._item("custom_tool_call", frame)
+                item.piece_done = True
                 self._arguments(item, item.unsaid(maybe(frame, "input", str) or ""))
             case "response.output_text.done" | "response.refusal.done":
                 self._piece_done(frame, frame)
@@ -59,7 +61,8 @@ class ResponsesReader(ReplyReader):
                 self._added(need(frame, "item", dict), frame.get("output_index"))
             case "response.output_item.done":
                 raw = need(frame, "item", dict)
-                self.weigh(0 if raw.get("type") in _READ else len(dumps(raw)))  # a relay keeps it
+                if raw.get("type") not in _READ and not calls.is_call(raw):
+                    self.unknown(raw)
                 self._snapshot(self._locate(raw, frame.get("output_index")), raw)
             case "response.created" | "response.in_progress":
                 self.start((maybe(frame, "response", dict) or {}).get("id"))
@@ -141,6 +144,9 @@ class ResponsesReader(ReplyReader):
         if "incomplete" in (kind, status):
             reason = (maybe(response, "incomplete_details", dict) or {}).get("reason")
             stop = "refusal" if reason == "content_filter" else "length"
+        unfinished = (item.part for item in self._items.all if not (item.done or item.piece_done))
+        if stop == "done" and any(self._is_half_built(part) for part in unfinished):
+            self.at_eof()
         self.end(stop)
 
     # Messages and reasoning
@@ -242,6 +248,9 @@ class ResponsesReader(ReplyReader):
             self.weigh(len(text) + 1)
         elif self.is_open(item.part):
             self.delta(item.part, text)
+
+    def _is_half_built(self, part: Output | None) -> bool:
+        return isinstance(part, Call) and self.is_open(part) and not self.is_whole(part)
 
     def _search(self, item: Item, raw: Json) -> None:
         part = item.part if isinstance(item.part, Search) else None

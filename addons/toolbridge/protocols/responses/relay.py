@@ -113,6 +113,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
         if key not in self._call_ids:
             self._call_ids[key] = self.restorer.call_id(sent.id)
         call = Call(self._call_ids[key], self.restorer.tool(sent.tool), sent.arguments)
+        call.cut = item.get("status") == "incomplete"
         if state != "added":
             self.restorer.finish(call, sent.tool)
         if call.tool == sent.tool and not call.plaintext:

@@ -25,7 +25,9 @@ from toolbridge.protocols.turns import flagged, split_system, text_of
 
 def write_request(request: Request, target: Target) -> Json:
     body, profile = request.raw or {"store": False}, target.profile
-    system, turns = ([], request.turns) if request.native else split_system(request.turns)
+    # JSON mode wants the word "JSON" in `input`, and does not look in `instructions`.
+    in_place = request.native or (request.format is not None and request.format.schema is None)
+    system, turns = ([], request.turns) if in_place else split_system(request.turns)
     items = [item for turn in turns for item in _items(turn, profile, request.native)]
     body["model"] = target.model
     if not request.native:
