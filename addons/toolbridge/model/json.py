@@ -83,14 +83,15 @@ def need[T](holder: Json, key: str, kind: type[T]) -> T:
 
 
 def maybe[T](holder: Json, key: str, kind: type[T]) -> T | None:
-    return None if holder.get(key) is None else need(holder, key, kind)
+    value = holder.get(key)
+    return value if value is None or isinstance(value, kind) else need(holder, key, kind)
 
 
 def objects(holder: Json, key: str) -> list[Json]:
     """A list of objects. An absent one is empty."""
     values = maybe(holder, key, list) or []
     for value in values:
-        if not isinstance(value, dict):
+        if type(value) is not dict:
             raise ValueError(f"each entry of `{key}` must be an object")
     return values
 

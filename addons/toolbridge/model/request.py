@@ -36,6 +36,7 @@ class Request:
     stream: bool = False
     turns: list[Turn] = field(default_factory=list)
     tools: list[Tool | WebSearch | Opaque] = field(default_factory=list)
+    declarations: list[Declaration] = field(default_factory=list)  # those that are among the turns' parts
     choice: Choice | None = None
     parallel: bool | None = None
     max_tokens: int | None = None
@@ -51,10 +52,10 @@ class Request:
     compact: bool = False  # the client wants the history compacted, not answered
     notices: dict[str, str] = field(default_factory=dict)  # what was dropped or adapted, and optionally why
     raw: Json | None = None
+    native: bool = field(init=False)  # the client speaks the upstream's protocol
 
-    @property
-    def native(self) -> bool:
-        return self.client == self.upstream
+    def __post_init__(self) -> None:
+        self.native = self.client == self.upstream
 
     @property
     def search(self) -> WebSearch | None:
@@ -72,7 +73,7 @@ class Request:
 
     def client_tools(self) -> list[Tool]:
         """Those that the client runs, wherever they are declared, in order."""
-        later = [tool for part in self.parts() if type(part) is Declaration for tool in part.tools]
+        later = [tool for declaration in self.declarations for tool in declaration.tools]
         return [tool for tool in (*self.tools, *later) if isinstance(tool, Tool)]
 
     def notice(self, name: str, why: str = "") -> None:

@@ -34,6 +34,9 @@ class ReplyReader(ABC):
                 self.read(frame)
                 if self.relaying:
                     self._events.append(Frame(frame))
+            if self._size > MAX_OUTPUT:
+                self._end = None
+                raise Failure(Code.reply_too_large, f"the reply holds more than {MAX_OUTPUT // MB} MB of output.")
             if self._end:
                 return
         if last:
@@ -74,7 +77,7 @@ class ReplyReader(ABC):
         if not text:
             return
         self._open[part].append(text)
-        self.weigh(len(text))
+        self._size += len(text)
         if self.relaying:
             return  # the frame itself goes out
         events = self._events
@@ -135,9 +138,8 @@ class ReplyReader(ABC):
             raise Failure(Code.reply_too_large, f"the reply has more than {MAX_PARTS} parts.")
 
     def weigh(self, size: int) -> None:
+        """Charge bytes that are held until the reply ends."""
         self._size += size
-        if self._size > MAX_OUTPUT:
-            raise Failure(Code.reply_too_large, f"the reply holds more than {MAX_OUTPUT // MB} MB of output.")
 
 
 def read_openai_usage(usage: Json) -> Usage:

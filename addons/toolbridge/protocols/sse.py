@@ -35,13 +35,13 @@ class Parser:
                 payload, name, self._data, self._name = self._data, self._name, None, b""
                 if payload and not payload.isspace():
                     yield _frame(payload, name)
-            elif line.startswith(b"data:"):
+            elif line[:5] == b"data:":
                 if self._data is None:
                     self._data = line[5:]
                 else:
                     self._data = self._data if isinstance(self._data, bytearray) else bytearray(self._data)
                     self._data += b"\n" + line[5:]
-            elif line.startswith(b"event:"):
+            elif line[:6] == b"event:":
                 self._name = line
         if len(self._line) + len(self._data or b"") > MAX_EVENT:
             raise too_large()

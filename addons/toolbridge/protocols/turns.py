@@ -49,12 +49,13 @@ def alternate(turns: list[Turn]) -> list[Turn]:
         elif rest or not turn.parts:
             arranged.append(Turn(turn.role, rest, turn.raw))
     for slot in slots:
-        slot.parts.sort(key=lambda part: type(part) is not Result)
+        if len(slot.parts) > 1:
+            slot.parts.sort(key=lambda part: type(part) is not Result)
     return [turn for turn in arranged if turn.parts or turn not in slots]
 
 
 def text_of(parts: Iterable[Part], separator: str = "\n\n") -> str:
-    return separator.join([part.text for part in parts if isinstance(part, Text) and part.text])
+    return separator.join([part.text for part in parts if type(part) is Text and part.text])
 
 
 def flagged(result: Result) -> list[Part]:

@@ -82,7 +82,10 @@ class Toolbridge:
     def running(self) -> None:
         self._running = True
         self.configure(set())  # every script has loaded by now
-        gc.freeze()  # or each full collection would stop all streams to look through mitmproxy's modules
+        # A long history is thousands of short-lived objects, and a full collection stops every stream to look through
+        # mitmproxy's modules.
+        gc.freeze()
+        gc.set_threshold(10_000)
 
     def done(self) -> Awaitable[None] | None:
         """A reloaded script is told this too, from code that cannot wait."""

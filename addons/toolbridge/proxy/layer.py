@@ -9,7 +9,7 @@ from math import inf
 from mitmproxy import ctx
 from mitmproxy.proxy import commands, events, layer
 from mitmproxy.proxy.context import Context
-from mitmproxy.proxy.layers.http import GetHttpConnection, HttpLayer, HTTPMode, HttpStream
+from mitmproxy.proxy.layers.http import GetHttpConnection, Http1Server, HttpLayer, HTTPMode, HttpStream
 from mitmproxy.proxy.server import ConnectionHandler
 
 from toolbridge.proxy.claims import is_stranger
@@ -55,6 +55,10 @@ class BridgeLayer(HttpLayer):
             child = self.connections.get(event.connection)
             if type(child) is UpstreamConnection and child.streaming:
                 return self.event_to_child(child, event)  # this layer never pauses, so it needs none of that machinery
+            if type(child) is Http1Server:
+                stream = self.streams.get(child.stream_id)
+                if type(stream) is BridgeStream and stream.collect(child, event.data):
+                    return _nothing()
         return _joining_writes(super().handle_event(event))
 
     def make_stream(self, stream_id: int) -> layer.CommandGenerator[None]:
@@ -117,6 +121,10 @@ class BridgeLayer(HttpLayer):
                 handler.max_conns[address] = asyncio.Semaphore(_PARALLEL)
         call.connection, connection.call, call.fresh = connection, call, not connection.idle
         yield from self.event_to_child(self.connections[connection.conn], events.Start() if call.fresh else SendCall())
+
+
+def _nothing() -> layer.CommandGenerator[None]:
+    yield from ()
 
 
 def _joining_writes(steps: layer.CommandGenerator[None]) -> layer.CommandGenerator[None]:

@@ -2,10 +2,11 @@
 
 import time
 
+from h11._readers import ContentLengthReader
 from mitmproxy import http
 from mitmproxy.proxy import commands, events, layer
 from mitmproxy.proxy.context import Context
-from mitmproxy.proxy.layers.http import HTTPMode, HttpStream, RequestHeaders
+from mitmproxy.proxy.layers.http import Http1Server, HTTPMode, HttpStream, RequestHeaders
 
 from toolbridge.exchange.commands import Command, Forward
 from toolbridge.exchange.exchange import Exchange, crashed
@@ -71,6 +72,16 @@ class BridgeStream(HttpStream):
                 self.request_body_buf.clear()
                 yield from self._hand_over(exchange, refusal)
         return self._driver is not None
+
+    def collect(self, connection: Http1Server, data: bytes) -> bool:
+        """Take a middle piece of a long body, which would otherwise be copied three times on its way here."""
+        missing = self._declared_size - len(self.request_body_buf) - len(data)
+        screened = self._claim and self.request_body_buf and not self._driver
+        if missing <= 0 or not screened or self._paused or not isinstance(connection.body_reader, ContentLengthReader):
+            return False
+        self.request_body_buf += data
+        connection.body_reader = ContentLengthReader(missing)
+        return True
 
     def start_request_stream(self) -> layer.CommandGenerator[None]:
         if self._claim:  # it cannot be translated in pieces

@@ -19,20 +19,21 @@ def fit_ids(request: Request, profile: Profile) -> set[str]:
     taken: set[str] = set()
     unanswered: dict[str, deque[str]] = {}  # wire ids by the client's id, which a vendor may have repeated
     batch: set[str] = set()
+    pattern, longest, is_valid = profile.call_id_format, profile.max_call_id_length, profile.call_id_pattern.fullmatch
 
     def fit(call_id: str) -> str:
-        wire, attempts = call_id, count(len(taken) if call_id in unanswered else 0)
-        while wire in taken or not _fits(wire, profile):
-            hashed = digest(call_id, next(attempts))
-            wire = f"call_{hashed}" if _fits(f"call_{hashed}", profile) else hashed[:_SHORTEST]
-            if wire not in taken:
+        if call_id not in taken and len(call_id) <= longest and is_valid(call_id):
+            return call_id
+        for attempt in count(len(taken) if call_id in unanswered else 0):
+            hashed = digest(call_id, attempt)
+            wire = f"call_{hashed}"
+            if (wire := wire if len(wire) <= longest and is_valid(wire) else hashed[:_SHORTEST]) not in taken:
                 break
         return wire
 
     for turn in request.turns:
         for part in turn.parts:
             if isinstance(part, Call):
-                pattern = profile.call_id_format
                 wire = pattern.format(name=part.tool.name, n=len(taken)) if pattern else fit(part.id)
                 taken.add(wire)
                 if part.id not in batch:
@@ -45,10 +46,6 @@ def fit_ids(request: Request, profile: Profile) -> set[str]:
                 queue = unanswered.get(part.call_id)
                 part.call_id = fit(part.call_id) if not queue else queue.popleft() if len(queue) > 1 else queue[0]
     return set(unanswered)
-
-
-def _fits(call_id: str, profile: Profile) -> bool:
-    return len(call_id) <= profile.max_call_id_length and bool(profile.call_id_pattern.fullmatch(call_id))
 
 
 class ClientIds:

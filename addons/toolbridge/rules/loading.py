@@ -28,6 +28,7 @@ class Loading:
         any_deferred = any(tool.deferred for tool in self._own.values())
         if any_deferred or not {Reference, Declaration, Opaque}.isdisjoint(map(type, request.parts())):
             request.turns = [turn for turn in request.turns if self._visit(turn)]
+            request.declarations = [part for part in request.parts() if isinstance(part, Declaration)]
         if request.choice and request.choice.tool:
             self._load(request.choice.tool)
         if self._bridge_loads:

@@ -59,8 +59,9 @@ class Names:
         alias = self._alias(tool)
         if self._native and profile.protocol == "chat" and tool.kind == "custom":
             return tool._replace(name=alias or tool.name)
-        kinds = {tool.kind, "namespace" if tool.namespace else "function"} - {"function"}
-        if not alias and kinds.issubset(profile.tool_kinds) and self._is_valid(tool.name):
+        kinds = profile.tool_kinds
+        known = (tool.kind == "function" or tool.kind in kinds) and (not tool.namespace or "namespace" in kinds)
+        if known and not alias and self._is_valid(tool.name):
             return tool
         return ToolName(alias or _flat(tool))
 

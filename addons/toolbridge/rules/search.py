@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.parts import Declaration, Opaque
+from toolbridge.model.parts import Opaque
 from toolbridge.model.profile import Target
 from toolbridge.model.request import Request
 from toolbridge.model.tools import WEB_SEARCH, Tool, WebSearch
@@ -22,7 +22,7 @@ def can_search(target: Target | None, search: WebSearch) -> bool:
 
 def is_search_only(request: Request) -> bool:
     only_search = bool(request.tools) and all(isinstance(tool, WebSearch) for tool in request.tools)
-    return only_search and not any(isinstance(part, Declaration) for part in request.parts())
+    return only_search and not request.declarations
 
 
 def why_not(search: WebSearch, *targets: Target | None) -> str:

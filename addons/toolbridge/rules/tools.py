@@ -2,7 +2,7 @@
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json, dumps, objects
-from toolbridge.model.parts import Call, Declaration, Opaque, Reference, Result, Text
+from toolbridge.model.parts import Call, Opaque, Reference, Result
 from toolbridge.model.profile import Profile
 from toolbridge.model.request import Request
 from toolbridge.model.tools import WEB_SEARCH, Choice, Tool, ToolName, WebSearch
@@ -73,9 +73,8 @@ def _restrict(request: Request, choice: Choice) -> None:
         return (WEB_SEARCH if isinstance(tool, WebSearch) else tool.name) in names
 
     request.tools = [tool for tool in request.tools if is_allowed(tool)]
-    for part in request.parts():
-        if isinstance(part, Declaration):
-            part.tools = [tool for tool in part.tools if is_allowed(tool)]
+    for declaration in request.declarations:
+        declaration.tools = [tool for tool in declaration.tools if is_allowed(tool)]
 
 
 def _rename_tool(tool: Tool, wire: ToolName, request: Request) -> None:
@@ -93,22 +92,19 @@ def _rename_tool(tool: Tool, wire: ToolName, request: Request) -> None:
 def _rename_history(request: Request, names: Names) -> None:
     called: dict[str, ToolName] = {}  # on the wire, by call id
     for part in request.parts():
-        match part:
-            case Text():
-                pass
-            case Call():
-                wire = called[part.id] = names.out(part.tool)
-                if part.tool.kind == "custom" and wire.kind == "function":
-                    part.arguments = dumps({"input": part.arguments}).decode()
-                part.tool = wire
-            case Result() if part.call_id in called:
-                wire = called[part.call_id]
-                part.kind = wire.kind
-                if part.raw and part.raw.get("name") not in (None, wire.name):
-                    part.raw.pop("namespace", None)
-                    part.raw["name"] = wire.name
-            case Reference():
-                part.tool = names.out(part.tool)
-            case Opaque():
-                for reference in part.references:
-                    reference.tool = names.out(reference.tool)
+        if type(part) is Call:
+            wire = called[part.id] = names.out(part.tool)
+            if part.tool.kind == "custom" and wire.kind == "function":
+                part.arguments = dumps({"input": part.arguments}).decode()
+            part.tool = wire
+        elif type(part) is Result and part.call_id in called:
+            wire = called[part.call_id]
+            part.kind = wire.kind
+            if part.raw and part.raw.get("name") not in (None, wire.name):
+                part.raw.pop("namespace", None)
+                part.raw["name"] = wire.name
+        elif type(part) is Reference:
+            part.tool = names.out(part.tool)
+        elif type(part) is Opaque:
+            for reference in part.references:
+                reference.tool = names.out(reference.tool)

@@ -90,20 +90,23 @@ def _content(parts: list[Part]) -> str | list[Json]:
 
 
 def _assistant(turn: Turn, profile: Profile) -> Json:
-    message = {key: value for key, value in (turn.raw or {"role": "assistant"}).items() if key not in REASONING_FIELDS}
     text = text_of(turn.parts, "")
-    if not turn.raw:
-        message["content"] = text or None
-    elif text:  # a search, replayed as text
-        own = message.get("content") or ""
-        message["content"] = text + own if isinstance(own, str) else [{"type": "text", "text": text}, *own]
-    calls = [_call(part) for part in turn.parts if isinstance(part, Call)]
+    message: Json = {"role": "assistant", "content": text or None}
+    if turn.raw:
+        message = {key: value for key, value in turn.raw.items() if key not in REASONING_FIELDS}
+        if text:  # a search, replayed as text
+            own = message.get("content") or ""
+            message["content"] = text + own if isinstance(own, str) else [{"type": "text", "text": text}, *own]
+    calls = [_call(part) for part in turn.parts if type(part) is Call]
     for part in turn.parts:
-        if isinstance(part, Reasoning) and part.raw:
+        if type(part) is Reasoning and part.raw:
             _add_reasoning(message, calls, part.raw, profile)
     if calls:
-        message["tool_calls"] = [profile.first_call_defaults | calls[0], *calls[1:]]
-    return message | {key: value for key, value in profile.assistant_defaults.items() if not message.get(key)}
+        calls[0] = profile.first_call_defaults | calls[0]
+        message["tool_calls"] = calls
+    for key, value in profile.assistant_defaults.items():
+        message[key] = message.get(key) or value
+    return message
 
 
 def _add_reasoning(message: Json, calls: list[Json], reasoning: Json, profile: Profile) -> None:
@@ -128,9 +131,10 @@ def _add_reasoning(message: Json, calls: list[Json], reasoning: Json, profile: P
 
 
 def _call(call: Call) -> Json:
-    kind = call.tool.kind
-    raw = call.raw or {"type": "function", "function": {"arguments": call.arguments or "{}"}}
-    return raw | {"id": call.id, kind: raw[kind] | {"name": call.tool.name}}
+    name, _, kind = call.tool
+    if call.raw:
+        return call.raw | {"id": call.id, kind: call.raw[kind] | {"name": name}}
+    return {"id": call.id, "type": "function", "function": {"name": name, "arguments": call.arguments or "{}"}}
 
 
 def _write_tools(body: Json, request: Request) -> None:

@@ -21,6 +21,7 @@ class ResponsesReader(ReplyReader):
         super().__init__(request)
         self._items = Items()
         self._prose: dict[Item, None] = {}  # messages and reasoning with an open part
+        self._speaking: Item | None = None  # had the last text delta, and will most likely have the next
         self._refused = self._cut = False
 
     def read(self, frame: Json) -> None:
@@ -152,7 +153,9 @@ class ResponsesReader(ReplyReader):
     # Messages and reasoning
 
     def _text_delta(self, frame: Json) -> None:
-        item, index = self._item("message", frame), frame.get("content_index")
+        item, index = self._speaking, frame.get("content_index")
+        if item is None or item.id is None or item.id != frame.get("item_id"):
+            item = self._speaking = self._item("message", frame)
         if item.piece_done or index != item.piece:
             item.enter_piece(index)
         self._say(item, need(frame, "delta", str))

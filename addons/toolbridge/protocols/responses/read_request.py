@@ -140,10 +140,10 @@ def _turn(item: Json, request: Request) -> Turn | None:
             output = _content(item, "output", request)
             return Turn("user", [Result(need(item, "call_id", str), output, kind=called, raw=raw)])
         case "tool_search_output" if item.get("execution") != "server":
-            loaded: list[Part] = [Declaration(_declared(item, request))]
+            loaded: list[Part] = [_declaration(item, request, None)]
             return Turn("user", [Result(need(item, "call_id", str), loaded, kind="tool_search", raw=raw)])
         case "additional_tools" | "tool_search_output":
-            return Turn("system", [Declaration(_declared(item, request), raw)])
+            return Turn("system", [_declaration(item, request, raw)])
         case "tool_search_call" if not raw:
             return None  # hosted: its output declares what it found
         case "reasoning":
@@ -162,14 +162,15 @@ def _turn(item: Json, request: Request) -> Turn | None:
     return Turn("user", [unknown_content(item, request, f"an input item of type `{kind}`")])
 
 
-def _declared(item: Json, request: Request) -> list[Tool | Opaque]:
+def _declaration(item: Json, request: Request, raw: Json | None) -> Declaration:
     tools: list[Tool | Opaque] = []
     for tool in objects(item, "tools"):
         if str(tool.get("type")).startswith("web_search"):
             request.tools.append(search.read_tool(tool, request))  # the rules for search look there alone
         else:
             tools += _tools(tool, request)
-    return tools
+    request.declarations.append(Declaration(tools, raw))
+    return request.declarations[-1]
 
 
 def _content(holder: Json, key: str, request: Request) -> list[Part]:

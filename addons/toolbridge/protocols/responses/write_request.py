@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from toolbridge.model.json import Json, present
@@ -42,14 +42,17 @@ def write_request(request: Request, target: Target) -> Json:
     return body
 
 
-def _items(turn: Turn, profile: Profile, native: bool) -> Iterator[Json]:
+def _items(turn: Turn, profile: Profile, native: bool) -> Iterable[Json]:
     if turn.raw and (turn.raw.get("type") != "agent_message" or "agent_message" in profile.tool_kinds):
         renamed = turn.raw.get("role") == "system" and profile.system_role
-        yield turn.raw | {"role": renamed} if renamed else turn.raw
-        return
+        return [turn.raw | {"role": renamed} if renamed else turn.raw]
     if len(turn.parts) == 1 and not isinstance(turn.parts[0], (Text, Media)):
-        yield from _item(turn.parts[0], profile)
-        return
+        return _item(turn.parts[0], profile)
+    return _split(turn, profile, native)
+
+
+def _split(turn: Turn, profile: Profile, native: bool) -> Iterator[Json]:
+    """Each run of content is a message, and every other part is an item of its own."""
     runs = [list(run) for _, run in groupby(turn.parts, key=_is_content)]
     for run in runs:
         if not _is_content(run[0]):
@@ -177,7 +180,7 @@ def _tool(tool: Tool | WebSearch | Opaque, profile: Profile) -> Json:
 
 def _write_tools(body: Json, request: Request, profile: Profile) -> None:
     choice, tools = request.choice, request.tools
-    if not tools and not any(isinstance(part, Declaration) for part in request.parts()):
+    if not tools and not request.declarations:
         if body.get("tools"):
             for key in ("tools", "tool_choice", "parallel_tool_calls", "max_tool_calls"):
                 body.pop(key, None)
