@@ -10,7 +10,7 @@ from toolbridge.exchange.answer import Answer, answer
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.job import Job
 from toolbridge.exchange.translation import translate
-from toolbridge.model.errors import MALFORMED_REPLY, Failure
+from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
 from toolbridge.model.json import Json, need, present
 from toolbridge.model.profile import ProtocolName, Target
 from toolbridge.model.tools import WEB_SEARCH, WebSearch
@@ -36,7 +36,7 @@ def count_tokens(job: Job, target: Target) -> Steps[None]:
             with MALFORMED_REPLY:
                 return job.client.reply(reply if request.native else _count(job, need(reply, "input_tokens", int)))
         except Failure as failure:
-            if failure.status not in _NO_SUCH_ENDPOINT:
+            if failure.status not in _NO_SUCH_ENDPOINT and failure.code is not Code.bad_reply:
                 raise
     job.report.notices["input_tokens"] = "an estimate: this upstream has no counter"
     return job.client.reply(_count(job, estimate(body)))
