@@ -10,6 +10,8 @@ from tests.support.clients import ClaudeCode, Codex
 from tests.support.isolation import isolate
 from tests.support.upstream import Upstream
 
+pytest.register_assert_rewrite("tests.protocols.grammar", "tests.protocols.hearing")
+
 # For a search that goes further, and differs each time: pytest --hypothesis-profile=long
 settings.register_profile(
     "quick", max_examples=60, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]

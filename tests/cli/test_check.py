@@ -137,3 +137,10 @@ def test_each_real_clients_request_is_recognised(check, name):
 )
 def test_messages_and_chat_are_told_apart_or_named(check, body, flags, protocol):
     assert f"read as a {protocol} request" in check(route("openai"), *flags, body={"model": "any", **body}).err
+
+
+def test_a_route_that_an_earlier_one_hides_gets_a_warning(check):
+    outcome = check(route("ollama/big") + route("ollama/small", "claude-haiku-*"))
+
+    assert outcome.status == 0
+    assert 'the route for "claude-haiku-*" is never used' in outcome.err

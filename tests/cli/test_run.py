@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.bridge import KEY, eventually, route, upstream_table
 from tests.support.script import Text
+from tests.support.upstream import Response
 
 ENVIRONMENT = [sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"]
 SDKS = """
@@ -193,3 +194,11 @@ def test_set_can_send_the_bridges_own_requests_through_a_proxy(toolbridge, upstr
 
     assert run.stdout == "200\n"
     assert proxy.logs(f"{upstream.port}/v1/chat/completions")
+
+
+def test_it_ends_with_the_cause_of_the_last_failed_request(toolbridge, upstream):
+    upstream.always(Response({"error": {"message": "The model's loading."}}, 503))
+
+    run = toolbridge("run", sys.executable, "-c", f"{ASK}\nask()")
+
+    assert run.stderr.endswith("the last failed request, of 1: The model's loading.\n")

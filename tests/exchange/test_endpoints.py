@@ -81,3 +81,9 @@ def test_an_intercepted_request_with_no_route_loses_the_bridges_envelopes_and_no
     contracts.check(cleaned, {}, client, client)
     assert all(words in requests.text(cleaned) for words in ("Hello.", "Looking.", "Result of read.", "Also this."))
     assert cleaned | {"messages": 0, "input": 0} == body | {"messages": 0, "input": 0}
+
+
+def test_a_base_url_with_one_v1_too_many_still_works():
+    result = offline.run("messages", {"model": "m", "messages": []}, "chat", Text("Hi."), path="/v1/v1/messages")
+
+    assert result.json["content"][0]["text"] == "Hi."

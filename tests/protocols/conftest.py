@@ -1,10 +1,7 @@
 import pytest
 
+from tests.protocols.hearing import hear
 from tests.support.wire import PROTOCOLS
-
-pytest.register_assert_rewrite("tests.protocols.grammar", "tests.protocols.hearing")
-
-from tests.protocols.hearing import hear  # noqa: E402
 
 
 @pytest.fixture(params=PROTOCOLS)

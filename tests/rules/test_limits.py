@@ -159,10 +159,11 @@ def test_an_unknown_effort_is_dropped_with_a_notice(client, upstream):
     assert (effort_of(outcome.sent), outcome.noticed) == (None, ["effort"])
 
 
-def test_an_output_limit_that_would_fill_the_whole_window_is_lowered():
-    outcome = send("messages", request("messages", max_tokens=128000), Route("chat", limits="context_window = 32768"))
+@pytest.mark.parametrize(("window", "sent"), [(32768, 8192), (131072, 32768), (1_000_000, 128000)])
+def test_an_output_limit_leaves_room_in_the_window_for_the_prompt(window, sent):
+    route = Route("chat", limits=f"context_window = {window}")
 
-    assert (outcome.sent["max_tokens"], outcome.noticed) == (8192, ["max_tokens"])
+    assert send("messages", request("messages", max_tokens=128000), route).sent["max_tokens"] == sent
 
 
 def test_json_mode_keeps_the_system_prompt_where_openai_looks_for_the_word():

@@ -30,6 +30,8 @@ def check_settings(setup: Setup) -> int:
             for label, fact in _facts(target, destination.search).items():
                 print(f"  {label:10}{fact}")
     sys.stdout.flush()
+    for warning in router.warnings():
+        say(warning)
     setup.require_keys()
     return 0
 

@@ -1,6 +1,7 @@
 """`toolbridge run`: a bridge that lasts as long as one command."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -12,8 +13,10 @@ from toolbridge.cli.clients import CLIENTS, Access, sdk
 from toolbridge.cli.setup import Problem, Setup, say
 from toolbridge.config.credentials import PLACEHOLDER
 from toolbridge.config.routing import Router
+from toolbridge.model.errors import Code
 
 _VENDOR_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY")
+_FAILED = re.compile(rf"\| (?:{'|'.join(Code.__members__)}): (?:toolbridge: )?(.*) \| [\d.]+ s$", re.MULTILINE)
 _PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
 
@@ -33,7 +36,7 @@ def run(setup: Setup, command: list[str], web: bool, log: Path | None, options: 
         launch = CLIENTS.get(Path(program).stem.lower(), sdk)(Access(router, bridge.url, key), arguments)
         for route in router.routes:
             say(f"{route.model} -> {', then '.join(route.to)}")
-        for note in dict.fromkeys(launch.notes):
+        for note in dict.fromkeys([*router.warnings(), *launch.notes]):
             say(note)
         say(f"the log is {bridge.log}" + ("" if log else " until the command ends. --log FILE keeps it."))
         if bridge.web_url:
@@ -41,6 +44,8 @@ def run(setup: Setup, command: list[str], web: bool, log: Path | None, options: 
         status = _wait_for([program, *launch.pinned, *launch.flags, *arguments], _inherited(router) | launch.env)
         if bridge.process.poll() is not None and bridge.log:
             say("\n".join(["the bridge ended early. Its log ends:", *bridge.log.read_text().splitlines()[-10:]]))
+        elif bridge.log and (errors := _FAILED.findall(bridge.log.read_text(errors="replace"))):
+            say(f"the last failed request, of {len(errors)}: {errors[-1]}")  # clients often show only that they retry
         return status
 
 

@@ -52,7 +52,9 @@ class Setup:
 
     @property
     def no_routes(self) -> str | None:
-        fix = f"Pass --to UPSTREAM/MODEL, or add [[routes]] to {self.config or default_path()}."
+        fix = f"Pass --to UPSTREAM/MODEL before any command, or add [[routes]] to {self.config or default_path()}."
+        if not self.config and Path("toolbridge.toml").exists():
+            fix += " The toolbridge.toml in this folder is read only with --config."
         return None if self.router.routes else f"there are no routes. {fix}"
 
     def require_routes(self) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import combinations
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -55,6 +56,14 @@ class Router:
         limits = route.model_dump(include={"max_output_tokens", "context_window", "efforts"}, exclude_none=True)
         search = self._target(route.search, model, {}) if route.search else None
         return Destination(route.model, [self._target(spec, model, limits) for spec in route.to], search)
+
+    def warnings(self) -> list[str]:
+        """What is valid, and probably not what was meant."""
+        return [
+            f'the route for "{later.model}" is never used, because "{earlier.model}" comes first. Move it up.'
+            for earlier, later in combinations(self.settings.routes, 2)
+            if fnmatchcase(later.model, earlier.model)
+        ]
 
     def targets(self) -> list[Target]:
         """All that the routes name. One that keeps the client's model has the route's glob in its place."""

@@ -57,7 +57,8 @@ class Dispatch:
             self.client.reply(list_models(self.router))
             return None
         if not self._may_forward:
-            raise Failure(Code.not_found, f"{incoming.method} is not served at this path.")
+            paths = "/v1/messages, /v1/responses or /v1/chat/completions"
+            raise Failure(Code.not_found, f"{incoming.method} is not served at this path. POST to {paths}.")
         return Forward(None)
 
     @property
@@ -118,7 +119,7 @@ class Dispatch:
 
     def _unrouted(self, data: bytes, body: Json) -> Forward:
         if not self._may_forward:
-            fix = "Add a [[routes]] entry for it, or set toolbridge_to."
+            fix = "Add a [[routes]] entry for it, or name a catch-all with --to or toolbridge_to."
             raise Failure(Code.no_route, f'no route matches the model "{body["model"][:200]}". {fix}')
         if not any(trace in data for trace in _TRACES):
             return Forward(None)

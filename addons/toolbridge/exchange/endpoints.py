@@ -16,7 +16,7 @@ from toolbridge.model.profile import ProtocolName, Target
 from toolbridge.model.tools import WEB_SEARCH, WebSearch
 from toolbridge.rules.tokens import estimate
 
-_PREFIX = re.compile(r"^(/v1|/backend-api/codex)(?=/)")
+_PREFIX = re.compile(r"^(/v1/v1|/v1|/backend-api/codex)(?=/)")  # twice, from a base URL with one too many
 _NO_SUCH_ENDPOINT = (404, 405, 501)
 
 

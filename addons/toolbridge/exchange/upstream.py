@@ -137,5 +137,7 @@ class Upstream:
             failure = upstream_failure(loads(data), head.status)
         except ValueError:
             failure = upstream_failure(excerpt(data), head.status)
+        if head.status == 404 and not failure.raw:  # not the API's own word, so probably not the API's path
+            failure.message += f" (toolbridge: from {self._report.calls[-1].url}. Check base_url and profile.)"
         failure.headers |= self.headers
         return failure

@@ -46,8 +46,10 @@ def upstream_failure(body: Any, status: int = 0) -> Failure:
         stated = (label for label in labels if isinstance(label, int) and 400 <= label < 600)
         status = next(stated, 0) or next((_STATUS_OF[kind] for kind in kinds if kind in _STATUS_OF), 0)
     window, asked = _WINDOW.search(message), _OUTPUT_ASKED.search(message)
-    if window and asked and int(asked[1] or asked[2]) >= int(window[1]):  # no compaction could make room for that
-        return Failure(Code.upstream_error, f"{message} (toolbridge: set max_output_tokens on this route.)", status)
+    if window and asked and 2 * (output := int(asked[1] or asked[2])) > int(window[1]):
+        message += " (toolbridge: set max_output_tokens on this route.)"
+        if output >= int(window[1]):  # no compaction could make room for that
+            return Failure(Code.upstream_error, message, status)
     if status != 429 and _OVERFLOW.search(" ".join([*kinds, message])):
         # Claude Code compacts on these words, and Codex on this code.
         worded = message if "prompt is too long" in message else f"prompt is too long: {message}"

@@ -73,10 +73,12 @@ class Toolbridge:
                 raise exceptions.OptionsError(f"toolbridge: {problem}") from None
             return logger.error(f"toolbridge: {problem}")  # stops the start-up, with no traceback
         self.state.router = router
-        if config and not router.routes:
-            logger.warning(f"toolbridge: {config} has no [[routes]], so nothing is bridged.")
-        for failure in self.state.keyring.missing(router.targets()):
-            logger.warning(str(failure))
+        if not router.routes:
+            logger.warning(
+                "toolbridge: there are no routes, so nothing is bridged. Set toolbridge_to, or add [[routes]]."
+            )
+        for warning in (*router.warnings(), *self.state.keyring.missing(router.targets())):
+            logger.warning(f"toolbridge: {str(warning).removeprefix('toolbridge: ')}")
         return None
 
     def running(self) -> None:

@@ -36,7 +36,8 @@ def tokens(report: Json) -> str | None:
 
 def log(flow: http.HTTPFlow) -> None:
     report = flow.metadata.get(KEY)
-    if not report or not (report["model"] or report["error"]):
+    # Claude Code starts with a HEAD request, to see whether anything answers.
+    if not report or not (report["model"] or report["error"]) or flow.request.method == "HEAD":
         return
     where = "" if report["model"] else f" at {flow.request.path.partition('?')[0]}"
     facts = [plain(f"{route(report)}{where}"[:300]), *(f"after {plain(failed)}" for failed in report["passed_over"])]
@@ -50,7 +51,8 @@ def log(flow: http.HTTPFlow) -> None:
     if report["notices"]:
         facts.append(f"notices: {notice_list(report['notices'])}")
     if problem := report["error"] or (flow.error and "cancelled"):
-        facts.append(f"{problem}: {repr(report['message'] or str(flow.error))[1:-1][:500]}")
+        message = (report["message"] or str(flow.error))[:500]
+        facts.append(f"{problem}: {''.join(char if char.isprintable() else repr(char)[1:-1] for char in message)}")
     ended = (flow.response and flow.response.timestamp_end) or time.time()
     facts.append(f"{ended - flow.request.timestamp_start:.2f} s")
     logger.log(logging.WARNING if report["error"] else logging.INFO, " | ".join(facts))

@@ -13,8 +13,9 @@ _EFFORTS: tuple[str, ...] = get_args(Effort.__value__)
 def fit_settings(request: Request, profile: Profile) -> None:
     if asked := request.max_tokens:
         request.max_tokens = min(asked, profile.max_output_tokens or asked)
-        if profile.context_window and request.max_tokens >= profile.context_window:
-            request.max_tokens = profile.context_window // 4 or 1  # the prompt needs room too
+        window = profile.context_window
+        if window and request.max_tokens > (window - 1 if profile.max_output_tokens else window // 2):
+            request.max_tokens = window // 4 or 1  # many servers count the whole limit against the window
         if not request.native:
             request.max_tokens = max(request.max_tokens, profile.min_output_tokens)
         if request.max_tokens != asked:
