@@ -9,11 +9,12 @@ from toolbridge.config.credentials import Keyring, uses_login
 from toolbridge.config.login import login_path
 from toolbridge.exchange.commands import Incoming, Respond, SendUpstream
 from toolbridge.exchange.exchange import Exchange
+from toolbridge.model.errors import WRONG_SHAPE
 from toolbridge.model.json import loads
 from toolbridge.model.profile import Profile, ProtocolName, Target
 from toolbridge.model.tools import WebSearch
 from toolbridge.protocols import PROTOCOLS
-from toolbridge.rules.search import can_search, why_not
+from toolbridge.rules.search import can_search, who_searches, why_not
 
 _ONLY_IN_CHAT = {"max_completion_tokens", "reasoning_effort", "response_format", "stop", "stream_options", "n"}
 
@@ -70,7 +71,7 @@ def _search(target: Target, searcher: Target | None) -> str:
 
 def _cached_search(target: Target, searcher: Target | None) -> str:
     search = WebSearch(live=False)
-    runner = next((each for each in (searcher, target) if can_search(each, search)), None)
+    runner = who_searches(search, target, searcher)
     return f"Codex's default search is run by {runner}" if runner else f"none: {why_not(search, target, searcher)}"
 
 
@@ -111,6 +112,6 @@ def _guess_path(data: bytes) -> str:
             or entries[0].get("role") in ("system", "developer")
             or any(key in entry for entry in entries for key in ("function", "tool_calls", "tool_call_id"))
         )
-    except (ValueError, TypeError, LookupError, AttributeError):
+    except WRONG_SHAPE:
         is_chat = False  # the exchange says what is wrong with it
     return "/chat/completions" if is_chat else "/messages"

@@ -11,7 +11,7 @@ from pathlib import Path
 from toolbridge.config.routing import Destination, Router
 from toolbridge.model.json import Json
 from toolbridge.model.tools import WebSearch
-from toolbridge.rules.search import can_search, why_not
+from toolbridge.rules.search import can_search, who_searches, why_not
 
 _LIVE, _CACHED = WebSearch(), WebSearch(live=False)
 _CLAUDE_FAMILIES = ("opus", "sonnet", "haiku")
@@ -120,7 +120,7 @@ def _lost_search(route: Destination, search: WebSearch) -> list[str]:
     return [
         f"no web search on {target.upstream}: {why_not(search, target, route.search)}."
         for target in route.targets
-        if not (can_search(route.search, search) or can_search(target, search))
+        if who_searches(search, target, route.search) is None
     ]
 
 

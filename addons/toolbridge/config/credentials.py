@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from urllib.parse import parse_qsl, quote
 
-from toolbridge.config.login import account_id, login_path, read_login
+from toolbridge.config.login import account_id, fits_header, login_path, read_login
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.profile import Profile, Target
 
@@ -24,6 +24,11 @@ _SECRET_NAME = re.compile(r"auth|(^|[-_]|api)(key|token)$|secret|cookie|credenti
 def is_secret(name: str) -> bool:
     """Whether a header or query parameter of this name may hold a credential."""
     return bool(_SECRET_NAME.search(name))
+
+
+def bare_key(value: str) -> str:
+    """A header's value without its scheme, such as `Bearer`."""
+    return value.rpartition(" ")[2]
 
 
 def uses_login(profile: Profile) -> bool:
@@ -48,7 +53,7 @@ class Keyring:
         key = self._environ.get(variable, "").strip()
         if not key:
             raise Failure(Code.missing_key, f"the environment variable {variable} is not set. Put the key in it.")
-        if not (key.isascii() and key.isprintable()):
+        if not fits_header(key):
             raise Failure(Code.missing_key, f"{variable} holds a line break or a character that no key has.")
         self._secrets.add(key)
         return key
@@ -56,7 +61,7 @@ class Keyring:
     def credential(self, profile: Profile, clients_own: Mapping[str, str] | None = None) -> Credential:
         """`clients_own` is the client's credential, given only if it addressed this upstream. Ours comes first."""
         extra = {name.lower(): value for name, value in profile.headers.items()}
-        self._secrets.update(value.rpartition(" ")[2] for name, value in extra.items() if is_secret(name))
+        self._secrets.update(bare_key(value) for name, value in extra.items() if is_secret(name))
         if query := profile.base_url.partition("?")[2]:
             self._secrets.update(value for name, value in parse_qsl(query.replace("+", "%2B")) if is_secret(name))
         try:
@@ -96,7 +101,7 @@ class Keyring:
 
     def redact(self, text: str, also: Mapping[str, str] | None = None) -> str:
         """`also` holds the secret headers of one client's request."""
-        others = (value.rpartition(" ")[2] for value in (also or {}).values())
+        others = map(bare_key, (also or {}).values())
         for secret in sorted((*self._secrets, *others), key=len, reverse=True):
             if SHORTEST_SECRET <= len(secret) <= len(text) and secret != PLACEHOLDER:
                 for spelling in _spellings(secret) if "\\" in text or "%" in text else (secret,):

@@ -49,7 +49,7 @@ def read_login(path: Path) -> Login:
         tokens = need(document, "tokens", dict)
         token = need(tokens, "access_token", str)
         account = maybe(tokens, "account_id", str) or account_id(maybe(tokens, "id_token", str) or token)
-        if not token or not _fits_header(token) or not _fits_header(account or ""):
+        if not token or not fits_header(token) or not fits_header(account or ""):
             raise ValueError("no header could carry it")
     except PermissionError as error:
         raise Failure(Code.missing_key, f"{path} cannot be read: {error.strerror}. Check its owner.") from error
@@ -62,12 +62,12 @@ def account_id(token: str) -> str | None:
     claims = _claims(token)
     for holder in (claims.get("https://api.openai.com/auth"), claims):
         match holder:
-            case {"chatgpt_account_id": str(account)} if _fits_header(account):
+            case {"chatgpt_account_id": str(account)} if fits_header(account):
                 return account
     return None
 
 
-def _fits_header(text: str) -> bool:
+def fits_header(text: str) -> bool:
     return text.isascii() and text.isprintable()
 
 

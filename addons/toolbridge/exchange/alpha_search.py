@@ -14,7 +14,7 @@ from toolbridge.model.profile import Target
 from toolbridge.model.tools import WebSearch
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.rules.history import report
-from toolbridge.rules.search import can_search, check, why_not
+from toolbridge.rules.search import check, who_searches, why_not
 from toolbridge.rules.tokens import BYTES_PER_TOKEN
 
 
@@ -37,7 +37,7 @@ def _serve(job: Job, target: Target, body: Json) -> Steps[str]:
         asked = objects(commands, "search_query")
         queries = [(_query(query), _narrowed(rules, strings(query, "domains"))) for query in asked]
         limit = maybe(body, "max_output_tokens", int)
-    searcher = next((each for each in (job.destination.search, target) if each and can_search(each, rules)), None)
+    searcher = who_searches(rules, target, job.destination.search)
     if searcher is None:
         return f"toolbridge: no search was run: {why_not(rules, target, job.destination.search)}."
 

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from toolbridge.config.credentials import SHORTEST_SECRET, is_secret
+from toolbridge.config.credentials import SHORTEST_SECRET, bare_key, is_secret
 from toolbridge.exchange.commands import Headers, Incoming
 from toolbridge.model.profile import Profile
 
@@ -21,7 +21,7 @@ _OURS = {"content-type": "application/json", "accept-encoding": "identity"}
 def for_upstream(incoming: Incoming, profile: Profile, native: bool, stream: bool) -> Headers:
     headers = {"user-agent": "toolbridge"} | {name.lower(): value for name, value in profile.default_headers.items()}
     if native:
-        offered = (value.rpartition(" ")[2] for value in incoming.credentials.values())
+        offered = map(bare_key, incoming.credentials.values())
         keys = [key for key in offered if len(key) >= SHORTEST_SECRET]
         headers |= {
             name: value

@@ -81,6 +81,9 @@ class Failure(Exception):
         return self.status == 429 or self.status >= 500
 
 
+WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError)  # what using unvalidated JSON can raise
+
+
 @dataclass(frozen=True, slots=True)
 class Blame:
     """A context in which JSON of the wrong shape is its sender's fault. The bulk is not validated ahead of its use."""
@@ -95,7 +98,7 @@ class Blame:
         if isinstance(error, ValidationError):
             first = error.errors()[0]
             raise Failure(self.code, f"{self.what}: `{'.'.join(map(str, first['loc']))}`: {first['msg']}") from error
-        if isinstance(error, (ValueError, TypeError, LookupError, AttributeError)):
+        if isinstance(error, WRONG_SHAPE):
             raise Failure(self.code, f"{self.what}: {error}") from error
 
 

@@ -66,6 +66,11 @@ def _spell_integers(value: Any) -> Any:
     return value
 
 
+def as_text(value: Any) -> str:
+    """A value that should be a string, which some senders give as JSON or leave out."""
+    return value if isinstance(value, str) else "" if value is None else dumps(value).decode()
+
+
 def as_object(text: str) -> Json | None:
     """The object that `text` spells in full, if it does."""
     try:

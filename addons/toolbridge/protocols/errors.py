@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.json import Json, dumps
+from toolbridge.model.json import Json, as_text
 
 # An error inside a 200 has no status of its own, yet the status decides whether to retry or fall back.
 _STATUSES = {
@@ -38,7 +38,7 @@ def upstream_failure(body: Any, status: int = 0) -> Failure:
     error = (whole.get("error") or whole) if isinstance(whole, dict) else whole
     fields = error if isinstance(error, dict) else {"message": error}
     message = fields.get("message") or fields.get("detail") or error or f"HTTP {status or 200} with no message"
-    message = _shorten(message if isinstance(message, str) else dumps(message).decode(), _LONGEST_MESSAGE)
+    message = _shorten(as_text(message), _LONGEST_MESSAGE)
 
     labels = [fields.get(key) for key in ("code", "type", "status_code")]
     kinds = [label for label in labels if isinstance(label, str) and label != "error"]

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from toolbridge.exchange.endpoints import endpoint_at
 from toolbridge.exchange.report import MAX_KEPT
-from toolbridge.model.errors import Failure
+from toolbridge.model.errors import WRONG_SHAPE, Failure
 from toolbridge.model.json import Json, as_object, dumps
 from toolbridge.model.limits import MB
 from toolbridge.model.profile import ProtocolName
@@ -24,7 +24,7 @@ _HISTORY = ("messages", "input")
 _ROWS = dict.fromkeys(_ANSWER, 0) | dict.fromkeys(("system", "instructions"), 2) | dict.fromkeys(_HISTORY, 3)
 _ROWS |= {"model": -1, "tools": 4}
 _LONGEST_TEXT, _LATEST_TURNS = 400, 6
-_BROKEN = (Failure, ValueError, TypeError, LookupError, AttributeError)
+_BROKEN = (Failure, *WRONG_SHAPE)
 
 
 class Views:

@@ -20,6 +20,11 @@ def can_search(target: Target | None, search: WebSearch) -> bool:
     return target is not None and target.profile.web_search and (search.live or target.profile.cached_search)
 
 
+def who_searches(search: WebSearch, target: Target, searcher: Target | None) -> Target | None:
+    """The route's search target comes before the model's own upstream."""
+    return next((each for each in (searcher, target) if can_search(each, search)), None)
+
+
 def is_search_only(request: Request) -> bool:
     only_search = bool(request.tools) and all(isinstance(tool, WebSearch) for tool in request.tools)
     return only_search and not request.declarations

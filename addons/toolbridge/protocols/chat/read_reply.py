@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from toolbridge.model.events import Stop
-from toolbridge.model.json import Json, dumps, maybe, need, objects
+from toolbridge.model.json import Json, as_text, dumps, maybe, need, objects
 from toolbridge.model.parts import Call, Citation, Reasoning, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
@@ -184,8 +184,7 @@ class ChatReader(ReplyReader):
         if fragment.get("extra_content"):  # Gemini's signature, which must go back on the same call
             draft.signature = fragment["extra_content"]
         spec = fragment.get("function") or fragment.get("custom") or {}
-        given = spec.get("arguments", spec.get("input"))
-        text = given if isinstance(given, str) else "" if given is None else dumps(given).decode()
+        text = as_text(spec.get("arguments", spec.get("input")))
         arguments, draft.arguments = draft.arguments, ""
         arguments += text  # with one reference, this extends the string in place
         draft.arguments = arguments

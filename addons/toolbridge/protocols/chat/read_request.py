@@ -1,6 +1,6 @@
 from typing import Literal
 
-from toolbridge.model.json import Json, dumps, maybe, need, objects, strings
+from toolbridge.model.json import Json, as_text, maybe, need, objects, strings
 from toolbridge.model.parts import MARK, Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.profile import ProtocolName
 from toolbridge.model.request import Request, Turn
@@ -132,8 +132,7 @@ def _reasoning(message: Json, request: Request) -> list[Part]:
 def _call(call: Json, request: Request) -> Call:
     name, spec = _unnest(call)
     fields.CALLED.review(spec, request)
-    arguments = spec.get("input" if name.kind == "custom" else "arguments") or ""
-    text = arguments if isinstance(arguments, str) else dumps(arguments).decode()
+    text = as_text(spec.get("input" if name.kind == "custom" else "arguments") or "")
     return Call(need(call, "id", str), name, text, raw=fields.CALL.review(call, request))
 
 

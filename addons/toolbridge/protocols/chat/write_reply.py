@@ -62,8 +62,6 @@ class ChatWriter(ReplyWriter):
                 detail = {"type": "reasoning.encrypted", "data": token, "index": self._details}
                 self._chunk({"reasoning_details": [detail]})
                 self._details += 1
-            case Reasoning(raw={"reasoning_details": details}):
-                self._chunk({"reasoning_details": details})
 
     def end(self, end: End) -> None:
         if self._annotations:  # in one chunk: the SDK can join lists only by `index`

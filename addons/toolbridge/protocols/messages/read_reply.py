@@ -130,10 +130,14 @@ class MessagesReader(ReplyReader):
     def _search(self, result: Json) -> None:
         use_id = need(result, "tool_use_id", str)
         use = self._uses.pop(use_id, None)
-        earlier = (part.raw for part in self.request.parts() if isinstance(part, Reasoning) and part.raw)
-        part = search.read_pair(use or next((raw for raw in earlier if raw.get("id") == use_id), {}), result)
+        part = search.read_pair(use or self._paused_use(use_id), result)
         part.token, part.raw = None, [use, result] if use else [result]
         self.close(self.open(part))
+
+    def _paused_use(self, use_id: str) -> Json:
+        """A search that an earlier reply began came back in the history."""
+        earlier = (part.raw for part in self.request.parts() if isinstance(part, Reasoning) and part.raw)
+        return next((raw for raw in earlier if raw.get("id") == use_id), {})
 
     def _finish(self) -> None:
         ending = self._ending or {}

@@ -1,6 +1,6 @@
 """The three kinds of call that a Responses client runs, as items."""
 
-from toolbridge.model.json import Json, as_object, dumps, maybe, need
+from toolbridge.model.json import Json, as_object, as_text, maybe, need
 from toolbridge.model.parts import Call
 from toolbridge.model.tools import TOOL_SEARCH, Kind, ToolName
 
@@ -44,8 +44,7 @@ def read_name(item: Json, kind: Kind, namespace: str | None) -> ToolName:
 
 def read_call(item: Json) -> Call:
     kind = _KINDS[item["type"]]
-    arguments = item.get("input" if kind == "custom" else "arguments")
-    text = arguments if isinstance(arguments, str) else "" if arguments is None else dumps(arguments).decode()
+    text = as_text(item.get("input" if kind == "custom" else "arguments"))
     tool = read_name(item, kind, maybe(item, "namespace", str))
     call_id = maybe(item, "call_id", str) or maybe(item, "id", str) or ""
     return Call(call_id, tool, text)
