@@ -121,7 +121,8 @@ class Toolbridge:
         chosen = context.layers[-1]
         if type(chosen) is layers.HttpLayer:
             context.layers.pop()
-            bridged = BridgeLayer(context, chosen.mode, self.state)
+            handler = ctx.master.addons.get("proxyserver").connections.get(context.client.id)
+            bridged = BridgeLayer(context, chosen.mode, self.state, handler)
             self._layers.add(bridged)
             if data.layer is chosen:
                 data.layer = bridged

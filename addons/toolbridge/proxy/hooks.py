@@ -1,4 +1,4 @@
-"""Calling the addons' hooks for a bridged flow.
+"""Calling the addons' hooks for a bridged flow, and for its upstream's connection.
 
 Every addon gets the calls that mitmproxy would make, in the same order. But mitmproxy's own dispatch, a task and then
 a coroutine and a context manager for each of some forty addons, would be a third of the wait for a first token.
@@ -34,28 +34,36 @@ class Waiter:
         await asyncio.wait([task])
 
 
-def call(hook: commands.StartHook, about: flow.Flow) -> layer.CommandGenerator[None]:
+def call(hook: commands.StartHook) -> layer.CommandGenerator[None]:
     """Most hooks never suspend, and then neither does the layer."""
-    task = asyncio.Task(_dispatch(hook.name, about), loop=asyncio.get_running_loop(), eager_start=True)
+    task = asyncio.Task(dispatch(hook), loop=asyncio.get_running_loop(), eager_start=True)
     if not task.done():
         yield ToolbridgeWaitHook(task)
     task.result()
 
 
-async def _dispatch(name: str, about: flow.Flow) -> None:
+async def dispatch(hook: commands.StartHook) -> None:
+    [about] = hook.args()
     registered = list(ctx.master.addons.lookup.values())
-    for event, argument in ((name, about), (hooks.UpdateHook.name, [about])):
+    await _tell(_listeners(hook.name, registered), about)
+    if isinstance(about, flow.Flow):
+        await _tell(_listeners(hooks.UpdateHook.name, registered), [about])
+        while about.intercepted:  # aborting it in mitmweb clears that, and resumes nothing
+            with suppress(TimeoutError):
+                await asyncio.wait_for(about.wait_for_resume(), WATCH_INTERVAL)
+
+
+async def _tell(listeners: list[Listener], argument: object) -> None:
+    for listener in listeners:
         try:
-            for listener in _listeners(event, registered):
-                with safecall():
-                    result = listener(argument)
-                    if result is not None and inspect.isawaitable(result):
-                        await result
+            result = listener(argument)
+            if result is not None and inspect.isawaitable(result):
+                await result
         except exceptions.AddonHalt:
-            pass
-    while about.intercepted:  # aborting it in mitmweb clears that, and resumes nothing
-        with suppress(TimeoutError):
-            await asyncio.wait_for(about.wait_for_resume(), WATCH_INTERVAL)
+            return
+        except Exception:
+            with safecall():  # which logs it as mitmproxy would
+                raise
 
 
 def _listeners(event: str, registered: list[object]) -> list[Listener]:

@@ -1,24 +1,24 @@
 """One client connection: its streams, its upstream connections, and the timer that they share."""
 
-import asyncio
 import time
 from collections.abc import Iterator
+from copy import copy
 from itertools import count
 from math import inf
 
-from mitmproxy import ctx
+from mitmproxy.connection import Connection
 from mitmproxy.proxy import commands, events, layer
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layers.http import GetHttpConnection, Http1Server, HttpLayer, HTTPMode, HttpStream
 from mitmproxy.proxy.server import ConnectionHandler
 
 from toolbridge.proxy.claims import is_stranger
+from toolbridge.proxy.sockets import SocketHandler
 from toolbridge.proxy.state import State
 from toolbridge.proxy.stream import BridgeStream
-from toolbridge.proxy.upstream import Crash, Dial, SendCall, UpstreamConnection
+from toolbridge.proxy.upstream import Crash, Dial, Heard, SendCall, UpstreamConnection
 
 _SMALL_WRITE = 65536
-_PARALLEL = 512  # upstream connections for one client connection. mitmproxy's 5 would stall Codex's sub-agents.
 
 
 class Tick(commands.RequestWakeup):
@@ -30,44 +30,62 @@ class Tick(commands.RequestWakeup):
 
 
 class BridgeLayer(HttpLayer):
-    def __init__(self, context: Context, mode: HTTPMode, state: State) -> None:
+    def __init__(
+        self, context: Context, mode: HTTPMode, state: State, handler: ConnectionHandler | None = None
+    ) -> None:
+        """With no `handler`, as in a replay, its upstream sockets are left to mitmproxy."""
         super().__init__(context, mode)
+        self.handler = handler
         self.bridge = state
         self.stranger = is_stranger(context.client)
         self.active: set[HttpStream] = set()
         self.call_ids: Iterator[int] = count(-1, -1)  # the stream ids of upstream requests. A client's are positive.
-        self._upstreams: list[UpstreamConnection] = []
-        self._widened: set[object] = set()
+        self._upstreams: dict[Connection, UpstreamConnection] = {}  # by socket
+        # Inside a CONNECT tunnel there are two of these layers, and both must see a socket open before it does.
+        self._outermost = next(each for each in context.layers if isinstance(each, BridgeLayer))
+        self._opening: dict[Connection, SocketHandler] = {}
         self._tick: Tick | None = None
         self._tick_at = inf
-
-    @property
-    def handler(self) -> ConnectionHandler | None:
-        handler: ConnectionHandler | None = ctx.master.addons.get("proxyserver").connections.get(self.context.client.id)
-        return handler
 
     @property
     def client_layer(self) -> layer.Layer:
         return self.connections[self.context.client]
 
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
-        if type(event) is events.DataReceived:
-            child = self.connections.get(event.connection)
-            if type(child) is UpstreamConnection and child.streaming:
-                return self.event_to_child(child, event)  # this layer never pauses, so it needs none of that machinery
-            if type(child) is Http1Server:
-                stream = self.streams.get(child.stream_id)
-                if type(stream) is BridgeStream and stream.collect(child, event.data):
-                    return _nothing()
-        return _joining_writes(super().handle_event(event))
+        if type(event) is events.DataReceived and type(child := self.connections.get(event.connection)) is Http1Server:
+            stream = self.streams.get(child.stream_id)
+            if type(stream) is BridgeStream and stream.collect(child, event.data):
+                return
+        held: commands.SendData | None = None  # headers, a small body and its end leave as one packet
+        for command in super().handle_event(event):
+            if type(command) is commands.OpenConnection and (opener := self._opening.pop(command.connection, None)):
+                opener.open(command)
+                continue
+            write = command if type(command) is commands.SendData else None
+            if (
+                held
+                and write
+                and write.connection is held.connection
+                and len(held.data) + len(write.data) < _SMALL_WRITE
+            ):
+                held.data += write.data
+                continue
+            if held:
+                yield held
+            if not (held := write):
+                yield command
+        if held:
+            yield held
 
     def make_stream(self, stream_id: int) -> layer.CommandGenerator[None]:
-        stream = self.streams[stream_id] = BridgeStream(self.context.fork(), stream_id, self)
+        stream = self.streams[stream_id] = BridgeStream(_fork(self.context), stream_id, self)
         yield from self.event_to_child(stream, events.Start())
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
         if isinstance(event, events.Wakeup) and isinstance(event.command, Tick) and event.command.owner is self:
             return self._wake(event)
+        if type(event) is Heard and (upstream := self._upstreams.get(event.connection)):
+            return self.event_to_child(upstream, event)
         return super()._handle_event(event)  # type: ignore[no-any-return]
 
     def wake_by(self, deadline: float) -> layer.CommandGenerator[None]:
@@ -79,15 +97,15 @@ class BridgeLayer(HttpLayer):
 
     async def wake_now(self) -> None:
         """Outer layers route only the wake-ups that they know of, so the pending one is delivered early."""
-        if self.active and self._tick and (handler := self.handler):
-            await handler.server_event(events.Wakeup(self._tick))
+        if self.active and self._tick and self.handler:
+            await self.handler.server_event(events.Wakeup(self._tick))
 
     def _wake(self, event: events.Wakeup) -> layer.CommandGenerator[None]:
         self.command_sources.pop(event.command, None)
         if event.command is not self._tick:
             return
         self._tick, self._tick_at = None, inf
-        for connection in self._upstreams:
+        for connection in self._upstreams.values():
             if connection.call is None and connection.socket.connected and not connection.idle:
                 yield commands.CloseConnection(connection.socket)  # its reply is over, and its HTTP body never ended
         for stream in list(self.active):
@@ -96,7 +114,7 @@ class BridgeLayer(HttpLayer):
     def get_connection(self, event: GetHttpConnection, *, reuse: bool = True) -> layer.CommandGenerator[None]:
         if isinstance(event, Dial):
             return self._dial(event)
-        ours = any(event.connection_spec_matches(connection.conn) for connection in self._upstreams)
+        ours = any(event.connection_spec_matches(connection.conn) for connection in self._upstreams.values())
         return super().get_connection(event, reuse=reuse and not ours)
 
     def _dial(self, call: Dial) -> layer.CommandGenerator[None]:
@@ -106,38 +124,24 @@ class BridgeLayer(HttpLayer):
             yield from self.event_to_child(self.streams[call.stream_id], Crash(call.stream_id, bug))
 
     def _connect(self, call: Dial) -> layer.CommandGenerator[None]:
-        for gone in [connection for connection in self._upstreams if connection.gone]:
-            self._upstreams.remove(gone)
+        for gone in [connection for connection in self._upstreams.values() if connection.gone]:
+            del self._upstreams[gone.socket]
             self.connections.pop(gone.conn, None)
             self.connections.pop(gone.socket, None)
-        reusable = (each for each in self._upstreams if each.idle and call.connection_spec_matches(each.conn))
+        reusable = (each for each in self._upstreams.values() if each.idle and call.connection_spec_matches(each.conn))
         connection = None if call.fresh else next(reusable, None)
         if connection is None:
-            outermost, connection = UpstreamConnection.stack(call, self.context.fork(), self.handler)
-            self.connections[connection.conn] = outermost
-            self._upstreams.append(connection)
-            if (address := connection.socket.address) and address not in self._widened and (handler := self.handler):
-                self._widened.add(address)
-                handler.max_conns[address] = asyncio.Semaphore(_PARALLEL)
+            connection = UpstreamConnection.stack(call, _fork(self.context), self.handler)
+            self.connections[connection.conn], self._upstreams[connection.socket] = connection.outermost, connection
+            if self.handler:
+                bare = self.context.layers[1] is self  # directly under the proxy mode's layer
+                self._outermost._opening[connection.socket] = SocketHandler(self.handler, connection, bare)
         call.connection, connection.call, call.fresh = connection, call, not connection.idle
-        yield from self.event_to_child(self.connections[connection.conn], events.Start() if call.fresh else SendCall())
+        yield from self.event_to_child(connection.outermost, events.Start() if call.fresh else SendCall())
 
 
-def _nothing() -> layer.CommandGenerator[None]:
-    yield from ()
-
-
-def _joining_writes(steps: layer.CommandGenerator[None]) -> layer.CommandGenerator[None]:
-    """Headers, a small body and its end leave as one packet, and wake the peer once."""
-    held: commands.SendData | None = None
-    for command in steps:
-        write = command if type(command) is commands.SendData else None
-        if held and write and write.connection is held.connection and len(held.data) + len(write.data) < _SMALL_WRITE:
-            held.data += write.data
-            continue
-        if held:
-            yield held
-        if not (held := write):
-            yield command
-    if held:
-        yield held
+def _fork(context: Context) -> Context:
+    """`Context.fork` makes a whole server connection, only to throw it away."""
+    forked = copy(context)
+    forked.layers = context.layers.copy()
+    return forked

@@ -54,8 +54,8 @@ class BridgeStream(HttpStream):
                 command = steps.send(reply)
             except StopIteration:
                 return
-            if isinstance(command, commands.StartHook) and command.args() == [self.flow]:
-                yield from hooks.call(command, self.flow)
+            if isinstance(command, commands.StartHook) and getattr(command, "flow", None) is self.flow:
+                yield from hooks.call(command)
             else:
                 reply = yield command
 

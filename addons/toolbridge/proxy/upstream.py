@@ -6,7 +6,7 @@ through TCP. mitmproxy's pool is not used, because it remembers a failed connect
 
 import asyncio
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Protocol, cast
 from urllib.parse import urlsplit
@@ -73,6 +73,13 @@ class Crash(HttpEvent):
     error: Exception
 
 
+@dataclass
+class Heard(events.ConnectionEvent):
+    """A read that has already been through its connection's own layers, and what is left to do about it."""
+
+    rest: list[commands.Command] = field(repr=False)
+
+
 class SendCall(events.Event):
     """An idle connection has a new call."""
 
@@ -119,15 +126,14 @@ class UpstreamConnection(Http1Client):
     def __init__(self, context: Context, socket: Server, handler: ConnectionHandler | None) -> None:
         super().__init__(context)
         self.socket = socket  # the TCP connection, which is the next proxy's in upstream mode
+        self.outermost: layer.Layer = self  # of the layers that this one is inside: TLS, and the next proxy's tunnel
+        self.streaming = False  # it is reading a chunked body
         self._handler = handler
         self.call: Dial | None = None  # while someone waits for the reply
-        self._dechunker: Dechunker | None = None  # while a chunked body is being read
+        self._dechunker: Dechunker
 
     @classmethod
-    def stack(
-        cls, call: Dial, context: Context, handler: ConnectionHandler | None
-    ) -> tuple[layer.Layer, "UpstreamConnection"]:
-        """The outermost layer of a new connection, and the innermost."""
+    def stack(cls, call: Dial, context: Context, handler: ConnectionHandler | None) -> "UpstreamConnection":
         server = context.server = Server(address=call.address, via=call.via)
         stack = HttpUpstreamProxy.make(context, send_connect=True) if call.via else tunnel.LayerStack()
         socket = cast(Server, cast(tunnel.TunnelLayer, stack[0]).tunnel_connection) if call.via else server
@@ -136,16 +142,13 @@ class UpstreamConnection(Http1Client):
             stack /= tls.ServerTLSLayer(context)
         connection = cls(context, socket, handler)
         stack /= connection
-        return stack[0], connection
+        connection.outermost = stack[0]
+        return connection
 
     @property
     def idle(self) -> bool:
         between_requests = self.stream_id is None and self.state == self.read_headers
         return between_requests and self.conn.connected and self.socket.connected
-
-    @property
-    def streaming(self) -> bool:
-        return self._dechunker is not None
 
     @property
     def gone(self) -> bool:
@@ -166,8 +169,10 @@ class UpstreamConnection(Http1Client):
         return io.writer.transport if io and isinstance(io.writer, asyncio.StreamWriter) else None
 
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
-        if self._dechunker and type(event) is events.DataReceived:
-            return self._read_chunks(self._dechunker, event.data)
+        if self.streaming and type(event) is events.DataReceived:
+            return self._read_chunks(event.data)
+        if type(event) is Heard:
+            return (command for command in event.rest)
         return super().handle_event(event)
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
@@ -200,27 +205,27 @@ class UpstreamConnection(Http1Client):
             yield from super().read_headers(event)
 
     def _break_off(self, reason: str) -> layer.CommandGenerator[None]:
-        self.state, self._dechunker = self.done, None
+        self.state, self.streaming = self.done, False
         yield commands.CloseConnection(self.conn)
         yield ReceiveHttp(ResponseProtocolError(self.stream_id or 0, reason, ErrorCode.GENERIC_SERVER_ERROR))
 
     def read_body(self, event: events.Event) -> layer.CommandGenerator[None]:
         if isinstance(self.body_reader, ChunkedReader) and isinstance(event, events.DataReceived):
-            self._dechunker = Dechunker()
-            return self._read_chunks(self._dechunker, self.buf.maybe_extract_at_most(len(self.buf)) or b"")
+            self.streaming, self._dechunker = True, Dechunker()
+            return self._read_chunks(self.buf.maybe_extract_at_most(len(self.buf)) or b"")
         return super().read_body(event)
 
-    def _read_chunks(self, dechunker: Dechunker, data: bytes | bytearray) -> layer.CommandGenerator[None]:
+    def _read_chunks(self, data: bytes | bytearray) -> layer.CommandGenerator[None]:
         assert self.stream_id is not None
         try:
-            body, error = dechunker.feed(data)
+            body, error = self._dechunker.feed(data)
             taken = self.call.caller.take(self.stream_id, body) if body and self.call else []
         except Exception as bug:
             taken, error = [ReceiveHttp(Crash(self.stream_id, bug))], "a bug in toolbridge"
         yield from taken
         if error:
             yield from self._break_off(error)
-        elif dechunker.complete:
-            self._dechunker = None
+        elif self._dechunker.complete:
+            self.streaming = False
             yield ReceiveHttp(ResponseEndOfMessage(self.stream_id))
             yield from self.mark_done(response=True)
