@@ -70,7 +70,7 @@ class Keyring:
             if not clients_own:
                 raise
             ours = Credential({})
-        return replace(ours, headers={**(ours.headers or clients_own or {}), **extra})
+        return Credential({**(ours.headers or clients_own or {}), **extra}, ours.login_token, ours.expiring)
 
     def _ours(self, profile: Profile) -> Credential:
         if uses_login(profile):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import islice
 from urllib.parse import quote
 
@@ -33,7 +33,7 @@ class UpstreamCall:
         reply = bytes(self.reply)
         with suppress(ValueError):
             reply = decompress(reply, self.reply_headers.get("content-encoding", ""), MAX_KEPT)[:MAX_KEPT]
-        return {name: getattr(self, name) for name in self.__slots__} | {
+        return _fields(self) | {
             "body": redact(self.body.decode(errors="replace")),
             "reply": redact(reply.decode(errors="replace")),
             "reply_headers": {name: redact(value) for name, value in self.reply_headers.items() if not is_secret(name)},
@@ -59,9 +59,18 @@ class Report:
 
     def saved(self, redact: Callable[[str], str]) -> Json:
         """Plain values only, so that any mitmproxy can load a flow that holds them."""
-        state = {name: getattr(self, name) for name in self.__slots__ if name != "keeps_bodies"}
+        state = _fields(self)
+        del state["keeps_bodies"]
         calls = [call.saved(redact) for call in self.calls]
-        return state | {"version": 1, "usage": self.usage and asdict(self.usage), "calls": calls}
+        return state | {"version": 1, "usage": self.usage and _fields(self.usage), "calls": calls}
+
+
+def _fields(record: Report | UpstreamCall | Usage) -> Json:
+    return {name: getattr(record, name) for name in record.__slots__}
+
+
+def keep(kept: bytearray, data: bytes) -> None:
+    kept += data[: MAX_KEPT - len(kept)]
 
 
 def plain(text: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from toolbridge.config.credentials import uses_login
 from toolbridge.exchange import headers
 from toolbridge.exchange.commands import Closed, Command, DropUpstream, Head, Headers, Incoming, SendUpstream, Steps
-from toolbridge.exchange.report import MAX_KEPT, Report, UpstreamCall
+from toolbridge.exchange.report import MAX_KEPT, Report, UpstreamCall, keep
 from toolbridge.exchange.translation import Translation
 from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
 from toolbridge.model.events import End, Event
@@ -65,8 +65,7 @@ class Upstream:
             return {**loads(data)}
 
     def record(self, data: bytes) -> None:
-        kept = self._report.calls[-1].reply
-        kept += data[: MAX_KEPT - len(kept)]
+        keep(self._report.calls[-1].reply, data)
 
     def drop(self, cancel: bool) -> None:
         if self.busy:

@@ -94,7 +94,8 @@ def maybe[T](holder: Json, key: str, kind: type[T]) -> T | None:
 
 def objects(holder: Json, key: str) -> list[Json]:
     """A list of objects. An absent one is empty."""
-    values = maybe(holder, key, list) or []
+    if type(values := holder.get(key)) is not list:
+        return maybe(holder, key, list) or []
     for value in values:
         if type(value) is not dict:
             raise ValueError(f"each entry of `{key}` must be an object")

@@ -24,9 +24,9 @@ class Citation(NamedTuple):
 @dataclass(slots=True, eq=False)
 class Text:
     text: str = ""
+    raw: Json | None = None
     citations: tuple[Citation, ...] = ()
     phase: str | None = None  # kept only between two Responses peers
-    raw: Json | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -49,9 +49,9 @@ class Call:
     id: str
     tool: ToolName
     arguments: str = ""  # JSON text, or a custom tool's free text
+    raw: Json | None = None
     cut: bool = False  # the reply ended before the arguments did
     plaintext: bool = False  # the schema asked for encrypted arguments, and this upstream encrypts nothing
-    raw: Json | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -82,9 +82,9 @@ class Declaration:
 class Result:
     call_id: str
     content: list["Part"]
-    error: bool = False
-    kind: Kind = "function"
     raw: Json | None = None
+    kind: Kind = "function"
+    error: bool = False
 
 
 class Source(NamedTuple):

@@ -8,42 +8,45 @@ from toolbridge.model.json import Json, dumps, loads
 from toolbridge.model.limits import MAX_EVENT, MB
 
 DONE: Json = {}  # `data: [DONE]`, known by identity
+_RETURN, _LINE_FEED = b"\r\n"
 
 
 class Parser:
     """Works on bytes, so a character that two reads share is never decoded in halves."""
 
     def __init__(self) -> None:
-        self._line = bytearray()  # as far as it has come
+        self._held = bytearray()  # the next event, as far as it has come
         self._after_cr = False
-        self._name = b""
-        self._data: bytes | bytearray | None = None
 
     def feed(self, data: bytes) -> Iterator[Json]:
-        if self._after_cr:
-            data = data.removeprefix(b"\n")
-        self._after_cr = data.endswith(b"\r")
-        lines = data.splitlines()
-        unfinished = lines.pop() if lines and not data.endswith((b"\n", b"\r")) else b""
-        if lines and self._line:
-            lines[0] = bytes(self._line) + lines[0]
-            self._line.clear()
-        self._line += unfinished
+        if self._after_cr or _RETURN in data:
+            data, self._after_cr = data.removeprefix(b"\n") if self._after_cr else data, data.endswith(b"\r")
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if held := self._held:
+            held += data
+            ended = held.find(b"\n\n", -len(data) - 1) >= 0
+            data, self._held = (bytes(held), bytearray()) if ended else (b"", held)
+        *events, unfinished = data.split(b"\n\n")
+        self._held += unfinished
 
-        for line in lines:
-            if not line:
-                payload, name, self._data, self._name = self._data, self._name, None, b""
-                if payload and not payload.isspace():
-                    yield _frame(payload, name)
-            elif line[:5] == b"data:":
-                if self._data is None:
-                    self._data = line[5:]
-                else:
-                    self._data = self._data if isinstance(self._data, bytearray) else bytearray(self._data)
-                    self._data += b"\n" + line[5:]
-            elif line[:6] == b"event:":
-                self._name = line
-        if len(self._line) + len(self._data or b"") > MAX_EVENT:
+        for event in events:
+            before, _, payload = event.partition(b"data:")
+            if _LINE_FEED in payload or (before and before[-1] != _LINE_FEED):  # it has no one last line of data
+                before, payload = event, b"\n".join(_values(event, b"data:"))
+            if len(payload) > MAX_EVENT:
+                raise too_large()
+            if not payload or payload.isspace():
+                continue
+            try:
+                frame = loads(payload)
+            except ValueError as error:
+                frame = _plain_frame(payload.strip(), _name(before), error)
+            if type(frame) is not dict:
+                raise ValueError("an event is not a JSON object")
+            if before and "type" not in frame and frame is not DONE and (name := _name(before)):
+                frame["type"] = name
+            yield frame
+        if len(self._held) > MAX_EVENT:
             raise too_large()
 
     def close(self) -> Iterator[Json]:
@@ -52,25 +55,23 @@ class Parser:
             yield from self.feed(b"\n\n\n")
 
 
-def _frame(payload: bytes | bytearray, name: bytes) -> Json:
-    if len(payload) > MAX_EVENT:
-        raise too_large()
-    try:
-        frame = loads(payload)
-    except ValueError:
-        if payload.strip() == b"[DONE]":
-            return DONE
-        match name[6:].strip():
-            case b"ping":
-                return {"type": "ping"}
-            case b"error":
-                return {"type": "error", "error": payload.strip().decode(errors="replace")}
-        raise
-    if not isinstance(frame, dict):
-        raise ValueError("an event is not a JSON object")
-    if name and "type" not in frame:
-        frame["type"] = name[6:].strip().decode(errors="replace")
-    return frame
+def _values(event: bytes, field: bytes) -> list[bytes]:
+    return [line.removeprefix(field) for line in event.split(b"\n") if line.startswith(field)]
+
+
+def _name(event: bytes) -> str:
+    return b"".join(_values(event, b"event:")[-1:]).strip().decode(errors="replace")
+
+
+def _plain_frame(payload: bytes, name: str, error: ValueError) -> Json:
+    """The events whose data need not be JSON."""
+    if payload == b"[DONE]":
+        return DONE
+    if name == "ping":
+        return {"type": "ping"}
+    if name == "error":
+        return {"type": "error", "error": payload.decode(errors="replace")}
+    raise error
 
 
 def too_large() -> Failure:

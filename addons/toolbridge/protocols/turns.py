@@ -31,7 +31,7 @@ def alternate(turns: list[Turn]) -> list[Turn]:
                 arranged += [turn, Turn("user", [])]
                 slots.add(arranged[-1])
             for part in turn.parts:
-                if isinstance(part, Call):
+                if type(part) is Call:
                     waiting[part.id] = arranged[-1]
             continue
         rest: list[Part] = []
@@ -56,6 +56,13 @@ def alternate(turns: list[Turn]) -> list[Turn]:
 
 def text_of(parts: Iterable[Part], separator: str = "\n\n") -> str:
     return separator.join([part.text for part in parts if type(part) is Text and part.text])
+
+
+def only_text(parts: list[Part]) -> str | None:
+    """The text, if there is nothing else."""
+    if len(parts) == 1 and type(part := parts[0]) is Text:
+        return part.text
+    return text_of(parts) if all(type(part) is Text for part in parts) else None
 
 
 def flagged(result: Result) -> list[Part]:

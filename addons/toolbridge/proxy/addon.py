@@ -15,8 +15,9 @@ from mitmproxy.proxy import commands, events, layer, layers
 from toolbridge.config import routing
 from toolbridge.config.settings import BadSetting
 from toolbridge.exchange.endpoints import endpoint_at
-from toolbridge.exchange.report import MAX_KEPT
+from toolbridge.exchange.report import keep
 from toolbridge.model.errors import Failure
+from toolbridge.model.limits import MB
 from toolbridge.proxy import logs, record, replay
 from toolbridge.proxy.claims import is_stranger
 from toolbridge.proxy.hooks import WATCH_INTERVAL, Waiter
@@ -88,6 +89,9 @@ class Toolbridge:
         # mitmproxy's modules.
         gc.freeze()
         gc.set_threshold(10_000)
+        # glibc keeps twice as much free memory as the largest block that it has seen freed. With less than a request
+        # needs, each long history would fault its pages in again.
+        bytes(8 * MB)
 
     def done(self) -> Awaitable[None] | None:
         """A reloaded script is told this too, from code that cannot wait."""
@@ -147,11 +151,11 @@ class Toolbridge:
         if self.state.keep_bodies and endpoint_at(flow.request.path):
             kept = self._unbridged[flow] = bytearray()
 
-            def keep(data: bytes) -> bytes:
-                kept.extend(data[: MAX_KEPT - len(kept)])
+            def passing(data: bytes) -> bytes:
+                keep(kept, data)
                 return data
 
-            response.stream = keep
+            response.stream = passing
 
     def response(self, flow: http.HTTPFlow) -> None:
         if (kept := self._unbridged.pop(flow, None)) and flow.response:

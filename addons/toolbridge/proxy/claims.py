@@ -50,16 +50,15 @@ class Claim:
     trusted: bool = False
     credentials: Headers | None = None
 
-    def hide_credentials(self, request: http.Request) -> None:
-        names = [name for name in request.headers if is_secret(name) and not name.lower().startswith("proxy-")]
-        self.credentials = {name.lower(): request.headers[name] for name in names}
-        for name in names:
+    def hide_credentials(self, request: http.Request, headers: Headers) -> None:
+        self.credentials = {name: headers[name] for name in filter(is_secret, headers) if not name.startswith("proxy-")}
+        for name in self.credentials:
             request.headers[name] = REDACTED
 
     def return_credentials(self, request: http.Request) -> None:
         for name, value in (self.credentials or {}).items():
             if request.headers.get(name) == REDACTED:
-                request.headers[name] = value
+                request.headers[name] = value.encode("latin-1")
 
     def incoming(self, request: http.Request) -> Incoming:
         """The request as it stands, which is after any edit in mitmweb."""

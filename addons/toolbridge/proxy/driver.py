@@ -31,7 +31,7 @@ from mitmproxy.proxy.layers.http import (
 from toolbridge.config.credentials import Credential
 from toolbridge.exchange.commands import Closed, Command, DropUpstream, Head, Input, Respond, SendClient, SendUpstream
 from toolbridge.exchange.exchange import Exchange, crashed
-from toolbridge.exchange.report import MAX_KEPT
+from toolbridge.exchange.report import keep
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.limits import MAX_OUTPUT
 from toolbridge.protocols.errors import excerpt
@@ -240,7 +240,7 @@ class Driver:
     def _to_client(self, data: bytes) -> commands.Command:
         stream = self._stream
         if self._exchange.report.keeps_bodies:
-            self._kept += data[: MAX_KEPT - len(self._kept)]
+            keep(self._kept, data)
         if self._chunked:
             return commands.SendData(stream.context.client, b"%x\r\n%s\r\n" % (len(data), data))
         # TCP holds the upstream back for an HTTP/1 client. What HTTP/2's flow control stops, mitmproxy buffers.

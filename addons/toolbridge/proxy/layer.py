@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from copy import copy
 from itertools import count
 from math import inf
 
@@ -13,6 +12,7 @@ from mitmproxy.proxy.layers.http import GetHttpConnection, Http1Server, HttpLaye
 from mitmproxy.proxy.server import ConnectionHandler
 
 from toolbridge.proxy.claims import is_stranger
+from toolbridge.proxy.messages import clone
 from toolbridge.proxy.sockets import SocketHandler
 from toolbridge.proxy.state import State
 from toolbridge.proxy.stream import BridgeStream
@@ -142,6 +142,6 @@ class BridgeLayer(HttpLayer):
 
 def _fork(context: Context) -> Context:
     """`Context.fork` makes a whole server connection, only to throw it away."""
-    forked = copy(context)
+    forked = clone(context)
     forked.layers = context.layers.copy()
     return forked

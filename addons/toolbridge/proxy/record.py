@@ -39,6 +39,8 @@ def log(flow: http.HTTPFlow) -> None:
     # Claude Code starts with a HEAD request, to see whether anything answers.
     if not report or not (report["model"] or report["error"]) or flow.request.method == "HEAD":
         return
+    if not logger.isEnabledFor(level := logging.WARNING if report["error"] else logging.INFO):
+        return
     where = "" if report["model"] else f" at {flow.request.path.partition('?')[0]}"
     facts = [plain(f"{route(report)}{where}"[:300]), *(f"after {plain(failed)}" for failed in report["passed_over"])]
     if spent := tokens(report):
@@ -55,4 +57,4 @@ def log(flow: http.HTTPFlow) -> None:
         facts.append(f"{problem}: {''.join(char if char.isprintable() else repr(char)[1:-1] for char in message)}")
     ended = (flow.response and flow.response.timestamp_end) or time.time()
     facts.append(f"{ended - flow.request.timestamp_start:.2f} s")
-    logger.log(logging.WARNING if report["error"] else logging.INFO, " | ".join(facts))
+    logger.log(level, " | ".join(facts))

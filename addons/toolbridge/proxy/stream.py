@@ -1,6 +1,7 @@
 """One request. Where mitmproxy would connect to the server, a claimed request is handed to its Exchange instead."""
 
 import time
+from dataclasses import replace
 
 from h11._readers import ContentLengthReader
 from mitmproxy import http
@@ -15,6 +16,7 @@ from toolbridge.model.limits import MAX_REQUEST
 from toolbridge.proxy import hooks
 from toolbridge.proxy.claims import Claim, claim
 from toolbridge.proxy.driver import Driver, Host, Orders
+from toolbridge.proxy.messages import read_headers, untrapped
 
 
 class BridgeStream(HttpStream):
@@ -29,13 +31,13 @@ class BridgeStream(HttpStream):
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
         if isinstance(event, RequestHeaders):
             try:
-                self._examine(event)
+                event = self._examine(event)
             except Exception as bug:
                 self._claim, self._bug = Claim(None), bug
         steps = self._driver.handle(event) if self._driver else super()._handle_event(event)
         return self._calling_hooks(steps) if self._claim and not self._claim.trusted else steps
 
-    def _examine(self, event: RequestHeaders) -> None:
+    def _examine(self, event: RequestHeaders) -> RequestHeaders:
         host, request = self._host, event.request
         if event.replay_flow:
             self._claim = Claim(None, trusted=True)
@@ -43,9 +45,11 @@ class BridgeStream(HttpStream):
             tunnelled = self.mode is HTTPMode.transparent
             self._claim = claim(request, self.context, tunnelled, host.stranger, host.bridge.router)
         if self._claim:
-            self._claim.hide_credentials(request)
-            declared = request.headers.get("content-length", "")[:20]
+            headers = read_headers(request.headers)
+            self._claim.hide_credentials(request, headers)
+            declared = headers.get("content-length", "")[:20]
             self._declared_size = int(declared) if declared.isdecimal() else 0
+        return event if not self._declared_size or event.replay_flow else replace(event, request=untrapped(request))
 
     def _calling_hooks(self, steps: layer.CommandGenerator[None]) -> layer.CommandGenerator[None]:
         reply = None

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import httptools
 from h11._readers import ChunkedReader
 from mitmproxy.connection import Server
+from mitmproxy.net.http import http1
 from mitmproxy.proxy import commands, events, layer, tunnel
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layers import tls
@@ -23,9 +24,6 @@ from mitmproxy.proxy.layers.http import (
     Http1Client,
     HttpEvent,
     ReceiveHttp,
-    RequestData,
-    RequestEndOfMessage,
-    RequestHeaders,
     ResponseEndOfMessage,
     ResponseProtocolError,
 )
@@ -59,7 +57,7 @@ class Dial(GetHttpConnection):
         secure, host, port, authority, path = _split(url)
         super().__init__((host, port), secure, context.server.via)
         sent = {"host": authority, **headers, "content-length": str(len(body))}
-        self.request = like(POST, sent, path=path, content=body)
+        self.request, self.body = like(POST, sent, path=path), body
         self.fresh = False  # it needs a new connection or, once sent, it got one
         self.stream_id = stream_id
         self.caller = caller
@@ -191,10 +189,10 @@ class UpstreamConnection(Http1Client):
                 yield ReceiveHttp(ResponseProtocolError(self.call.stream_id, error, ErrorCode.CONNECT_FAILED))
         if (call := self.call) and self.state == self.read_headers:
             call.caller.connected()
-            body, call.request.data.content = call.request.raw_content or b"", None
-            yield from self.send(RequestHeaders(call.stream_id, call.request, end_stream=False))
-            yield from self.send(RequestData(call.stream_id, body))
-            yield from self.send(RequestEndOfMessage(call.stream_id))
+            self.stream_id, self.request, self.request_done = call.stream_id, call.request, True
+            body, call.body = call.body, b""
+            yield commands.SendData(self.conn, http1.assemble_request_head(call.request))
+            yield commands.SendData(self.conn, body)
 
     def read_headers(self, event: events.ConnectionEvent) -> layer.CommandGenerator[None]:
         while _INTERIM.match(bytes(self.buf)) and self.buf.maybe_extract_lines():

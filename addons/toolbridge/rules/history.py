@@ -45,9 +45,9 @@ def replay(request: Request, target: Target, search_function: bool = False) -> N
         parts: list[Part] = []
         for part in turn.parts:
             was_carried, carried = carried, False
-            if isinstance(part, Compaction):
+            if type(part) is Compaction:
                 parts.append(compaction.replay(part, request, target))
-            elif not isinstance(part, (Reasoning, Search)):
+            elif type(part) is not Reasoning and type(part) is not Search:
                 parts.append(part)
             elif (opened := _open(part, target)) is None:
                 request.notice("reasoning", "made by another upstream or model")

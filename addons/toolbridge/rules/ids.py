@@ -16,10 +16,19 @@ _SHORTEST = 9
 
 def fit_ids(request: Request, profile: Profile) -> set[str]:
     """Rewrite the history's ids for the upstream, and return the client's own."""
+    parts = [part for turn in request.turns for part in turn.parts]
     taken: set[str] = set()
     unanswered: dict[str, deque[str]] = {}  # wire ids by the client's id, which a vendor may have repeated
     batch: set[str] = set()
     pattern, longest, is_valid = profile.call_id_format, profile.max_call_id_length, profile.call_id_pattern.fullmatch
+
+    # In nearly every history each id is fine as it is, and that can be seen at a third of the cost.
+    ids = [part.id for part in parts if type(part) is Call]
+    valid = not pattern and max(map(len, ids), default=0) <= longest and all(map(is_valid, ids))
+    if valid and len(used := {*ids, *[part.call_id for part in parts if type(part) is Result]}) == len(ids) == len(
+        {*ids}
+    ):
+        return used
 
     def fit(call_id: str) -> str:
         if call_id not in taken and len(call_id) <= longest and is_valid(call_id):
@@ -31,20 +40,19 @@ def fit_ids(request: Request, profile: Profile) -> set[str]:
                 break
         return wire
 
-    for turn in request.turns:
-        for part in turn.parts:
-            if isinstance(part, Call):
-                wire = pattern.format(name=part.tool.name, n=len(taken)) if pattern else fit(part.id)
-                taken.add(wire)
-                if part.id not in batch:
-                    batch.add(part.id)
-                    unanswered[part.id] = deque()
-                unanswered[part.id].append(wire)
-                part.id = wire
-            elif isinstance(part, Result):
-                batch.clear()
-                queue = unanswered.get(part.call_id)
-                part.call_id = fit(part.call_id) if not queue else queue.popleft() if len(queue) > 1 else queue[0]
+    for part in parts:
+        if type(part) is Call:
+            wire = pattern.format(name=part.tool.name, n=len(taken)) if pattern else fit(part.id)
+            taken.add(wire)
+            if part.id not in batch:
+                batch.add(part.id)
+                unanswered[part.id] = deque()
+            unanswered[part.id].append(wire)
+            part.id = wire
+        elif type(part) is Result:
+            batch.clear()
+            queue = unanswered.get(part.call_id)
+            part.call_id = fit(part.call_id) if not queue else queue.popleft() if len(queue) > 1 else queue[0]
     return set(unanswered)
 
 

@@ -23,12 +23,15 @@ class Loading:
         hosted = any(isinstance(tool, Opaque) and tool.raw.get("type") == "tool_search" for tool in request.tools)
         self._bridge_loads = not request.native or (self._lowered and not hosted)
 
-    def apply(self) -> None:
+    def apply(self) -> list[Part]:
+        """Returns the history's parts, as they then stand."""
         request = self._request
         any_deferred = any(tool.deferred for tool in self._own.values())
-        if any_deferred or not {Reference, Declaration, Opaque}.isdisjoint(map(type, request.parts())):
+        parts = request.parts()
+        if any_deferred or not {Reference, Declaration, Opaque}.isdisjoint(map(type, parts)):
             request.turns = [turn for turn in request.turns if self._visit(turn)]
-            request.declarations = [part for part in request.parts() if isinstance(part, Declaration)]
+            parts = request.parts()
+            request.declarations = [part for part in parts if type(part) is Declaration]
         if request.choice and request.choice.tool:
             self._load(request.choice.tool)
         if self._bridge_loads:
@@ -37,6 +40,7 @@ class Loading:
                 if isinstance(tool, Tool):
                     tool.deferred = False
         request.tools += self._joined.values()
+        return parts
 
     def _visit(self, turn: Turn) -> bool:
         """Whether the turn stays."""

@@ -5,8 +5,6 @@ There is no global inverse: two aliases may share a target, and a user may own a
 
 import re
 from collections.abc import Collection, Iterable
-from functools import cache, partial
-from itertools import count
 
 from toolbridge.model.json import digest
 from toolbridge.model.profile import Profile
@@ -22,14 +20,13 @@ class Names:
         self.withheld: set[ToolName] = set()  # by `tool_choice`
         self._profile = profile
         self._native = native
-        self._is_valid = cache(partial(_is_valid, profile))
         self._taken: set[tuple[str, str | None]] = {(name, None) for name in reserved}
         self._out: dict[ToolName, ToolName] = {}
         self._loose: dict[str, ToolName | None] | None = None
         # When names clash, real names keep their spelling, then the first declared alias keeps its target.
         wishes = {tool: self._wish(tool) for tool in declared}
-        for tool in sorted(wishes, key=lambda tool: self._rank(tool, wishes[tool])):
-            self._out[tool] = self._grant(tool, wishes[tool])
+        for tool, wish in sorted(wishes.items(), key=self._rank):
+            self._out[tool] = self._grant(tool, wish)
         self._back = {ToolName(name): ToolName(name) for name in reserved} | {
             wire: tool for tool, wire in self._out.items()
         }
@@ -55,6 +52,7 @@ class Names:
         return None if wire.namespace else self._loosely().get(wire.name.casefold())
 
     def _wish(self, tool: ToolName) -> ToolName:
+        """`tool` itself, if it can go out as it is."""
         profile = self._profile
         alias = self._alias(tool)
         if self._native and profile.protocol == "chat" and tool.kind == "custom":
@@ -69,8 +67,12 @@ class Names:
         aliases = self._profile.tool_aliases
         return (aliases.get(_flat(tool)) or aliases.get(str(tool)) or aliases.get(tool.name)) if aliases else None
 
-    def _rank(self, tool: ToolName, wish: ToolName) -> int:
-        if not self._is_valid(wish.name):
+    def _is_valid(self, name: str) -> bool:
+        return len(name) <= self._profile.max_name_length and bool(self._profile.name_pattern.fullmatch(name))
+
+    def _rank(self, entry: tuple[ToolName, ToolName]) -> int:
+        tool, wish = entry
+        if wish is not tool and not self._is_valid(wish.name):
             return 4
         if wish == tool:
             return 0
@@ -79,11 +81,9 @@ class Names:
     def _grant(self, tool: ToolName, wish: ToolName) -> ToolName:
         if wish.kind == "tool_search":
             return wish  # nameless on the wire
-        wire, attempts = wish, count()
-        if not self._is_valid(wish.name):
-            wire = self._suffixed(tool, wish, next(attempts))
-        while wire[:2] in self._taken:
-            wire = self._suffixed(tool, wish, next(attempts))
+        wire, attempt = wish, 0
+        while wire[:2] in self._taken or (wire is wish and wish is not tool and not self._is_valid(wish.name)):
+            wire, attempt = self._suffixed(tool, wish, attempt), attempt + 1
         self._taken.add(wire[:2])
         return wire
 
@@ -102,10 +102,6 @@ class Names:
                 for spelling in {name.casefold() for name in (wire.name, tool.name, str(tool), _flat(tool))}:
                     self._loose[spelling] = None if spelling in self._loose else tool
         return self._loose
-
-
-def _is_valid(profile: Profile, name: str) -> bool:
-    return len(name) <= profile.max_name_length and bool(profile.name_pattern.fullmatch(name))
 
 
 def _flat(tool: ToolName) -> str:

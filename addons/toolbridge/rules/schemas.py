@@ -45,8 +45,8 @@ def fit_schemas(request: Request, profile: Profile) -> set[ToolName]:
 
 def _strip_keywords(tool: Tool, request: Request, profile: Profile, repair: bool) -> bool:
     text = dumps(tool.schema)  # far quicker than a walk, and few schemas need one
-    patterns = repair and not profile.full_regex and b'"pattern":"' in text
-    encrypted = b'"encrypted":true' in text and not (request.native and "agent_message" in profile.tool_kinds)
+    patterns = repair and not profile.full_regex and text.find(b'"pattern":"') > 0
+    encrypted = text.find(b'"encrypted":true') > 0 and not (request.native and "agent_message" in profile.tool_kinds)
     for node in _nodes(tool.schema) if patterns or encrypted else ():
         if patterns and isinstance(node.get("pattern"), str) and _RICH_REGEX.search(node["pattern"]):
             del node["pattern"]

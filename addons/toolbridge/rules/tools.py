@@ -2,7 +2,7 @@
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json, dumps, objects
-from toolbridge.model.parts import Call, Opaque, Reference, Result
+from toolbridge.model.parts import Call, Opaque, Part, Reference, Result
 from toolbridge.model.profile import Profile
 from toolbridge.model.request import Request
 from toolbridge.model.tools import WEB_SEARCH, Choice, Tool, ToolName, WebSearch
@@ -25,7 +25,7 @@ def map_tools(request: Request, profile: Profile) -> Names:
     declared = [tool.name for tool in request.client_tools()]
     names = Names(declared, profile, request.native, reserved)
 
-    Loading(request, profile, names).apply()
+    history = Loading(request, profile, names).apply()
     _choose(request, profile, names, declared)
     described = set()
     for tool in request.client_tools():
@@ -36,7 +36,7 @@ def map_tools(request: Request, profile: Profile) -> Names:
             tool.group = None
         if wire := names.changed.get(tool.name):
             _rename_tool(tool, wire, request)
-    _rename_history(request, names)
+    _rename_history(history, names)
     return names
 
 
@@ -89,9 +89,9 @@ def _rename_tool(tool: Tool, wire: ToolName, request: Request) -> None:
     tool.name = wire
 
 
-def _rename_history(request: Request, names: Names) -> None:
+def _rename_history(parts: list[Part], names: Names) -> None:
     called: dict[str, ToolName] = {}  # on the wire, by call id
-    for part in request.parts():
+    for part in parts:
         if type(part) is Call:
             wire = called[part.id] = names.out(part.tool)
             if part.tool.kind == "custom" and wire.kind == "function":

@@ -54,7 +54,7 @@ def _unnest(value: Json) -> tuple[ToolName, Json]:
     """Tools, calls and choices all hold their fields under the name of their type."""
     kind: Kind = "custom" if value.get("type") == "custom" else "function"
     inner = need(value, kind, dict)
-    return ToolName(need(inner, "name", str), kind=kind), inner
+    return ToolName(need(inner, "name", str), None, kind), inner
 
 
 def _tool(tool: Json, request: Request) -> Tool | WebSearch | Opaque:
@@ -111,7 +111,7 @@ def _turn(message: Json, request: Request) -> Turn:
         case "user":
             return Turn("user", content, raw)
         case "tool":
-            return Turn("user", [Result(need(message, "tool_call_id", str), content, raw=raw)])
+            return Turn("user", [Result(need(message, "tool_call_id", str), content, raw)])
         case "assistant":
             calls = [_call(call, request) for call in objects(message, "tool_calls")]
             return Turn("assistant", [*_reasoning(message, request), *content, *calls], raw)
@@ -133,7 +133,7 @@ def _call(call: Json, request: Request) -> Call:
     name, spec = _unnest(call)
     fields.CALLED.review(spec, request)
     text = as_text(spec.get("input" if name.kind == "custom" else "arguments") or "")
-    return Call(need(call, "id", str), name, text, raw=fields.CALL.review(call, request))
+    return Call(need(call, "id", str), name, text, fields.CALL.review(call, request))
 
 
 def _content(message: Json, request: Request) -> list[Part]:

@@ -8,7 +8,7 @@ from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import WEB_SEARCH, Tool, WebSearch
 from toolbridge.protocols import openai
 from toolbridge.protocols.chat.deltas import REASONING_FIELDS, add_details, signature_key
-from toolbridge.protocols.turns import alternate, flagged, split_system, text_of
+from toolbridge.protocols.turns import alternate, flagged, only_text, split_system, text_of
 
 
 def write_request(request: Request, target: Target) -> Json:
@@ -37,10 +37,11 @@ def _messages(request: Request, profile: Profile) -> list[Json]:
     else:
         prompt = text_of(part for turn in system for part in turn.parts)
         messages = [{"role": "system", "content": prompt}] if prompt else []
+    between = profile.after_results
     for turn in alternate(turns):
         for message in [_assistant(turn, profile)] if turn.role == "assistant" else _prompting(turn, profile):
-            if profile.after_results and message["role"] == "user" and messages and messages[-1]["role"] == "tool":
-                messages.append({"role": "assistant", "content": profile.after_results})
+            if between and message["role"] == "user" and messages and messages[-1]["role"] == "tool":
+                messages.append({"role": "assistant", "content": between})
             if message.get("content") or message.get("tool_calls") or message["role"] == "tool" or request.native:
                 messages.append(message)
     return messages
@@ -56,11 +57,11 @@ def _prompting(turn: Turn, profile: Profile) -> list[Json]:
         elif part.raw:
             messages.append(part.raw | {"tool_call_id": part.call_id})
         else:
-            said = flagged(part)
-            if media := [piece for piece in said if isinstance(piece, Media)]:
+            text = only_text(said := flagged(part))
+            if text is None and (media := [piece for piece in said if isinstance(piece, Media)]):
                 said = [*said, Text("[The next user message holds the images or files of this result.]")]
                 content += [Text(f"From the result of call {part.call_id}:"), *media]
-            messages.append({"role": "tool", "tool_call_id": part.call_id, "content": text_of(said)})
+            messages.append({"role": "tool", "tool_call_id": part.call_id, "content": text or text_of(said)})
 
     # Many chat templates reject a system message that is not the first.
     role = profile.system_role if turn.role == "system" else None
@@ -160,9 +161,8 @@ def _write_tools(body: Json, request: Request) -> None:
 def _tool(tool: Tool | Opaque) -> Json:
     if isinstance(tool, Opaque):
         return tool.raw
-    kind = tool.name.kind
-    raw = tool.raw or {
-        "type": "function",
-        "function": present(description=tool.description, strict=tool.strict or None),
-    }
-    return raw | {kind: present(name=tool.name.name) | raw[kind] | present(name=tool.name.name, parameters=tool.schema)}
+    name, _, kind = tool.name
+    if raw := tool.raw:
+        return raw | {kind: {"name": name} | raw[kind] | present(name=name, parameters=tool.schema)}
+    spec = present(name=name, description=tool.description, strict=tool.strict or None, parameters=tool.schema)
+    return {"type": "function", "function": spec}

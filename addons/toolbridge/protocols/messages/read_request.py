@@ -113,20 +113,23 @@ class _History:
     def _content(self, holder: Json, key: str) -> list[Part]:
         if isinstance(text := holder.get(key), str):
             return [Text(text)]
-        return [part for block in objects(holder, key) for part in self._block(block)]
+        parts: list[Part] = []
+        for block in objects(holder, key):
+            parts += self._block(block)
+        return parts
 
     def _block(self, block: Json) -> list[Part]:
         request = self.request
         raw = fields.BLOCK.review(block, request)
         match block.get("type"):
             case "text":
-                return [Text(need(block, "text", str), raw=raw)]
+                return [Text(need(block, "text", str), raw)]
             case "tool_use":
                 arguments = "" if raw else dumps(block.get("input") or {}).decode()
-                return [Call(need(block, "id", str), ToolName(need(block, "name", str)), arguments, raw=raw)]
+                return [Call(need(block, "id", str), ToolName(need(block, "name", str)), arguments, raw)]
             case "tool_result":
-                content = self._content(block, "content")
-                return [Result(need(block, "tool_use_id", str), content, bool(block.get("is_error")), raw=raw)]
+                content, error = self._content(block, "content"), bool(block.get("is_error"))
+                return [Result(need(block, "tool_use_id", str), content, raw, "function", error)]
             case "tool_reference":
                 return [Reference(ToolName(need(block, "tool_name", str)), raw)]
             case "thinking" | "redacted_thinking":

@@ -138,10 +138,10 @@ def _turn(item: Json, request: Request) -> Turn | None:
         case "function_call_output" | "custom_tool_call_output" if not raw or "call_id" in item:
             called: Kind = "function" if kind == "function_call_output" else "custom"
             output = _content(item, "output", request)
-            return Turn("user", [Result(need(item, "call_id", str), output, kind=called, raw=raw)])
+            return Turn("user", [Result(need(item, "call_id", str), output, raw, called)])
         case "tool_search_output" if item.get("execution") != "server":
             loaded: list[Part] = [_declaration(item, request, None)]
-            return Turn("user", [Result(need(item, "call_id", str), loaded, kind="tool_search", raw=raw)])
+            return Turn("user", [Result(need(item, "call_id", str), loaded, raw, "tool_search")])
         case "additional_tools" | "tool_search_output":
             return Turn("system", [_declaration(item, request, raw)])
         case "tool_search_call" if not raw:
@@ -183,9 +183,9 @@ def _part(part: Json, request: Request) -> Part:
     raw = fields.PART.review(part, request)
     match part.get("type"):
         case "input_text" | "output_text" | "text":
-            return Text(need(part, "text", str), raw=raw)
+            return Text(need(part, "text", str), raw)
         case "refusal":
-            return Text(need(part, "refusal", str), raw=raw)
+            return Text(need(part, "refusal", str), raw)
         case "encrypted_content":
             # Codex puts a sub-agent's task here as the parent's model wrote it, and only OpenAI's models encrypt it.
             task = need(part, "encrypted_content", str)

@@ -20,7 +20,7 @@ from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import WEB_SEARCH, Tool, WebSearch
 from toolbridge.protocols import openai
 from toolbridge.protocols.responses import calls, search
-from toolbridge.protocols.turns import flagged, split_system, text_of
+from toolbridge.protocols.turns import flagged, only_text, split_system, text_of
 
 
 def write_request(request: Request, target: Target) -> Json:
@@ -46,7 +46,7 @@ def _items(turn: Turn, profile: Profile, native: bool) -> Iterable[Json]:
     if turn.raw and (turn.raw.get("type") != "agent_message" or "agent_message" in profile.tool_kinds):
         renamed = turn.raw.get("role") == "system" and profile.system_role
         return [turn.raw | {"role": renamed} if renamed else turn.raw]
-    if len(turn.parts) == 1 and not isinstance(turn.parts[0], (Text, Media)):
+    if len(turn.parts) == 1 and type(turn.parts[0]) not in (Text, Media):
         return _item(turn.parts[0], profile)
     return _split(turn, profile, native)
 
@@ -90,11 +90,11 @@ def _content(parts: list[Part]) -> list[Json]:
 
 
 def _item(part: Part, profile: Profile) -> list[Json]:
+    if type(part) is Call:
+        return [_call(part, profile)]
+    if type(part) is Result:
+        return [_result(part, profile)]
     match part:
-        case Call():
-            return [_call(part, profile)]
-        case Result():
-            return [_result(part, profile)]
         case Declaration():
             return [{**(part.raw or {}), "tools": _tools(part.tools, profile)}]
         case Search(raw=None):
@@ -122,19 +122,20 @@ def _result(result: Result, profile: Profile) -> Json:
         loaded = [part.tools for part in result.content if isinstance(part, Declaration)]
         return result.raw | item | ({"tools": _tools(loaded[0], profile)} if loaded else {})
     content = flagged(result)
-    item["output"] = text_of(content) if set(map(type, content)) <= {Text} else _content(content)
+    item["output"] = _content(content) if (text := only_text(content)) is None else text
     return item
 
 
 def _without_lone_reasoning(items: list[Json]) -> list[Json]:
     """Reasoning that led to no message or call is a 400."""
     kept: list[Json] = []
-    led_somewhere = False
+    after: Json = {"type": ""}
     for item in reversed(items):
         if item["type"] != "reasoning":
-            led_somewhere = item.get("role") == "assistant" or item["type"].endswith("_call")
-        if led_somewhere or item["type"] != "reasoning":
-            kept.append(item)
+            after = item
+        elif after.get("role") != "assistant" and not after["type"].endswith("_call"):
+            continue
+        kept.append(item)
     return kept[::-1]
 
 
@@ -160,16 +161,13 @@ def _tools(tools: Sequence[Tool | WebSearch | Opaque], profile: Profile) -> list
 
 
 def _tool(tool: Tool | WebSearch | Opaque, profile: Profile) -> Json:
-    match tool:
-        case WebSearch():
-            return search.write_tool(tool, profile)
-        case Opaque():
-            return tool.raw
-        case Tool(raw=dict(raw)):
-            if raw.get("defer_loading") and not tool.deferred:
-                del raw["defer_loading"]
-            name = tool.name.name if "name" in raw else None
-            return raw | present(name=name, description=tool.description, parameters=tool.schema)
+    if not isinstance(tool, Tool):
+        return search.write_tool(tool, profile) if isinstance(tool, WebSearch) else tool.raw
+    if (raw := tool.raw) is not None:
+        if raw.get("defer_loading") and not tool.deferred:
+            del raw["defer_loading"]
+        name = tool.name.name if "name" in raw else None
+        return raw | present(name=name, description=tool.description, parameters=tool.schema)
     declared = present(name=tool.name.name, description=tool.description)
     if tool.name.kind == "custom":
         grammar = tool.grammar and {"type": "grammar", "syntax": tool.grammar[0], "definition": tool.grammar[1]}
