@@ -5,6 +5,7 @@ thrown in at that point. Whatever it raises becomes the client's error, so nothi
 """
 
 import logging
+from functools import partial
 from math import inf
 
 from toolbridge.config.credentials import Keyring
@@ -25,7 +26,7 @@ class Exchange:
     def __init__(self, incoming: Incoming, router: Router, keyring: Keyring, keep_bodies: bool = False) -> None:
         self.incoming = incoming
         self.done = False
-        self._keyring = keyring
+        self.redact = partial(keyring.redact, also=incoming.credentials)
         self._settings = router.settings
         claimed = incoming.addressed is None or incoming.addressed[1] in router.hosts
         endpoint = endpoint_at(incoming.path) if claimed else None
@@ -95,9 +96,6 @@ class Exchange:
         self._steps.close()
         self.incoming.body = b""
         self._upstream.drop(cancel=True)
-
-    def redact(self, text: str) -> str:
-        return self._keyring.redact(text, self.incoming.credentials)
 
     def _advance(self, given: Input | Failure | None, now: float) -> list[Command]:
         try:

@@ -36,7 +36,7 @@ from toolbridge.model.errors import Code, Failure
 from toolbridge.model.limits import MAX_OUTPUT
 from toolbridge.protocols.errors import excerpt
 from toolbridge.proxy import record
-from toolbridge.proxy.messages import RESPONSE, like, read_headers
+from toolbridge.proxy.messages import RESPONSE, like, read_headers, write_headers
 from toolbridge.proxy.renewal import renew
 from toolbridge.proxy.state import State
 from toolbridge.proxy.upstream import Crash, Dial
@@ -215,7 +215,7 @@ class Driver:
             headers["transfer-encoding"] = "chunked"
         self._flow.response = like(
             RESPONSE,
-            headers,
+            write_headers(headers),
             http_version=request.data.http_version,
             status_code=order.status,
             reason=RESPONSES.get(order.status, "").encode(),
@@ -274,7 +274,7 @@ class Driver:
     def _let_go(self) -> layer.CommandGenerator[None]:
         """A stream refers to itself, so the flow's bodies would otherwise wait for the garbage collector."""
         self._gone = True
-        del self._stream.flow
+        del self._stream.flow, self._exchange
         yield DropStream(self._stream.stream_id)
 
 

@@ -43,7 +43,7 @@ def call(hook: commands.StartHook) -> layer.CommandGenerator[None]:
 
 
 async def dispatch(hook: commands.StartHook) -> None:
-    [about] = hook.args()
+    about = hook.flow if hasattr(hook, "flow") else hook.args()[0]
     registered = list(ctx.master.addons.lookup.values())
     await _tell(_listeners(hook.name, registered), about)
     if isinstance(about, flow.Flow):

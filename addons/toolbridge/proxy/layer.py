@@ -12,6 +12,7 @@ from mitmproxy.proxy.layers.http import GetHttpConnection, Http1Server, HttpLaye
 from mitmproxy.proxy.server import ConnectionHandler
 
 from toolbridge.proxy.claims import is_stranger
+from toolbridge.proxy.http1 import FromClient
 from toolbridge.proxy.messages import clone
 from toolbridge.proxy.sockets import SocketHandler
 from toolbridge.proxy.state import State
@@ -52,7 +53,9 @@ class BridgeLayer(HttpLayer):
         return self.connections[self.context.client]
 
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
-        if type(event) is events.DataReceived and type(child := self.connections.get(event.connection)) is Http1Server:
+        if type(event) is events.DataReceived and isinstance(
+            child := self.connections.get(event.connection), Http1Server
+        ):
             stream = self.streams.get(child.stream_id)
             if type(stream) is BridgeStream and stream.collect(child, event.data):
                 return
@@ -82,11 +85,18 @@ class BridgeLayer(HttpLayer):
         yield from self.event_to_child(stream, events.Start())
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
+        if type(event) is events.Start and self._speaks_http1():
+            client = self.connections.setdefault(self.context.client, FromClient(_fork(self.context)))
+            return self.event_to_child(client, event)
         if isinstance(event, events.Wakeup) and isinstance(event.command, Tick) and event.command.owner is self:
             return self._wake(event)
         if type(event) is Heard and (upstream := self._upstreams.get(event.connection)):
             return self.event_to_child(upstream, event)
         return super()._handle_event(event)  # type: ignore[no-any-return]
+
+    def _speaks_http1(self) -> bool:
+        """Upstream mode has more to do at the start, and is left to mitmproxy."""
+        return self.context.client.alpn in (None, b"", b"http/1.1") and self.mode is not HTTPMode.upstream
 
     def wake_by(self, deadline: float) -> layer.CommandGenerator[None]:
         now = time.monotonic()

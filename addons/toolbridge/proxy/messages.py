@@ -10,13 +10,12 @@ POST = http.Request.make("POST", "http://upstream/")
 RESPONSE = http.Response.make()
 
 
-def like[M: http.Message](template: M, headers: Headers, **fields: object) -> M:
+def like[M: http.Message](template: M, headers: http.Headers, **fields: object) -> M:
     """A new message. mitmproxy's constructors check types by raising, which is slow and traps the callers' frames,
     bodies and all, in a reference cycle."""
     message, data = clone(template), clone(template.data)
-    encoded = clone(data.headers)
-    encoded.fields = tuple((name.encode("latin-1"), value.encode("latin-1")) for name, value in headers.items())
-    vars(data).update(fields, headers=encoded, timestamp_start=time.time(), timestamp_end=None)
+    vars(data).update(headers=headers, content=None, timestamp_start=time.time(), timestamp_end=None)
+    vars(data).update(fields)
     message.data = data
     return message
 
@@ -33,6 +32,12 @@ def clone[T](original: T) -> T:
     cloned = object.__new__(type(original))
     vars(cloned).update(vars(original))
     return cloned
+
+
+def write_headers(headers: Headers) -> http.Headers:
+    written = clone(POST.headers)
+    written.fields = tuple([(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers.items()])
+    return written
 
 
 def read_headers(given: http.Headers) -> Headers:

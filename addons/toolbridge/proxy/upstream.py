@@ -21,7 +21,6 @@ from mitmproxy.proxy.layers import tls
 from mitmproxy.proxy.layers.http import (
     ErrorCode,
     GetHttpConnection,
-    Http1Client,
     HttpEvent,
     ReceiveHttp,
     ResponseEndOfMessage,
@@ -32,7 +31,8 @@ from mitmproxy.proxy.server import ConnectionHandler
 
 from toolbridge.exchange.commands import Headers
 from toolbridge.model.limits import MAX_REQUEST, MB
-from toolbridge.proxy.messages import POST, like
+from toolbridge.proxy.http1 import FromServer
+from toolbridge.proxy.messages import POST, like, write_headers
 
 _INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d\b")  # such as a CDN's 103, which mitmproxy takes for the reply
 _LONGEST_HEAD = MB
@@ -57,7 +57,7 @@ class Dial(GetHttpConnection):
         secure, host, port, authority, path = _split(url)
         super().__init__((host, port), secure, context.server.via)
         sent = {"host": authority, **headers, "content-length": str(len(body))}
-        self.request, self.body = like(POST, sent, path=path), body
+        self.request, self.body = like(POST, write_headers(sent), path=path), body
         self.fresh = False  # it needs a new connection or, once sent, it got one
         self.stream_id = stream_id
         self.caller = caller
@@ -120,7 +120,7 @@ class Dechunker:
         return body, error
 
 
-class UpstreamConnection(Http1Client):
+class UpstreamConnection(FromServer):
     def __init__(self, context: Context, socket: Server, handler: ConnectionHandler | None) -> None:
         super().__init__(context)
         self.socket = socket  # the TCP connection, which is the next proxy's in upstream mode
