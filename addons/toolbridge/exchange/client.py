@@ -56,7 +56,7 @@ class Client:
     def fail(self, failure: Failure) -> None:
         failure.message = self._redact(failure.message)
         failure.kind = failure.kind and self._redact(failure.kind)
-        failure.raw = failure.raw and loads(self._redact(dumps(failure.raw).decode()))
+        failure.raw = failure.raw and loads(self._redact(dumps(failure.raw).decode()).encode())
         report = self._report
         report.error, report.message = failure.code.name, str(failure)
         report.refused = failure.code.status < 500 and not failure.reported

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 import orjson
-from pydantic_core import from_json
+from jiter import from_json
 
 type Json = dict[str, Any]
 
@@ -16,17 +16,17 @@ _UNFINISHED = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|((?:\\ud[89ab]..)?(?:\\(
 _NOUNS = {str: "a string", int: "an integer", float: "a number", bool: "a boolean", list: "a list", dict: "an object"}
 
 
-def loads(text: bytes | bytearray | str) -> Any:
-    """Parse with pydantic's parser, which keeps the integers past 64 bits that orjson would round.
+def loads(data: bytes) -> Any:
+    """Parse with jiter, pydantic's parser, which keeps the integers past 64 bits that orjson would round.
 
     It refuses nesting past 200 levels. Lone surrogates, which Claude Code sends when it truncates text, become U+FFFD.
     """
     try:
-        return from_json(text, allow_inf_nan=False)
+        return from_json(data, allow_inf_nan=False)
     except ValueError as error:
         if "escape" not in str(error):
             raise
-    return from_json(_mended(text if isinstance(text, str) else text.decode()), allow_inf_nan=False)
+    return from_json(_mended(data.decode()).encode(), allow_inf_nan=False)
 
 
 def _mended(text: str) -> str:
@@ -74,7 +74,7 @@ def as_text(value: Any) -> str:
 def as_object(text: str) -> Json | None:
     """The object that `text` spells in full, if it does."""
     try:
-        value = loads(text)
+        value = loads(text.encode())
     except ValueError:
         return None
     return value if isinstance(value, dict) else None

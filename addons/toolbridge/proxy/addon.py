@@ -88,7 +88,7 @@ class Toolbridge:
         # A long history is thousands of short-lived objects, and a full collection stops every stream to look through
         # mitmproxy's modules.
         gc.freeze()
-        gc.set_threshold(10_000)
+        gc.set_threshold(20_000)
         # glibc keeps twice as much free memory as the largest block that it has seen freed. With less than a request
         # needs, each long history would fault its pages in again.
         bytes(8 * MB)

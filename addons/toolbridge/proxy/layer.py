@@ -53,32 +53,19 @@ class BridgeLayer(HttpLayer):
         return self.connections[self.context.client]
 
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
-        if type(event) is events.DataReceived and isinstance(
-            child := self.connections.get(event.connection), Http1Server
-        ):
-            stream = self.streams.get(child.stream_id)
-            if type(stream) is BridgeStream and stream.collect(child, event.data):
-                return
-        held: commands.SendData | None = None  # headers, a small body and its end leave as one packet
-        for command in super().handle_event(event):
-            if type(command) is commands.OpenConnection and (opener := self._opening.pop(command.connection, None)):
-                opener.open(command)
-                continue
-            write = command if type(command) is commands.SendData else None
-            if (
-                held
-                and write
-                and write.connection is held.connection
-                and len(held.data) + len(write.data) < _SMALL_WRITE
-            ):
-                held.data += write.data
-                continue
-            if held:
-                yield held
-            if not (held := write):
+        if type(event) is events.DataReceived and self._collect(event):
+            return
+        for command in _joining_writes(super().handle_event(event)):
+            if type(command) is commands.OpenConnection and command.connection in self._opening:
+                self._opening.pop(command.connection).open(command)
+            else:
                 yield command
-        if held:
-            yield held
+
+    def _collect(self, event: events.DataReceived) -> bool:
+        if not isinstance(child := self.connections.get(event.connection), Http1Server):
+            return False
+        stream = self.streams.get(child.stream_id)
+        return isinstance(stream, BridgeStream) and stream.collect(child, event.data)
 
     def make_stream(self, stream_id: int) -> layer.CommandGenerator[None]:
         stream = self.streams[stream_id] = BridgeStream(_fork(self.context), stream_id, self)
@@ -148,6 +135,22 @@ class BridgeLayer(HttpLayer):
                 self._outermost._opening[connection.socket] = SocketHandler(self.handler, connection, bare)
         call.connection, connection.call, call.fresh = connection, call, not connection.idle
         yield from self.event_to_child(connection.outermost, events.Start() if call.fresh else SendCall())
+
+
+def _joining_writes(steps: layer.CommandGenerator[None]) -> Iterator[commands.Command]:
+    """Headers, a small body and its end leave as one packet, and wake the peer once."""
+    held: commands.SendData | None = None
+    for command in steps:
+        write = command if type(command) is commands.SendData else None
+        if held and write and write.connection is held.connection and len(held.data) + len(write.data) < _SMALL_WRITE:
+            held.data += write.data
+            continue
+        if held:
+            yield held
+        if not (held := write):
+            yield command
+    if held:
+        yield held
 
 
 def _fork(context: Context) -> Context:
