@@ -49,7 +49,7 @@ class BridgeStream(HttpStream):
             self._claim.hide_credentials(request, headers)
             declared = headers.get("content-length", "")[:20]
             self._declared_size = int(declared) if declared.isdecimal() else 0
-        return event if not self._declared_size or event.replay_flow else replace(event, request=untrapped(request))
+        return replace(event, request=untrapped(request)) if self._claim and not event.replay_flow else event
 
     def _calling_hooks(self, steps: layer.CommandGenerator[None]) -> layer.CommandGenerator[None]:
         reply = None

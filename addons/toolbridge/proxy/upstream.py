@@ -189,10 +189,13 @@ class UpstreamConnection(FromServer):
                 yield ReceiveHttp(ResponseProtocolError(self.call.stream_id, error, ErrorCode.CONNECT_FAILED))
         if (call := self.call) and self.state == self.read_headers:
             call.caller.connected()
-            self.stream_id, self.request, self.request_done = call.stream_id, call.request, True
-            body, call.body = call.body, b""
-            yield commands.SendData(self.conn, http1.assemble_request_head(call.request))
-            yield commands.SendData(self.conn, body)
+            yield from self._write(call)
+            call.body = b""
+
+    def _write(self, call: Dial) -> layer.CommandGenerator[None]:
+        self.stream_id, self.request, self.request_done = call.stream_id, call.request, True
+        yield commands.SendData(self.conn, http1.assemble_request_head(call.request))
+        yield commands.SendData(self.conn, call.body)
 
     def read_headers(self, event: events.ConnectionEvent) -> layer.CommandGenerator[None]:
         while _INTERIM.match(bytes(self.buf)) and self.buf.maybe_extract_lines():
