@@ -21,6 +21,7 @@ PEERS = ["litellm", "ccr"]
 TARGETS = ["toolbridge", *PEERS, "mitmdump"]
 ENTRIES = {
     "base-url": "base URL",
+    "tls": "base URL, TLS to the upstream",
     "proxy-h1": "HTTPS_PROXY, TLS",
     "proxy-h2": "HTTPS_PROXY, TLS, HTTP/2",
     "mitmweb": "mitmweb",
@@ -41,8 +42,12 @@ class Setup:
         return self.upstream if self.target == "mitmdump" else self.client
 
     @property
-    def tls(self):
+    def tunnelled(self):
         return self.entry.startswith("proxy")
+
+    @property
+    def tls(self):
+        return self.tunnelled or self.entry == "tls"
 
     @property
     def pair(self):
@@ -69,16 +74,16 @@ def start(setup, protocols=()):
         command, env = _COMMANDS[setup.target](setup, home, origins, port, spare_ports)
         process = stack.enter_context(closing(Process(command, home, env)))
         listening, address, origin = process.await_port(port), f"http://127.0.0.1:{port}", origins[setup.upstream]
-        if setup.tls:
+        if setup.tunnelled:
             trust = ssl.create_default_context(cafile=home / "mitmproxy-ca-cert.pem")
             tunnel = Tunnelled(origin.replace("127.0.0.1", "localhost"), address, trust, setup.entry == "proxy-h2")
             yield Proxy(setup, process, listening, stack.enter_context(closing(tunnel)), None)
         else:
-            yield Proxy(setup, process, listening, Direct(address), Direct(origin))
+            yield Proxy(setup, process, listening, Direct(address), None if setup.tls else Direct(origin))
 
 
 def _toolbridge(setup, home, origins, port, spare_ports):
-    settings = 'intercept = ["localhost"]\n' if setup.tls else ""
+    settings = 'intercept = ["localhost"]\n' if setup.tunnelled else ""
     for name, origin in origins.items():
         settings += f'[upstreams.{name}]\nbase_url = "{origin}/v1"\napi_key_env = "UPSTREAM_KEY"\n'
         settings += route(f"{name}/{MODEL}", model=name)
