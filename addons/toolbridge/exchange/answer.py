@@ -123,7 +123,7 @@ class Answer:
             if client.streaming:
                 client.flush()
             raise
-        self._job.note(translation)  # reading the reply may have added to the notices
+        self._job.report.notices |= translation.request.notices  # reading the reply may have added to them
         usage = end.usage
         if end.early:  # the upstream's count would have come last
             texts = [part.text for part in self._said if isinstance(part, (Text, Reasoning))]

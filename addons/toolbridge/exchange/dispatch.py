@@ -37,9 +37,7 @@ class Dispatch:
 
     def screen(self, size: int) -> None:
         """Refuse what need not wait for the whole body, of which `size` bytes are known."""
-        if size > MAX_REQUEST:
-            fix = "Compact the conversation, or send fewer files."
-            raise Failure(Code.request_too_large, f"the request is larger than {MAX_REQUEST // MB} MB. {fix}")
+        _check_size(size)
         if not self._may_forward:
             self._admit()
 
@@ -102,7 +100,7 @@ class Dispatch:
         if self.router.settings.client_key_env:
             self.incoming.addressed = None  # its credential is the bridge's own key, which goes nowhere
         self.report.route = destination.route
-        job = Job(self.incoming, destination, self.client, self.upstream, self.report, data, body)
+        job = Job(self.incoming, destination, self.client, self.upstream, self.report, data, body, list(body))
         if serve is answer and destination.search and _is_for(destination.search, job):
             job.destination = Destination(destination.route, [destination.search], None)
         yield from self._try_targets(job, serve)
@@ -111,7 +109,7 @@ class Dispatch:
     def _parse(self) -> tuple[bytes, Json]:
         with MALFORMED_REQUEST:
             data = decompress(self.incoming.body, self.incoming.headers.get("content-encoding", ""), MAX_REQUEST)
-            self.screen(len(data))
+            _check_size(len(data))
             data = data.removeprefix(b"\xef\xbb\xbf")
             if not isinstance(body := loads(data), dict):
                 raise ValueError("the body must be a JSON object")
@@ -140,6 +138,12 @@ class Dispatch:
                     raise
                 report.passed_over.append(f"{target} failed with {failure.status} {failure.code.name}")
                 self.client.begin(None)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_REQUEST:
+        fix = "Compact the conversation, or send fewer files."
+        raise Failure(Code.request_too_large, f"the request is larger than {MAX_REQUEST // MB} MB. {fix}")
 
 
 def _is_for(searcher: Target, job: Job) -> bool:

@@ -30,7 +30,7 @@ def count_tokens(job: Job, target: Target) -> Steps[None]:
     job.note(translation)
     counter, body = translation.protocol.counter, translation.body
     if counter and target.profile.count_tokens:
-        sent = {key: body[key] for key in (job.body() if request.native else counter.fields) if key in body}
+        sent = {key: body[key] for key in (job.keys if request.native else counter.fields) if key in body}
         try:
             reply = yield from job.upstream.fetch(target, counter.path, sent, request.native)
             with MALFORMED_REPLY:
@@ -51,7 +51,7 @@ def compact(job: Job, target: Target) -> Steps[None]:
     if target.profile.compaction and target.profile.protocol == job.client.protocol.name:
         translation = translate(job.read(target.profile.protocol), target)
         job.note(translation)
-        sent = {key: translation.body[key] for key in job.body() if key in translation.body}
+        sent = {key: translation.body[key] for key in job.keys if key in translation.body}
         reply = yield from job.upstream.fetch(target, "/responses/compact", sent, native=True)
         job.client.headers = job.upstream.headers
     else:

@@ -23,6 +23,7 @@ class Job:
     report: Report
     data: bytes  # the body, decoded
     parsed: Json | None
+    keys: list[str]  # of the body, as it came
     searches: int = 0  # that the bridge has run. A fallback does not get `max_uses` afresh.
 
     def body(self) -> Json:

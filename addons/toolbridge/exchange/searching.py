@@ -9,10 +9,10 @@ from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Close, Event, Output
 from toolbridge.model.limits import MAX_ROUNDS
 from toolbridge.model.parts import Search, Text
-from toolbridge.model.profile import ProtocolName, Target
+from toolbridge.model.profile import Target
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import WEB_SEARCH, Choice, WebSearch
-from toolbridge.rules.search_reply import Budget, complete
+from toolbridge.rules.search_reply import complete
 
 _BRIEF = (
     "You are a search engine for another model. Search the web once for the query, then report what the pages say "
@@ -52,8 +52,6 @@ def find(job: Job, target: Target, rules: WebSearch, search: Search) -> Steps[No
 
 def _ask(job: Job, target: Target, rules: WebSearch, query: str) -> Steps[list[Output]]:
     profile = target.profile
-    # The bridge itself is the client here. Any other protocol's name keeps the reply from being relayed.
-    client: ProtocolName = "responses" if profile.protocol == "chat" else "chat"
     # The bridge counts the uses. Where the target takes a limit, each use is held to one search there as well.
     limit = 1 if rules.max_uses and profile.limits_search and profile.protocol != "chat" else None
     said: list[Output] = []
@@ -65,14 +63,12 @@ def _ask(job: Job, target: Target, rules: WebSearch, query: str) -> Steps[list[O
     for _ in range(MAX_ROUNDS):
         turns = [Turn("system", [Text(_BRIEF)]), Turn("user", [Text(query)])]
         tool = replace(rules, max_uses=limit, raw=None)
-        request = Request(client, profile.protocol, target.model, stream=True, turns=turns, tools=[tool])
+        request = Request("bridge", profile.protocol, target.model, stream=True, turns=turns, tools=[tool])
         if said:
             turns.append(Turn("assistant", list(said)))
         else:
             request.choice = Choice("required", WEB_SEARCH)
         translation = translate(request, target)
-        # Cutting the reply would lose the findings.
-        translation.plan.stages = [stage for stage in translation.plan.stages if not isinstance(stage, Budget)]
         head = yield from job.upstream.ask(translation)
         end = yield from job.upstream.listen(translation, head, take, lambda: None)
         if end.stop != "pause":

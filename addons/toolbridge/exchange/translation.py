@@ -1,11 +1,12 @@
 """One request, made ready for one target."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from toolbridge.config.upstreams import Upstream
 from toolbridge.model.errors import MALFORMED_REQUEST
 from toolbridge.model.json import Json
-from toolbridge.model.profile import Target
+from toolbridge.model.profile import Profile, ProtocolName, Target
 from toolbridge.model.request import Request
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.protocol import Protocol
@@ -35,9 +36,13 @@ def translate(request: Request, target: Target, searcher: Target | None = None, 
 
 def without_envelopes(body: Json, protocol: Protocol, model: str) -> Json:
     """A request as its own vendor can take it: without the envelopes, ids and search blocks that the bridge made."""
-    table = {"profile": protocol.name, "base_url": "https://unused.invalid", "compaction": True}
-    target = Target("", model, Upstream("", table).profile(model, {}))
+    target = Target("", model, _vendor(protocol.name))
     with MALFORMED_REQUEST:
         request = protocol.read_request(body, protocol.name)
         replay(request, target)
         return protocol.write_request(request, target)
+
+
+@cache
+def _vendor(protocol: ProtocolName) -> Profile:
+    return Upstream("", {"profile": protocol, "base_url": "https://unused.invalid", "compaction": True}).profile("", {})

@@ -37,7 +37,7 @@ class Upstream:
         """Pass each event of the reply to `take`, and call `flush` after each read."""
         framing = Framing(head.headers, translation.protocol.unfold)
         reader = translation.protocol.reader(translation.request)
-        reader.relaying = translation.plan.relay
+        reader.relaying, reader.amending = translation.plan.relay, translation.plan.holds_searches
         pipeline = Pipeline(translation.plan.stages, take)
         with MALFORMED_REPLY:
             while True:

@@ -108,6 +108,14 @@ class Search:
     raw: list[Json] | None = None
 
     @property
+    def urls(self) -> list[str]:
+        return [source.url for source in self.sources] + ([self.action["url"]] if "url" in self.action else [])
+
+    @property
+    def names_no_page(self) -> bool:
+        return bool(self.error) or not self.urls
+
+    @property
     def kind(self) -> Literal["search", "open_page", "find_in_page"]:
         if "pattern" in self.action:
             return "find_in_page"

@@ -30,7 +30,7 @@ class Format:
 class Request:
     """One client request, read for one upstream. The rules change it in place, so each attempt reads it afresh."""
 
-    client: ProtocolName
+    client: ProtocolName | Literal["bridge"]  # the bridge itself asks when it runs a search
     upstream: ProtocolName
     model: str
     stream: bool = False

@@ -16,6 +16,7 @@ class ReplyReader(ABC):
     def __init__(self, request: Request) -> None:
         self.request = request
         self.relaying = False  # whether Frame events are wanted
+        self.amending = False  # whether a closed search that names no page can still be corrected
         self.usage = Usage()
         self._events: list[Event] = []
         self._open: dict[Output, list[str]] = {}

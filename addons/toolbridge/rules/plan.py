@@ -32,6 +32,7 @@ class Plan:
     stages: list[Stage]
     relay: bool  # the upstream's own frames can go to the client
     delegated: WebSearch | None  # the search that the bridge runs for the model
+    holds_searches: bool  # one that names no page reaches the client only at the end
 
 
 def plan(request: Request, target: Target, searcher: Target | None = None, unwatched: bool = False) -> Plan:
@@ -58,9 +59,10 @@ def plan(request: Request, target: Target, searcher: Target | None = None, unwat
     if request.raw and not (relay or summarising):
         _check_rewritable(request.raw, request, "`search` on this route" if delegated else "`stop`")
 
+    holds_searches = request.client == "messages" and request.search is not None and not (relay or summarising)
     stages: list[Stage] = []
     if (search := request.search) and profile.protocol == "responses":
-        if search.max_uses:
+        if search.max_uses and request.client != "bridge":  # cutting its own search would lose the findings
             stages.append(Budget(search.max_uses))  # also behind `max_tool_calls`, which gateways may ignore
             request.stream |= not relay  # only a stream can be ended early
         if search.blocked_domains:
@@ -69,7 +71,7 @@ def plan(request: Request, target: Target, searcher: Target | None = None, unwat
         stages.append(compaction.Summarise(target))
     elif not relay:
         stages.append(restore)
-        if request.client == "messages" and request.search:
+        if holds_searches:
             stages.append(AwaitCitations(always=unwatched))
         if not request.native or request.client == "chat":  # Chat has no field of its own that always comes back
             stages.append(Seal(target))
@@ -77,7 +79,7 @@ def plan(request: Request, target: Target, searcher: Target | None = None, unwat
     if stops:
         stages.append(StopSequences(stops))
     request.stream |= profile.always_stream
-    return Plan(names, restore, stages, relay, delegated)
+    return Plan(names, restore, stages, relay, delegated, holds_searches)
 
 
 def _stops_to_enforce(request: Request, profile: Profile) -> list[str]:

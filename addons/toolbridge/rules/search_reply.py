@@ -59,9 +59,9 @@ class BlockList:
                     self._check(citation.url for citation in citations)
                 case Close(part=Search() as search):
                     self._searches.append(search)
-                    self._check(_urls(search))
+                    self._check(search.urls)
                 case End():  # the final response can add sources
-                    self._check(url for search in self._searches for url in _urls(search))
+                    self._check(url for search in self._searches for url in search.urls)
             yield event
 
     def _check(self, urls: Iterable[str]) -> None:
@@ -88,10 +88,10 @@ class AwaitCitations:
         for event in events:
             match event:
                 case Close(part=Search() as search):
-                    if self._always or self._held or search.error or not _urls(search):
+                    if self._always or self._held or search.names_no_page:
                         self._held.append(search)
                         continue
-                    self._shown.update(map(page, _urls(search)))
+                    self._shown.update(map(page, search.urls))
                 case Close(part=Text(citations=citations)):
                     self._citations += citations
                 case End():
@@ -106,7 +106,7 @@ def complete(searches: list[Search], citations: list[Citation], shown: Iterable[
     known = set(shown)
     succeeded = [search for search in searches if not search.error]
     for search in succeeded:
-        sources = search.sources or [Source(url) for url in _urls(search)]
+        sources = search.sources or [Source(url) for url in search.urls]
         titles = (cited[key].title if (key := page(source.url)) in cited else None for source in sources)
         search.sources = [
             source._replace(title=source.title or title) for source, title in zip(sources, titles, strict=True)
@@ -131,10 +131,6 @@ def cite_links(text: str, sources: list[Source]) -> tuple[Citation, ...]:
 def page(url: str) -> str:
     """OpenAI adds a tracking parameter to cited URLs, and not to sources."""
     return _TRACKING.sub("", url)
-
-
-def _urls(search: Search) -> list[str]:
-    return [source.url for source in search.sources] + ([search.action["url"]] if "url" in search.action else [])
 
 
 def _host(url: str) -> str:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pydantic_core import from_json
+from jiter import from_json
 
 from toolbridge.model.json import Json, as_object, dumps, need, objects, present
 
@@ -82,6 +82,6 @@ class MessagesFold:
 def _as_far_as_it_goes(text: str) -> Json:
     """What the SDK makes of the arguments of a call that `max_tokens` cut."""
     try:
-        return dict(from_json(text, allow_partial=True))
+        return dict(from_json(text.encode(), partial_mode=True))
     except (ValueError, TypeError):
         return {}

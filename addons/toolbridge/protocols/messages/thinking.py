@@ -22,10 +22,10 @@ def write(body: Json, request: Request, profile: Profile) -> Json | None:
     return thinking
 
 
-def refit(body: Json, request: Request, profile: Profile) -> None:
+def refit(body: Json, request: Request, profile: Profile, clamped: bool) -> None:
     """Change a Messages client's own `thinking` where this model, or a clamped `max_tokens`, rules it out."""
     own = body.get("thinking") or {}
-    too_long = "max_tokens" in request.notices and own.get("budget_tokens", -1) >= body["max_tokens"]
+    too_long = clamped and own.get("budget_tokens", -1) >= body["max_tokens"]
     if too_long or (own.get("type") == "adaptive" and profile.thinking == "budget"):
         del body["thinking"]
         body |= present(thinking=_budgeted(body, request))

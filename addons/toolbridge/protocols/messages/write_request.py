@@ -141,10 +141,11 @@ def _write_output(body: Json, request: Request, profile: Profile) -> None:
             raise Failure(Code.unsupported_field, "Messages has no `json_object` format. Give a `json_schema`.")
         schema = present(description=request.format.description) | request.format.schema
         config["format"] = {"type": "json_schema", "schema": schema}
+    clamped = request.max_tokens not in (None, body.get("max_tokens"))
     body |= present(output_config=config or None, max_tokens=request.max_tokens)
 
     if request.native:
-        thinking.refit(body, request, profile)
+        thinking.refit(body, request, profile, clamped)
         return
 
     body.setdefault("max_tokens", min(profile.max_output_tokens or _DEFAULT_MAX_TOKENS, _DEFAULT_MAX_TOKENS))

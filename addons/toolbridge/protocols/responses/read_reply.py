@@ -259,9 +259,7 @@ class ResponsesReader(ReplyReader):
         part = item.part if isinstance(item.part, Search) else None
         if part is None:
             part = item.part = self.open(Search(item.id or f"ws_{len(self._items.all)}"))
-        # A Messages client is not shown a search that names no page until the end, so a later state can correct it.
-        waits = self.request.client == "messages" and self.request.search
-        if self.is_open(part) or (waits and (part.error or not (part.sources or "url" in part.action))):
+        if self.is_open(part) or (self.amending and part.names_no_page):
             self.weigh(len(dumps(raw)))
             search.read_item(raw, part)
         if self.is_open(part) and raw.get("status") not in ("in_progress", "searching"):
