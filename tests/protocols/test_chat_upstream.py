@@ -163,7 +163,7 @@ def test_an_in_stream_failure_is_an_error_with_the_upstreams_message(heard, fail
     assert (reply.error, reply.stop) == ("It fell over.", None)
 
 
-@pytest.mark.parametrize("reason", ["error", "insufficient_system_resource"])
+@pytest.mark.parametrize("reason", ["error", "abort", "aborted", "network_error", "insufficient_system_resource"])
 def test_a_finish_reason_that_means_failure_is_an_error(heard, reason):
     assert reason in heard(SIX, chunk(reason), DONE).error
 
@@ -261,3 +261,13 @@ def test_reasoning_that_arrives_after_a_call_began_goes_back_with_that_call(hear
     [sent] = heard(SIX, DONE, body=next_turn(client, reply)).result.sent
     [message] = [message for message in sent.json["messages"] if message["role"] == "assistant"]
     assert (message["reasoning_content"], len(message["tool_calls"])) == ("Hm.", 1)
+
+
+@pytest.mark.parametrize(
+    ("own", "usual"),
+    [("model_length", "length"), ("model_context_window_exceeded", "length"), ("sensitive", "content_filter")],
+)
+def test_a_vendors_own_word_for_a_cut_reply_counts_as_the_usual_one(heard, own, usual):
+    stops = [heard(SIX, chunk(reason), DONE).stop for reason in (own, usual, "stop")]
+    assert stops[1] != stops[2]
+    assert stops[0] in (stops[1], own)  # a Chat client gets the word as it came

@@ -10,8 +10,14 @@ from toolbridge.protocols.chat.think import ThinkTags
 from toolbridge.protocols.errors import upstream_failure
 from toolbridge.protocols.reading import ReplyReader, read_openai_usage
 
-_STOPS: dict[object, Stop] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
-_BROKEN_OFF = ("error", "insufficient_system_resource")
+_STOPS: dict[object, Stop] = {
+    "length": "length",
+    "model_length": "length",
+    "model_context_window_exceeded": "length",
+    "content_filter": "refusal",
+    "sensitive": "refusal",
+}
+_BROKEN_OFF = ("error", "abort", "aborted", "network_error", "insufficient_system_resource")
 
 
 @dataclass(slots=True, eq=False)
