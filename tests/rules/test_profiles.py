@@ -118,3 +118,21 @@ def test_an_upstream_can_decline_cache_breakpoints_and_drop_block():
     sent = send("chat", request("chat", tools=["read"], reasoning_effort="high"), route).sent
 
     assert not any("cache_control" in each or "block_binding" in each for each in within(sent))
+
+
+@pytest.mark.parametrize(
+    ("profile", "model", "asked", "given"),
+    [
+        ("openai", "gpt-5.5-pro", "low", "medium"),
+        ("openai", "gpt-5.5", "max", "xhigh"),
+        ("openai", "gpt-5.6", "max", "max"),
+        ("deepseek", "deepseek-flash", "none", "none"),
+        ("mistral", "mistral-small-latest", "low", "high"),
+        ("xai", "grok-4.5", "xhigh", "high"),
+        ("xai", "grok-3", "high", None),
+    ],
+)
+def test_each_model_gets_an_effort_that_it_takes(profile, model, asked, given):
+    outcome = send("chat", request("chat", reasoning_effort=asked), Route(profile, model=model))
+
+    assert spelling.effort_of(outcome.sent) == given
