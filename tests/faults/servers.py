@@ -3,6 +3,7 @@
 import select
 import socket
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 from http.client import parse_headers
@@ -10,7 +11,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 from tests.support import wire
 from tests.support.script import Text
-from tests.support.upstream import Close, Response
+from tests.support.upstream import Close, Pause, Response
 
 OPENING = "First words."  # exactly one fragment of a scripted stream
 WHOLE = f"{OPENING} And then the rest."
@@ -71,11 +72,20 @@ class Early(list):
 class RawUpstream(_Server):
     """Each answer is an iterable of writes, HTTP's own framing included. `Close()` among them hangs up."""
 
-    def __init__(self, listening=True):
+    def __init__(self, listening=True, tls=None):
+        self.tls = tls
         self.answers = deque()
         self.peers = []  # the port that each request came from
         self.closed = set()  # those that have hung up
         super().__init__(_Raw, listening)
+        if tls:
+            self.base_url = self.base_url.replace("http", "https")
+
+    def get_request(self):
+        connection, peer = super().get_request()
+        if self.tls:
+            connection = self.tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
+        return connection, peer
 
 
 class _Raw(StreamRequestHandler):
@@ -90,8 +100,14 @@ class _Raw(StreamRequestHandler):
                 self.server.peers.append(self.client_address[1])
                 for write in answer:
                     if isinstance(write, Close):
+                        if self.server.tls:  # its close_notify, with no wait for the answer
+                            self.connection.setblocking(False)
+                            self.connection.unwrap()
                         return
-                    self.wfile.write(write)
+                    if isinstance(write, Pause):
+                        time.sleep(write.until)
+                    else:
+                        self.wfile.write(write)
                 self.rfile.read(unread)
         self.server.closed.add(self.client_address[1])
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.faults.client import PAIRS, PATIENCE, SEARCH, Reply, ask, connect, receive, send
-from tests.faults.multiplexed import Multiplexed
+from tests.faults.multiplexed import INTERCEPT, Multiplexed
 from tests.faults.servers import CHUNKED, OPENING, WHOLE, RawUpstream, chunked, halves, interrupted
 from tests.support import requests, wire
 from tests.support.bridge import eventually, route, upstream_table
@@ -186,3 +186,17 @@ def test_clients_that_give_up_at_any_moment_leave_no_socket_open(gateway, upstre
     assert ask(gateway, "messages", "chat").answer == WHOLE
     process = psutil.Process(gateway.process.pid)
     assert eventually(lambda: len(process.net_connections()) == 1, PATIENCE), process.net_connections()
+
+
+def test_a_tls_upstream_that_closes_with_its_last_bytes_leaves_no_socket_open(start_bridge, authority):
+    with RawUpstream(tls=authority.server_context()) as closing:
+        trust = {"ssl_verify_upstream_trusted_ca": authority.certificate}
+        bridge = start_bridge(INTERCEPT + upstream_table("chat", closing) + route("chat"), options=trust)
+        before, after = halves("chat")
+        closing.answers += [[CHUNKED + chunked(before, end=b""), Pause(0.005), chunked(after), Close()]] * 80
+        with Multiplexed(bridge, authority) as client:
+            for _ in range(10):
+                streams = [client.send("messages", "any") for _ in range(8)]
+                assert [client.receive(stream).answer for stream in streams] == [WHOLE] * 8
+        process = psutil.Process(bridge.process.pid)
+        assert eventually(lambda: len(process.net_connections()) == 1, PATIENCE), process.net_connections()

@@ -23,12 +23,12 @@ def replace(owner, **stock):
         setattr(owner, name, value)
 
 
-replace(sockets, Tap=lambda *_: None)
+replace(sockets, Tap=lambda handler, io, stock, client: stock)
 replace(sockets.SocketHandler, handle_hook=ProxyConnectionHandler.handle_hook)
 replace(http1, _read_head=lambda *_: None)
 replace(layer, _joining_writes=iter, _fork=lambda context: context.fork())
 replace(layer.BridgeLayer, _speaks_http1=lambda _: False, _collect=lambda *_: False)
-replace(stream, untrapped=http.Request.copy)
+replace(stream, detached=http.Request.copy)
 replace(stream.BridgeStream, _calling_hooks=lambda _, steps: steps)
 replace(upstream.UpstreamConnection, read_body=layers.Http1Client.read_body, _write=send)
 replace(driver.Driver, _to_client=to_client)

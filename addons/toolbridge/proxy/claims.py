@@ -14,7 +14,7 @@ from toolbridge.config.credentials import REDACTED, is_secret
 from toolbridge.config.routing import Router
 from toolbridge.exchange.commands import Headers, Incoming
 from toolbridge.exchange.endpoints import endpoint_at
-from toolbridge.proxy.messages import read_headers
+from toolbridge.proxy.http_objects import read_headers
 
 
 def is_stranger(client: Client) -> bool:

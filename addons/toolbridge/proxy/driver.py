@@ -36,7 +36,7 @@ from toolbridge.model.errors import Code, Failure
 from toolbridge.model.limits import MAX_OUTPUT
 from toolbridge.protocols.errors import excerpt
 from toolbridge.proxy import record
-from toolbridge.proxy.messages import RESPONSE, like, read_headers, write_headers
+from toolbridge.proxy.http_objects import RESPONSE, new_message, read_headers, write_headers
 from toolbridge.proxy.renewal import renew
 from toolbridge.proxy.state import State
 from toolbridge.proxy.upstream import Crash, Dial
@@ -120,10 +120,10 @@ class Driver:
 
     def _receive(self, given: Input, call: Dial, now: float) -> layer.CommandGenerator[None]:
         unanswered, self._unanswered = self._unanswered, None
-        if unanswered and isinstance(given, Closed) and not call.fresh:
+        if unanswered and isinstance(given, Closed) and call.reused:
             # The upstream closed an idle connection just as it was reused, and never saw the request.
             yield from self._drop_upstream(cancel=True)
-            yield from self._send_upstream(replace(unanswered, renew=False), fresh=True)
+            yield from self._send_upstream(replace(unanswered, renew=False), may_reuse=False)
             yield from self._perform([])  # which sets the timer
         else:
             yield from self._perform(self._exchange.receive(given, now))
@@ -160,7 +160,7 @@ class Driver:
 
     # Toward the upstream
 
-    def _send_upstream(self, order: SendUpstream, fresh: bool = False) -> layer.CommandGenerator[None]:
+    def _send_upstream(self, order: SendUpstream, may_reuse: bool = True) -> layer.CommandGenerator[None]:
         client = self._host.client_layer
         if isinstance(client, Http2Server) and client.is_closed(self._stream.stream_id):
             # mitmproxy does not report a reset that came in the same read as the end of the request.
@@ -176,7 +176,7 @@ class Driver:
         self._login_token = credential.login_token
         call_id, headers = next(self._host.call_ids), order.headers | credential.headers
         self._call = Dial(order.url, headers, order.body, self._stream.context, call_id, self)
-        self._call.fresh, self._unanswered = fresh, order
+        self._call.may_reuse, self._unanswered = may_reuse, order
         self._host.streams[call_id] = self._stream
         self._exchange.connecting(time.monotonic())
         yield self._call
@@ -213,7 +213,7 @@ class Driver:
             headers["content-length"] = str(len(order.body))
         elif self._chunked:
             headers["transfer-encoding"] = "chunked"
-        self._flow.response = like(
+        self._flow.response = new_message(
             RESPONSE,
             write_headers(headers),
             http_version=request.data.http_version,

@@ -13,7 +13,7 @@ from mitmproxy.proxy.server import ConnectionHandler
 
 from toolbridge.proxy.claims import is_stranger
 from toolbridge.proxy.http1 import FromClient
-from toolbridge.proxy.messages import clone
+from toolbridge.proxy.http_objects import clone
 from toolbridge.proxy.sockets import SocketHandler
 from toolbridge.proxy.state import State
 from toolbridge.proxy.stream import BridgeStream
@@ -42,8 +42,6 @@ class BridgeLayer(HttpLayer):
         self.active: set[HttpStream] = set()
         self.call_ids: Iterator[int] = count(-1, -1)  # the stream ids of upstream requests. A client's are positive.
         self._upstreams: dict[Connection, UpstreamConnection] = {}  # by socket
-        # Inside a CONNECT tunnel there are two of these layers, and both must see a socket open before it does.
-        self._outermost = next(each for each in context.layers if isinstance(each, BridgeLayer))
         self._opening: dict[Connection, SocketHandler] = {}
         self._tick: Tick | None = None
         self._tick_at = inf
@@ -126,15 +124,21 @@ class BridgeLayer(HttpLayer):
             self.connections.pop(gone.conn, None)
             self.connections.pop(gone.socket, None)
         reusable = (each for each in self._upstreams.values() if each.idle and call.connection_spec_matches(each.conn))
-        connection = None if call.fresh else next(reusable, None)
-        if connection is None:
-            connection = UpstreamConnection.stack(call, _fork(self.context), self.handler)
-            self.connections[connection.conn], self._upstreams[connection.socket] = connection.outermost, connection
-            if self.handler:
-                bare = self.context.layers[1] is self  # directly under the proxy mode's layer
-                self._outermost._opening[connection.socket] = SocketHandler(self.handler, connection, bare)
-        call.connection, connection.call, call.fresh = connection, call, not connection.idle
-        yield from self.event_to_child(connection.outermost, events.Start() if call.fresh else SendCall())
+        connection = next(reusable, None) if call.may_reuse else None
+        call.reused = connection is not None
+        call.connection = connection = connection or self._new_connection(call)
+        connection.call = call
+        yield from self.event_to_child(connection.entrance, SendCall() if call.reused else events.Start())
+
+    def _new_connection(self, call: Dial) -> UpstreamConnection:
+        connection = UpstreamConnection.stack(call, _fork(self.context), self.handler)
+        self.connections[connection.conn], self._upstreams[connection.socket] = connection.entrance, connection
+        # Inside a CONNECT tunnel there are two HTTP layers, and both must learn of a socket. So the outer one opens it.
+        outer = next(each for each in self.context.layers if isinstance(each, HttpLayer))
+        if self.handler and isinstance(outer, BridgeLayer):
+            bare = self.context.layers[1] is self  # directly under the proxy mode's layer
+            outer._opening[connection.socket] = SocketHandler(self.handler, connection, bare)
+        return connection
 
 
 def _joining_writes(steps: layer.CommandGenerator[None]) -> Iterator[commands.Command]:

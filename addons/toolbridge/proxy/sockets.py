@@ -21,10 +21,10 @@ from toolbridge.proxy.upstream import Heard, UpstreamConnection
 class SocketHandler(ProxyConnectionHandler):
     """Runs one upstream socket. It shares the layers and sockets of the client's handler, which it leaves as it is."""
 
-    def __init__(self, clients: ConnectionHandler, upstream: UpstreamConnection, bare: bool) -> None:
-        vars(self).update(vars(clients))
+    def __init__(self, client_handler: ConnectionHandler, upstream: UpstreamConnection, bare: bool) -> None:
+        vars(self).update(vars(client_handler))
         # Its own count. mitmproxy's five to a host for each client would stall Codex's sub-agents.
-        self.max_conns = defaultdict(clients.max_conns.default_factory)
+        self.max_conns = defaultdict(client_handler.max_conns.default_factory)
         self.upstream = upstream
         self.bare = bare  # the client has no TLS and no tunnel, so bytes for it need no further layer
 
@@ -37,38 +37,52 @@ class SocketHandler(ProxyConnectionHandler):
 
     async def handle_connection(self, connection: Connection) -> None:
         io, client = self.transports[connection], self.transports.get(self.client)
-        if connection is self.upstream.socket and client and isinstance(client.writer, asyncio.StreamWriter):
-            Tap(self, io, client.writer.transport)
-        await super().handle_connection(connection)
+        if connection is not self.upstream.socket:  # an unbridged request's, which began in this handler's turn
+            return await super().handle_connection(connection)
+        transport = cast(asyncio.StreamWriter, io.writer).transport
+        if client and isinstance(client.writer, asyncio.StreamWriter):
+            transport.set_protocol(Tap(self, io, transport.get_protocol(), client.writer.transport))
+        try:
+            await super().handle_connection(connection)
+        finally:  # mitmproxy skips this if the socket is closed while it waits for the layers
+            transport.close()
+            self.transports.pop(connection, None)
 
 
 class Tap(asyncio.Protocol):
-    """Puts itself between a socket and its stream reader."""
+    """Stands between a socket and the stream reader that mitmproxy gave it."""
 
-    def __init__(self, handler: SocketHandler, io: ConnectionIO, client: asyncio.WriteTransport) -> None:
-        transport = cast(asyncio.StreamWriter, io.writer).transport
-        self._stock = cast(asyncio.Protocol, transport.get_protocol())
+    def __init__(
+        self, handler: SocketHandler, io: ConnectionIO, stock: asyncio.BaseProtocol, client: asyncio.WriteTransport
+    ) -> None:
         self._handler, self._reader, self._client = handler, io.reader, client
-        transport.set_protocol(self)
+        self._stock = cast(asyncio.Protocol, stock)
 
     def data_received(self, data: bytes) -> None:
-        handler, client, upstream = self._handler, self._client, self._handler.upstream
-        # asyncio has no public way to ask whether a reader is waited on, or a lock is waited for.
+        if not self._is_clear():
+            self._stock.data_received(data)
+        elif event := self._hear(data):
+            asyncio.Task(self._handler.server_event(event), loop=asyncio.get_running_loop(), eager_start=True)
+
+    def _is_clear(self) -> bool:
+        """Nothing waits in the reader, for the layers or for the client. asyncio keeps the first two private."""
         reading = getattr(self._reader, "_waiter", None)
-        queued = not reading or reading.done() or getattr(handler._server_event_lock, "_waiters", True)
-        if queued or client.get_write_buffer_size() or client.is_closing():
-            return self._stock.data_received(data)
-        event: events.Event = events.DataReceived(upstream.socket, data)
-        if upstream.streaming:
-            match list(upstream.outermost.handle_event(event)):
-                case []:
-                    return None
-                case [commands.SendData() as write] if write.connection is handler.client and handler.bare:
-                    return client.write(write.data)
-                case rest:
-                    event = Heard(upstream.socket, rest)
-        asyncio.Task(handler.server_event(event), loop=asyncio.get_running_loop(), eager_start=True)  # ends at once
-        return None
+        if not reading or reading.done() or getattr(self._handler._server_event_lock, "_waiters", True):
+            return False
+        return not (self._client.get_write_buffer_size() or self._client.is_closing())
+
+    def _hear(self, data: bytes) -> events.Event | None:
+        """What is left for the client's layers. Most reads of a stream come to one write, and leave nothing."""
+        handler, upstream = self._handler, self._handler.upstream
+        event = events.DataReceived(upstream.socket, data)
+        if not upstream.streaming:
+            return event
+        rest = list(upstream.entrance.handle_event(event))
+        write = rest[0] if len(rest) == 1 and handler.bare else None
+        if type(write) is commands.SendData and write.connection is handler.client:
+            self._client.write(write.data)
+            return None
+        return Heard(upstream.socket, rest) if rest else None
 
     def eof_received(self) -> bool | None:
         return self._stock.eof_received()

@@ -32,7 +32,7 @@ from mitmproxy.proxy.server import ConnectionHandler
 from toolbridge.exchange.commands import Headers
 from toolbridge.model.limits import MAX_REQUEST, MB
 from toolbridge.proxy.http1 import FromServer
-from toolbridge.proxy.messages import POST, like, write_headers
+from toolbridge.proxy.http_objects import POST, new_message, write_headers
 
 _INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d\b")  # such as a CDN's 103, which mitmproxy takes for the reply
 _LONGEST_HEAD = MB
@@ -57,8 +57,9 @@ class Dial(GetHttpConnection):
         secure, host, port, authority, path = _split(url)
         super().__init__((host, port), secure, context.server.via)
         sent = {"host": authority, **headers, "content-length": str(len(body))}
-        self.request, self.body = like(POST, write_headers(sent), path=path), body
-        self.fresh = False  # it needs a new connection or, once sent, it got one
+        self.request, self.body = new_message(POST, write_headers(sent), path=path), body
+        self.may_reuse = True
+        self.reused = False  # it went over an idle connection
         self.stream_id = stream_id
         self.caller = caller
         self.connection: UpstreamConnection | None = None
@@ -124,11 +125,10 @@ class UpstreamConnection(FromServer):
     def __init__(self, context: Context, socket: Server, handler: ConnectionHandler | None) -> None:
         super().__init__(context)
         self.socket = socket  # the TCP connection, which is the next proxy's in upstream mode
-        self.outermost: layer.Layer = self  # of the layers that this one is inside: TLS, and the next proxy's tunnel
-        self.streaming = False  # it is reading a chunked body
+        self.entrance: layer.Layer = self  # where its events go in: at TLS or the next proxy's tunnel, if it has one
         self._handler = handler
         self.call: Dial | None = None  # while someone waits for the reply
-        self._dechunker: Dechunker
+        self.streaming: Dechunker | None = None  # while it reads a chunked body
 
     @classmethod
     def stack(cls, call: Dial, context: Context, handler: ConnectionHandler | None) -> "UpstreamConnection":
@@ -140,7 +140,7 @@ class UpstreamConnection(FromServer):
             stack /= tls.ServerTLSLayer(context)
         connection = cls(context, socket, handler)
         stack /= connection
-        connection.outermost = stack[0]
+        connection.entrance = stack[0]
         return connection
 
     @property
@@ -168,7 +168,7 @@ class UpstreamConnection(FromServer):
 
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
         if self.streaming and type(event) is events.DataReceived:
-            return self._read_chunks(event.data)
+            return self._read_chunks(self.streaming, event.data)
         if type(event) is Heard:
             return (command for command in event.rest)
         return super().handle_event(event)
@@ -206,27 +206,27 @@ class UpstreamConnection(FromServer):
             yield from super().read_headers(event)
 
     def _break_off(self, reason: str) -> layer.CommandGenerator[None]:
-        self.state, self.streaming = self.done, False
+        self.state, self.streaming = self.done, None
         yield commands.CloseConnection(self.conn)
         yield ReceiveHttp(ResponseProtocolError(self.stream_id or 0, reason, ErrorCode.GENERIC_SERVER_ERROR))
 
     def read_body(self, event: events.Event) -> layer.CommandGenerator[None]:
         if isinstance(self.body_reader, ChunkedReader) and isinstance(event, events.DataReceived):
-            self.streaming, self._dechunker = True, Dechunker()
-            return self._read_chunks(self.buf.maybe_extract_at_most(len(self.buf)) or b"")
+            self.streaming = Dechunker()
+            return self._read_chunks(self.streaming, self.buf.maybe_extract_at_most(len(self.buf)) or b"")
         return super().read_body(event)
 
-    def _read_chunks(self, data: bytes | bytearray) -> layer.CommandGenerator[None]:
+    def _read_chunks(self, dechunker: Dechunker, data: bytes | bytearray) -> layer.CommandGenerator[None]:
         assert self.stream_id is not None
         try:
-            body, error = self._dechunker.feed(data)
+            body, error = dechunker.feed(data)
             taken = self.call.caller.take(self.stream_id, body) if body and self.call else []
         except Exception as bug:
             taken, error = [ReceiveHttp(Crash(self.stream_id, bug))], "a bug in toolbridge"
         yield from taken
         if error:
             yield from self._break_off(error)
-        elif self._dechunker.complete:
-            self.streaming = False
+        elif dechunker.complete:
+            self.streaming = None
             yield ReceiveHttp(ResponseEndOfMessage(self.stream_id))
             yield from self.mark_done(response=True)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from jiter import from_json
 from mitmproxy import contentviews, ctx, http
 from mitmproxy.addonmanager import Loader
-from pydantic_core import from_json
 
 from toolbridge.exchange.endpoints import endpoint_at
 from toolbridge.exchange.report import MAX_KEPT
@@ -70,7 +70,11 @@ class Folded(contentviews.Contentview):
         if frames := _frames(data, protocol):
             return note | self.stream(frames, protocol)
         with suppress(*_BROKEN):
-            return {"note": "the JSON is cut short", **note, **from_json(text, allow_partial="trailing-strings")}
+            return {
+                "note": "the JSON is cut short",
+                **note,
+                **from_json(text.encode(), partial_mode="trailing-strings"),
+            }
         return {"note": "neither JSON nor events", "text": text} if text else {"note": "empty, or not kept"}
 
     def stream(self, frames: list[Json], protocol: ProtocolName) -> Json:

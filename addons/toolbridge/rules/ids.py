@@ -24,11 +24,10 @@ def fit_ids(request: Request, profile: Profile) -> set[str]:
 
     # In nearly every history each id is fine as it is, and that can be seen at a third of the cost.
     ids = [part.id for part in parts if type(part) is Call]
-    valid = not pattern and max(map(len, ids), default=0) <= longest and all(map(is_valid, ids))
-    if valid and len(used := {*ids, *[part.call_id for part in parts if type(part) is Result]}) == len(ids) == len(
-        {*ids}
-    ):
-        return used
+    own = set(ids)
+    paired = len(own) == len(ids) and own.issuperset([part.call_id for part in parts if type(part) is Result])
+    if paired and not pattern and max(map(len, ids), default=0) <= longest and all(map(is_valid, ids)):
+        return own
 
     def fit(call_id: str) -> str:
         if call_id not in taken and len(call_id) <= longest and is_valid(call_id):

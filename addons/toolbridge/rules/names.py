@@ -81,8 +81,9 @@ class Names:
     def _grant(self, tool: ToolName, wish: ToolName) -> ToolName:
         if wish.kind == "tool_search":
             return wish  # nameless on the wire
-        wire, attempt = wish, 0
-        while wire[:2] in self._taken or (wire is wish and wish is not tool and not self._is_valid(wish.name)):
+        usable = wish is tool or self._is_valid(wish.name)
+        wire, attempt = (wish, 0) if usable else (self._suffixed(tool, wish, 0), 1)
+        while wire[:2] in self._taken:
             wire, attempt = self._suffixed(tool, wish, attempt), attempt + 1
         self._taken.add(wire[:2])
         return wire

@@ -10,7 +10,7 @@ POST = http.Request.make("POST", "http://upstream/")
 RESPONSE = http.Response.make()
 
 
-def like[M: http.Message](template: M, headers: http.Headers, **fields: object) -> M:
+def new_message[M: http.Message](template: M, headers: http.Headers, **fields: object) -> M:
     """A new message. mitmproxy's constructors check types by raising, which is slow and traps the callers' frames,
     bodies and all, in a reference cycle."""
     message, data = clone(template), clone(template.data)
@@ -20,7 +20,7 @@ def like[M: http.Message](template: M, headers: http.Headers, **fields: object) 
     return message
 
 
-def untrapped(request: http.Request) -> http.Request:
+def detached(request: http.Request) -> http.Request:
     """A copy that is in no such cycle. The body that it gets is then freed with its flow."""
     request, data = clone(request), clone(request.data)
     request.data = data
