@@ -10,7 +10,7 @@ from tests.benchmarks.targets import PEERS, TARGETS, Setup
 from tests.benchmarks.workloads import WORKLOADS
 
 PAIRS = [("messages", "responses"), ("responses", "chat")]
-ROUNDS, STARTS = 5, 3
+ROUNDS = 5
 NAMES = {"toolbridge": "toolbridge", "litellm": "LiteLLM", "ccr": "claude-code-router", "mitmdump": "bare mitmdump"}
 
 
@@ -46,7 +46,7 @@ def run(options):
     rows = [row for row in ROWS if not options.workloads or row.workload in options.workloads]
     workloads = list(dict.fromkeys(row.workload for row in rows if row.workload in WORKLOADS))
     rounds = options.rounds or ROUNDS
-    starts = min(STARTS, rounds) if any(row.workload == "start-up" for row in rows) else 1
+    starts = rounds if any(row.workload == "start-up" for row in rows) else 1
 
     report = Report("Beside other bridges", axis="toolbridge's cost over the best peer's")
     for pair in options.pairs or PAIRS:

@@ -1,7 +1,6 @@
 """The addon: its options, who may connect, and putting the bridge's layer on each connection."""
 
 import asyncio
-import gc
 import logging
 from collections.abc import Awaitable
 from math import inf
@@ -17,8 +16,7 @@ from toolbridge.config.settings import BadSetting
 from toolbridge.exchange.endpoints import endpoint_at
 from toolbridge.exchange.report import keep
 from toolbridge.model.errors import Failure
-from toolbridge.model.limits import MB
-from toolbridge.proxy import logs, record, replay
+from toolbridge.proxy import logs, memory, record, replay
 from toolbridge.proxy.claims import is_stranger
 from toolbridge.proxy.hooks import WATCH_INTERVAL, Waiter
 from toolbridge.proxy.layer import BridgeLayer
@@ -85,13 +83,7 @@ class Toolbridge:
     def running(self) -> None:
         self._running = True
         self.configure(set())  # every script has loaded by now
-        # A long history is thousands of short-lived objects, and a full collection stops every stream to look through
-        # mitmproxy's modules.
-        gc.freeze()
-        gc.set_threshold(20_000)
-        # glibc keeps twice as much free memory as the largest block that it has seen freed. With less than a request
-        # needs, each long history would fault its pages in again.
-        bytes(8 * MB)
+        memory.tune()
 
     def done(self) -> Awaitable[None] | None:
         """A reloaded script is told this too, from code that cannot wait."""
