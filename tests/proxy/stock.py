@@ -26,7 +26,7 @@ def replace(owner, **stock):
 replace(sockets, Tap=lambda handler, io, stock, client: stock)
 replace(sockets.SocketHandler, handle_hook=ProxyConnectionHandler.handle_hook)
 replace(http1, _read_head=lambda *_: None)
-replace(layer, _joining_writes=iter, _fork=lambda context: context.fork())
+replace(layer, _joining_writes=lambda steps, client: steps, _fork=lambda context: context.fork())
 replace(layer.BridgeLayer, _speaks_http1=lambda _: False, _collect=lambda *_: False)
 replace(stream, detached=http.Request.copy)
 replace(stream.BridgeStream, _calling_hooks=lambda _, steps: steps)

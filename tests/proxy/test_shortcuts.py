@@ -18,6 +18,7 @@ from tests.support.bridge import Bridge, eventually, route, upstream_table
 from tests.support.script import Call, Reasoning, Text
 from tests.support.upstream import Pause, Response, Upstream
 from toolbridge.proxy.http1 import FromClient, FromServer
+from toolbridge.proxy.http_objects import QuickHeaders
 
 # Each part is one delta, so the bytes do not depend on which events share a read.
 SCRIPT = [Reasoning("Hmm."), Text("Héllo."), Call("read", {})]
@@ -123,3 +124,16 @@ def test_the_bridges_head_reader_agrees_with_mitmproxys_own(ours, stock, first, 
     cut = data.draw(st.just(0) | st.integers(0, len(whole)))
     reads = list(filter(None, [whole[:cut], whole[cut:]]))
     assert outcome(ours, reads) == outcome(stock, reads)
+
+
+NAMES = st.sampled_from([b"Host", b"host", b"X-A", b"\xff"])
+
+
+@given(fields=st.lists(st.tuples(NAMES, st.binary(max_size=3))), name=NAMES, as_text=st.booleans())
+def test_the_bridges_headers_answer_as_mitmproxys_own(fields, name, as_text):
+    name = name.decode(errors="surrogateescape") if as_text else name
+    ours, stock = (
+        (headers.get_all(name), headers.get(name, 0), name in headers, dict(headers), headers.copy())
+        for headers in (QuickHeaders(fields), http.Headers(fields))
+    )
+    assert ours == stock

@@ -12,7 +12,7 @@ from mitmproxy.proxy import events, layer
 from mitmproxy.proxy.layers.http import Http1Client, Http1Server, ReceiveHttp, RequestHeaders, ResponseHeaders
 from mitmproxy.proxy.layers.http._http1 import Http1Connection, make_body_reader
 
-from toolbridge.proxy.http_objects import POST, RESPONSE, new_message
+from toolbridge.proxy.http_objects import POST, RESPONSE, QuickHeaders, new_message
 
 _REQUEST_LINE = ("host", "port", "method", "scheme", "authority", "path", "http_version")
 _STATUS_LINE = ("http_version", "status_code", "reason")
@@ -26,7 +26,7 @@ class FromClient(Http1Server):
 
     def _parse(self, line: bytes, lines: list[bytes]) -> _Head:
         fields = zip(_REQUEST_LINE, read._read_request_line(line), strict=True)
-        request = new_message(POST, read._read_headers(lines), **dict(fields))
+        request = new_message(POST, QuickHeaders(read._read_headers(lines).fields), **dict(fields))
         size, self.request = expected_http_body_size(request), request
         return RequestHeaders(self.stream_id, request, size == 0), size
 
@@ -39,7 +39,7 @@ class FromServer(Http1Client):
         if self.request is None or self.stream_id is None:
             raise ValueError("nothing was asked")
         fields = zip(_STATUS_LINE, read._read_response_line(line), strict=True)
-        response = new_message(RESPONSE, read._read_headers(lines), **dict(fields))
+        response = new_message(RESPONSE, QuickHeaders(read._read_headers(lines).fields), **dict(fields))
         size, self.response = expected_http_body_size(self.request, response), response
         return ResponseHeaders(self.stream_id, response, size == 0), size
 

@@ -1,10 +1,30 @@
 """HTTP messages, between mitmproxy's form and the exchange's. Latin-1 takes a header's bytes there and back."""
 
 import time
+from collections.abc import Iterable
+from typing import Any
 
 from mitmproxy import http
 
 from toolbridge.exchange.commands import Headers
+
+
+class QuickHeaders(http.Headers):
+    """mitmproxy and its addons look up some twenty headers in a request, and its class makes a call for each field."""
+
+    def __init__(self, fields: Iterable[tuple[bytes, bytes]] = ()) -> None:
+        self.fields = tuple(fields)
+
+    def get_all(self, name: str | bytes) -> list[str]:
+        wanted = (name.encode("utf-8", "surrogateescape") if isinstance(name, str) else name).lower()
+        return [value.decode("utf-8", "surrogateescape") for key, value in self.fields if key.lower() == wanted]
+
+    def get(self, name: str | bytes, default: Any = None) -> Any:
+        return ", ".join(values) if (values := self.get_all(name)) else default
+
+    def __contains__(self, name: Any) -> bool:
+        return bool(self.get_all(name))
+
 
 POST = http.Request.make("POST", "http://upstream/")
 RESPONSE = http.Response.make()
@@ -35,9 +55,7 @@ def clone[T](original: T) -> T:
 
 
 def write_headers(headers: Headers) -> http.Headers:
-    written = clone(POST.headers)
-    written.fields = tuple([(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers.items()])
-    return written
+    return QuickHeaders([(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers.items()])
 
 
 def read_headers(given: http.Headers) -> Headers:

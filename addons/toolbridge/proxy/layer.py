@@ -17,9 +17,7 @@ from toolbridge.proxy.http_objects import clone
 from toolbridge.proxy.sockets import SocketHandler
 from toolbridge.proxy.state import State
 from toolbridge.proxy.stream import BridgeStream
-from toolbridge.proxy.upstream import Crash, Dial, Heard, SendCall, UpstreamConnection
-
-_SMALL_WRITE = 65536
+from toolbridge.proxy.upstream import SMALL_WRITE, Crash, Dial, Heard, SendCall, UpstreamConnection
 
 
 class Tick(commands.RequestWakeup):
@@ -53,7 +51,7 @@ class BridgeLayer(HttpLayer):
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
         if type(event) is events.DataReceived and self._collect(event):
             return
-        for command in _joining_writes(super().handle_event(event)):
+        for command in _joining_writes(super().handle_event(event), self.context.client):
             if type(command) is commands.OpenConnection and command.connection in self._opening:
                 self._opening.pop(command.connection).open(command)
             else:
@@ -141,12 +139,12 @@ class BridgeLayer(HttpLayer):
         return connection
 
 
-def _joining_writes(steps: layer.CommandGenerator[None]) -> Iterator[commands.Command]:
-    """Headers, a small body and its end leave as one packet, and wake the peer once."""
+def _joining_writes(steps: layer.CommandGenerator[None], client: Connection) -> Iterator[commands.Command]:
+    """Headers, a small body and its end leave as one packet, and wake the client once."""
     held: commands.SendData | None = None
     for command in steps:
-        write = command if type(command) is commands.SendData else None
-        if held and write and write.connection is held.connection and len(held.data) + len(write.data) < _SMALL_WRITE:
+        write = command if type(command) is commands.SendData and command.connection is client else None
+        if held and write and len(held.data) + len(write.data) < SMALL_WRITE:
             held.data += write.data
             continue
         if held:

@@ -16,7 +16,7 @@ from toolbridge.model.limits import MAX_REQUEST
 from toolbridge.proxy import hooks
 from toolbridge.proxy.claims import Claim, claim
 from toolbridge.proxy.driver import Driver, Host, Orders
-from toolbridge.proxy.http_objects import detached, read_headers
+from toolbridge.proxy.http_objects import QuickHeaders, detached, read_headers
 
 
 class BridgeStream(HttpStream):
@@ -49,7 +49,8 @@ class BridgeStream(HttpStream):
             self._claim.hide_credentials(request, headers)
             declared = headers.get("content-length", "")[:20]
             self._declared_size = int(declared) if declared.isdecimal() else 0
-        return replace(event, request=detached(request)) if self._claim and not event.replay_flow else event
+        trapped = self._claim and not event.replay_flow and type(request.headers) is not QuickHeaders
+        return replace(event, request=detached(request)) if trapped else event
 
     def _calling_hooks(self, steps: layer.CommandGenerator[None]) -> layer.CommandGenerator[None]:
         reply = None

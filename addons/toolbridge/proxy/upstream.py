@@ -36,6 +36,7 @@ from toolbridge.proxy.http_objects import POST, new_message, write_headers
 
 _INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d\b")  # such as a CDN's 103, which mitmproxy takes for the reply
 _LONGEST_HEAD = MB
+SMALL_WRITE = 65536  # up to here, copying two writes into one costs less than a second packet
 
 
 class Caller(Protocol):
@@ -194,8 +195,9 @@ class UpstreamConnection(FromServer):
 
     def _write(self, call: Dial) -> layer.CommandGenerator[None]:
         self.stream_id, self.request, self.request_done = call.stream_id, call.request, True
-        yield commands.SendData(self.conn, http1.assemble_request_head(call.request))
-        yield commands.SendData(self.conn, call.body)
+        pieces = [http1.assemble_request_head(call.request), call.body]
+        for piece in [b"".join(pieces)] if len(call.body) < SMALL_WRITE else pieces:
+            yield commands.SendData(self.conn, piece)
 
     def read_headers(self, event: events.ConnectionEvent) -> layer.CommandGenerator[None]:
         while _INTERIM.match(bytes(self.buf)) and self.buf.maybe_extract_lines():
