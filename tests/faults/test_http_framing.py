@@ -4,14 +4,8 @@ import json
 import re
 import socket
 from http.client import HTTPResponse
-from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from mitmproxy import connection, http, options
-from mitmproxy.proxy import context, events
-from mitmproxy.proxy.layers import http as layers
 
 from tests.faults.client import PATIENCE, Reply, ask, connect, post, question, receive, send
 from tests.faults.multiplexed import Multiplexed
@@ -19,7 +13,6 @@ from tests.faults.servers import CHUNKED, OPENING, WHOLE, chunked, halves
 from tests.support import wire
 from tests.support.script import Text
 from tests.support.upstream import Close
-from toolbridge.proxy.upstream import UpstreamConnection
 
 EVENTS = wire.stream("chat", [Text(WHOLE)])
 STREAM = b"".join(EVENTS)
@@ -84,37 +77,6 @@ def test_a_reply_that_is_not_http_is_a_bad_gateway(gateway, raw, writes):
     reply = ask(gateway, "chat", "raw")
     assert reply.status == 502
     assert reply.error
-
-
-def read_with(reader, reads):
-    """The body that a client layer makes of these reads, and whether it saw the body end."""
-    client = connection.Client(peername=("127.0.0.1", 1), sockname=("127.0.0.1", 2))
-    layer = reader(context.Context(client, options.Options()))
-    layer.state = layer.read_headers
-    passing_on = SimpleNamespace(take=lambda stream, data: [layers.ReceiveHttp(layers.ResponseData(stream, data))])
-    layer.call = SimpleNamespace(caller=passing_on, stream_id=1)
-    list(layer.send(layers.RequestHeaders(1, http.Request.make("POST", "http://upstream.test/"), False)))
-    list(layer.send(layers.RequestEndOfMessage(1)))
-    given = [events.DataReceived(layer.conn, data) for data in reads] + [events.ConnectionClosed(layer.conn)]
-    seen = [getattr(command, "event", None) for event in given for command in layer.handle_event(event)]
-    body = b"".join(event.data for event in seen if isinstance(event, layers.ResponseData))
-    return body, any(isinstance(event, layers.ResponseEndOfMessage) for event in seen)
-
-
-@given(
-    pieces=st.lists(st.binary(min_size=1) | st.sampled_from([b"\r\n", b"0\r\n\r\n", b"x" * 300]), max_size=8),
-    size=st.sampled_from([b"%x", b"%X", b"%06x", b"%x;a=b", b'%x;a="b c"', b"%x "]),
-    missing=st.just(0) | st.integers(0, 40),
-    data=st.data(),
-)
-def test_the_bridges_chunk_reader_agrees_with_mitmproxys_own(pieces, size, missing, data):
-    body = b"".join(size % len(piece) + b"\r\n" + piece + b"\r\n" for piece in pieces) + b"0\r\n\r\n"
-    whole = CHUNKED + body[: max(0, len(body) - missing)]
-    cuts = sorted(data.draw(st.sets(st.integers(len(CHUNKED) - 4, len(whole) - 1))))
-    reads = [whole[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
-    ours = read_with(lambda context: UpstreamConnection(context, context.server, None), reads)
-    assert ours == read_with(layers.Http1Client, reads)
-    assert missing or ours == (b"".join(pieces), True)
 
 
 def read_reply(client):

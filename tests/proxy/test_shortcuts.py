@@ -3,6 +3,7 @@
 import re
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -13,12 +14,14 @@ from mitmproxy.proxy.layers import http as layers
 
 from tests.faults.client import PAIRS, PATIENCE, ask
 from tests.faults.multiplexed import INTERCEPT, Multiplexed
+from tests.faults.servers import CHUNKED
 from tests.support import wire
 from tests.support.bridge import Bridge, eventually, route, upstream_table
 from tests.support.script import Call, Reasoning, Text
 from tests.support.upstream import Pause, Response, Upstream
 from toolbridge.proxy.http1 import FromClient, FromServer
 from toolbridge.proxy.http_objects import QuickHeaders
+from toolbridge.proxy.upstream import UpstreamConnection
 
 # Each part is one delta, so the bytes do not depend on which events share a read.
 SCRIPT = [Reasoning("Hmm."), Text("Héllo."), Call("read", {})]
@@ -85,14 +88,46 @@ def test_only_the_stock_path_buffers_a_stream(bridges, servers):
     assert ["buffered" in witnessed(bridge) for bridge in bridges] == [False, True]
 
 
-def outcome(reader, reads):
-    """The commands that an HTTP/1 layer makes of these reads."""
+def awaiting_a_head(reader):
     client = connection.Client(peername=("127.0.0.1", 1), sockname=("127.0.0.1", 2))
     layer = reader(context.Context(client, options.Options()))
-    list(layer.handle_event(events.Start()))
+    layer.state = layer.read_headers
     if isinstance(layer, layers.Http1Client):
         list(layer.send(layers.RequestHeaders(1, http.Request.make("POST", "http://upstream.test/"), False)))
         list(layer.send(layers.RequestEndOfMessage(1)))
+    return layer
+
+
+def read_with(reader, reads):
+    """The body that a client layer makes of these reads, and whether it saw the body end."""
+    layer = awaiting_a_head(reader)
+    passing_on = SimpleNamespace(take=lambda stream, data: [layers.ReceiveHttp(layers.ResponseData(stream, data))])
+    layer.call = SimpleNamespace(caller=passing_on, stream_id=1)
+    given = [events.DataReceived(layer.conn, data) for data in reads] + [events.ConnectionClosed(layer.conn)]
+    seen = [getattr(command, "event", None) for event in given for command in layer.handle_event(event)]
+    body = b"".join(event.data for event in seen if isinstance(event, layers.ResponseData))
+    return body, any(isinstance(event, layers.ResponseEndOfMessage) for event in seen)
+
+
+@given(
+    pieces=st.lists(st.binary(min_size=1) | st.sampled_from([b"\r\n", b"0\r\n\r\n", b"x" * 300]), max_size=8),
+    size=st.sampled_from([b"%x", b"%X", b"%06x", b"%x;a=b", b'%x;a="b c"', b"%x "]),
+    missing=st.just(0) | st.integers(0, 40),
+    data=st.data(),
+)
+def test_the_bridges_chunk_reader_agrees_with_mitmproxys_own(pieces, size, missing, data):
+    body = b"".join(size % len(piece) + b"\r\n" + piece + b"\r\n" for piece in pieces) + b"0\r\n\r\n"
+    whole = CHUNKED + body[: max(0, len(body) - missing)]
+    cuts = sorted(data.draw(st.sets(st.integers(len(CHUNKED) - 4, len(whole) - 1))))
+    reads = [whole[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+    ours = read_with(lambda context: UpstreamConnection(context, context.server, None), reads)
+    assert ours == read_with(layers.Http1Client, reads)
+    assert missing or ours == (b"".join(pieces), True)
+
+
+def outcome(reader, reads):
+    """The commands that an HTTP/1 layer makes of these reads."""
+    layer = awaiting_a_head(reader)
     return [described(each) for data in reads for each in layer.handle_event(events.DataReceived(layer.conn, data))]
 
 

@@ -20,8 +20,7 @@ class Parser:
 
     def feed(self, data: bytes) -> Iterator[Json]:
         if self._after_cr or _RETURN in data:
-            data, self._after_cr = data.removeprefix(b"\n") if self._after_cr else data, data.endswith(b"\r")
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            data = self._with_line_feeds(data)
         if held := self._held:
             held += data
             ended = held.find(b"\n\n", -len(data) - 1) >= 0
@@ -48,6 +47,13 @@ class Parser:
             yield frame
         if len(self._held) > MAX_EVENT:
             raise too_large()
+
+    def _with_line_feeds(self, data: bytes) -> bytes:
+        """A line may also end in CR or CRLF, and a read may end between those two."""
+        if self._after_cr:
+            data = data.removeprefix(b"\n")
+        self._after_cr = data.endswith(b"\r")
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
     def close(self) -> Iterator[Json]:
         """The last event may lack its blank line. If it is cut as well, the reader will miss its ending."""

@@ -31,20 +31,19 @@ RESPONSE = http.Response.make()
 
 
 def new_message[M: http.Message](template: M, headers: http.Headers, **fields: object) -> M:
-    """A new message. mitmproxy's constructors check types by raising, which is slow and traps the callers' frames,
-    bodies and all, in a reference cycle."""
-    message, data = clone(template), clone(template.data)
-    vars(data).update(headers=headers, content=None, timestamp_start=time.time(), timestamp_end=None)
-    vars(data).update(fields)
-    message.data = data
+    message = detached(template)
+    data = vars(message.data)
+    data.update(headers=headers, content=None, timestamp_start=time.time(), timestamp_end=None)
+    data.update(fields)
     return message
 
 
-def detached(request: http.Request) -> http.Request:
-    """A copy that is in no such cycle. The body that it gets is then freed with its flow."""
-    request, data = clone(request), clone(request.data)
-    request.data = data
-    return request
+def detached[M: http.Message](original: M) -> M:
+    """A copy that no constructor made. mitmproxy's check types by raising, which is slow, and traps the message and
+    its callers' frames, bodies and all, in a reference cycle."""
+    message = clone(original)
+    message.data = clone(original.data)
+    return message
 
 
 def clone[T](original: T) -> T:

@@ -20,22 +20,25 @@ def fit_ids(request: Request, profile: Profile) -> set[str]:
     taken: set[str] = set()
     unanswered: dict[str, deque[str]] = {}  # wire ids by the client's id, which a vendor may have repeated
     batch: set[str] = set()
-    pattern, longest, is_valid = profile.call_id_format, profile.max_call_id_length, profile.call_id_pattern.fullmatch
+    pattern, longest, matches = profile.call_id_format, profile.max_call_id_length, profile.call_id_pattern.fullmatch
 
-    # In nearly every history each id is fine as it is, and that can be seen at a third of the cost.
+    def is_valid(call_id: str) -> bool:
+        return len(call_id) <= longest and matches(call_id) is not None
+
+    # In nearly every history each id is fine as it is, and that can be seen at half the cost.
     ids = [part.id for part in parts if type(part) is Call]
     own = set(ids)
     paired = len(own) == len(ids) and own.issuperset([part.call_id for part in parts if type(part) is Result])
-    if paired and not pattern and max(map(len, ids), default=0) <= longest and all(map(is_valid, ids)):
+    if paired and not pattern and all(map(is_valid, ids)):
         return own
 
     def fit(call_id: str) -> str:
-        if call_id not in taken and len(call_id) <= longest and is_valid(call_id):
+        if call_id not in taken and is_valid(call_id):
             return call_id
         for attempt in count(len(taken) if call_id in unanswered else 0):
             hashed = digest(call_id, attempt)
             wire = f"call_{hashed}"
-            if (wire := wire if len(wire) <= longest and is_valid(wire) else hashed[:_SHORTEST]) not in taken:
+            if (wire := wire if is_valid(wire) else hashed[:_SHORTEST]) not in taken:
                 break
         return wire
 

@@ -70,9 +70,12 @@ class Names:
     def _is_valid(self, name: str) -> bool:
         return len(name) <= self._profile.max_name_length and bool(self._profile.name_pattern.fullmatch(name))
 
+    def _is_usable(self, tool: ToolName, wish: ToolName) -> bool:
+        return wish is tool or self._is_valid(wish.name)  # `_wish` has checked the first
+
     def _rank(self, entry: tuple[ToolName, ToolName]) -> int:
         tool, wish = entry
-        if wish is not tool and not self._is_valid(wish.name):
+        if not self._is_usable(tool, wish):
             return 4
         if wish == tool:
             return 0
@@ -81,8 +84,7 @@ class Names:
     def _grant(self, tool: ToolName, wish: ToolName) -> ToolName:
         if wish.kind == "tool_search":
             return wish  # nameless on the wire
-        usable = wish is tool or self._is_valid(wish.name)
-        wire, attempt = (wish, 0) if usable else (self._suffixed(tool, wish, 0), 1)
+        wire, attempt = (wish, 0) if self._is_usable(tool, wish) else (self._suffixed(tool, wish, 0), 1)
         while wire[:2] in self._taken:
             wire, attempt = self._suffixed(tool, wish, attempt), attempt + 1
         self._taken.add(wire[:2])

@@ -57,11 +57,13 @@ def _prompting(turn: Turn, profile: Profile) -> list[Json]:
         elif part.raw:
             messages.append(part.raw | {"tool_call_id": part.call_id})
         else:
-            text = only_text(said := flagged(part))
-            if text is None and (media := [piece for piece in said if isinstance(piece, Media)]):
-                said = [*said, Text("[The next user message holds the images or files of this result.]")]
-                content += [Text(f"From the result of call {part.call_id}:"), *media]
-            messages.append({"role": "tool", "tool_call_id": part.call_id, "content": text or text_of(said)})
+            said = flagged(part)
+            if (text := only_text(said)) is None:
+                if media := [piece for piece in said if isinstance(piece, Media)]:
+                    said = [*said, Text("[The next user message holds the images or files of this result.]")]
+                    content += [Text(f"From the result of call {part.call_id}:"), *media]
+                text = text_of(said)
+            messages.append({"role": "tool", "tool_call_id": part.call_id, "content": text})
 
     # Many chat templates reject a system message that is not the first.
     role = profile.system_role if turn.role == "system" else None
