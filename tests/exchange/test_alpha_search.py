@@ -97,7 +97,11 @@ def test_cache_only_search_is_not_run_live_and_the_answer_names_codexs_setting(r
 
 
 def test_cache_only_search_stays_so_on_a_target_that_can_do_it():
-    [sent] = ask(WITH_FINDER, FINDINGS, settings={"external_web_access": False}).searched
+    [sent] = ask(
+        Route("chat", search="responses", search_table="cached_search = true"),
+        FINDINGS,
+        settings={"external_web_access": False},
+    ).searched
 
     assert sent["tools"][0]["external_web_access"] is False
 

@@ -193,7 +193,7 @@ def test_a_forced_search_forces_the_function_once(client, upstream):
 
 @with_filters
 @pytest.mark.parametrize(
-    ("finder", "rule"), [*((finder, "allowed_domains") for finder in FINDERS), ("messages", "blocked_domains")]
+    ("finder", "rule"), [*((finder, "allowed_domains") for finder in FINDERS), ("anthropic", "blocked_domains")]
 )
 def test_domain_rules_and_the_location_go_to_the_search_target(client, finder, rule):
     location = {"type": "approximate", "country": "NO"}

@@ -40,8 +40,19 @@ ODDITIES = {
 }
 
 
+# The settings for a gateway that has all of its vendor's extensions.
+EXTENSIONS = {
+    "messages": "supports_blocked_domains = true",
+    "responses": """
+        tool_kinds = ["namespace", "custom", "tool_search", "additional_tools", "agent_message"]
+        cached_search = true
+    """,
+    "chat": "",
+}
+
+
 def assert_unchanged(client, body):
-    outcome = send(client, body, client)
+    outcome = send(client, body, Route(client, EXTENSIONS[client]))
     assert outcome.sent == body | {"model": "upstream-model"}
     assert outcome.notices == ""
 

@@ -146,8 +146,8 @@ def test_blocked_domains_are_refused_on_openai(client, profile, stream):
 @pytest.mark.parametrize(
     "rule", [{"blocked_domains": ["a.example"]}, {"allowed_domains": ["a.example/b*"]}, {"max_uses": 2}]
 )
-def test_messages_applies_every_restriction_natively(client, rule):
-    sent = send(client, request(client, tools=["read"], search=dict(rule)), "messages").sent
+def test_anthropic_applies_every_restriction_natively(client, rule):
+    sent = send(client, request(client, tools=["read"], search=dict(rule)), "anthropic").sent
 
     assert search_tool(sent) == web_search("messages", **rule)
 
@@ -164,7 +164,7 @@ def test_an_empty_list_is_no_list_so_there_are_no_bad_domain_filters(client, ups
 
 
 @with_filters
-@pytest.mark.parametrize("route", [Route("messages"), TRUSTING], ids=str)
+@pytest.mark.parametrize("route", [Route("anthropic"), TRUSTING], ids=str)
 def test_both_domain_lists_are_never_sent(client, route):
     body = request(client, search={"allowed_domains": ["a.example"], "blocked_domains": ["b.a.example"]})
 
@@ -425,7 +425,7 @@ def test_a_search_declared_inside_the_input_meets_the_same_rules():
     body = request("responses", {"type": "additional_tools", "role": "developer", "tools": tools}, spelling.user("Hi."))
 
     assert send("responses", body, "chatgpt").refusal("blocked_domains")
-    assert search_tool(send("responses", body, "messages").sent)["blocked_domains"] == ["a.example"]
+    assert search_tool(send("responses", body, "anthropic").sent)["blocked_domains"] == ["a.example"]
     assert send("responses", body, "chat").noticed == ["web_search"]
 
 
