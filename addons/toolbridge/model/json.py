@@ -16,6 +16,13 @@ _UNFINISHED = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|((?:\\ud[89ab]..)?(?:\\(
 _NOUNS = {str: "a string", int: "an integer", float: "a number", bool: "a boolean", list: "a list", dict: "an object"}
 
 
+class Malformed(ValueError):
+    """What a peer sent has the wrong form. The message is for that peer, and names the field.
+
+    No other exception is blamed on a peer. So JSON from outside is read through `need` and its kin, which raise this.
+    """
+
+
 def loads(data: bytes) -> Any:
     """Parse with jiter, pydantic's parser, which keeps the integers past 64 bits that orjson would round.
 
@@ -25,8 +32,12 @@ def loads(data: bytes) -> Any:
         return from_json(data, allow_inf_nan=False)
     except ValueError as error:
         if "escape" not in str(error):
-            raise
-    return from_json(_mended(data.decode()).encode(), allow_inf_nan=False)
+            raise Malformed(f"invalid JSON: {error}") from error
+    mended = _mended(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    try:
+        return from_json(mended, allow_inf_nan=False)
+    except ValueError as error:
+        raise Malformed(f"invalid JSON: {error}") from error
 
 
 def _mended(text: str) -> str:
@@ -75,21 +86,37 @@ def as_object(text: str) -> Json | None:
     """The object that `text` spells in full, if it does."""
     try:
         value = loads(text.encode())
-    except ValueError:
+    except Malformed:
         return None
     return value if isinstance(value, dict) else None
 
 
 def need[T](holder: Json, key: str, kind: type[T]) -> T:
+    """A value of exactly this kind, so that `true` is no integer."""
     value = holder.get(key)
-    if not isinstance(value, kind):
-        raise ValueError(f"`{key}` must be {_NOUNS[kind]}")
+    if type(value) is not kind:
+        raise Malformed(f"`{key}` must be {_NOUNS[kind]}")
     return value
 
 
 def maybe[T](holder: Json, key: str, kind: type[T]) -> T | None:
+    """Like `need`, but the value may be null or absent."""
     value = holder.get(key)
-    return value if value is None or isinstance(value, kind) else need(holder, key, kind)
+    return value if value is None or type(value) is kind else need(holder, key, kind)
+
+
+def number(holder: Json, key: str) -> float | None:
+    """A number with or without a fraction, which may be null or absent."""
+    value = holder.get(key)
+    return value if type(value) is int else maybe(holder, key, float)
+
+
+def scalar(holder: Json, key: str) -> Any:
+    """Anything but a list or an object. It suits an index that is only compared, however its sender spells it."""
+    value = holder.get(key)
+    if type(value) is list or type(value) is dict:
+        raise Malformed(f"`{key}` must be a number or a string")
+    return value
 
 
 def objects(holder: Json, key: str) -> list[Json]:
@@ -98,7 +125,7 @@ def objects(holder: Json, key: str) -> list[Json]:
         return maybe(holder, key, list) or []
     for value in values:
         if type(value) is not dict:
-            raise ValueError(f"each entry of `{key}` must be an object")
+            raise Malformed(f"each entry of `{key}` must be an object")
     return values
 
 
@@ -106,7 +133,7 @@ def strings(holder: Json, key: str) -> list[str]:
     """A list of strings. An absent one is empty."""
     values = maybe(holder, key, list) or []
     if not all(isinstance(value, str) for value in values):
-        raise ValueError(f"each entry of `{key}` must be a string")
+        raise Malformed(f"each entry of `{key}` must be a string")
     return values
 
 
