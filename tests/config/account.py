@@ -4,7 +4,6 @@ import base64
 import json
 import threading
 import time
-from urllib.parse import parse_qsl
 
 from tests.support import wire
 from tests.support.script import Text
@@ -57,7 +56,7 @@ class Account:
 
     @property
     def refreshes(self):
-        return [dict(parse_qsl(each.body.decode())) for each in self.server.requests if each.path == "/oauth/token"]
+        return [json.loads(each.body) for each in self.server.requests if each.path == "/oauth/token"]
 
     @property
     def calls(self):
@@ -66,7 +65,7 @@ class Account:
     def _answer(self, request):
         if request.path == "/oauth/token":
             self.during_refresh()
-            return self._grant(dict(parse_qsl(request.body.decode()))["refresh_token"])
+            return self._grant(json.loads(request.body)["refresh_token"])
         if request.headers["authorization"] != f"Bearer {self.accepted}":
             return Response(wire.error("responses", "Your token has expired.", "token_expired"), 401)
         return Text(ANSWER)

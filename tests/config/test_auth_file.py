@@ -1,19 +1,22 @@
 """`auth.json` is Codex's file. Whatever happens around a refresh, Codex stays logged in."""
 
+import asyncio
 import errno
 import json
 import os
-import ssl
 import stat
+import threading
 from datetime import UTC, datetime
 
 import pytest
+from mitmproxy.test import taddons
 
 from tests.config.account import Account, jwt
 from tests.support.needs import needs
-from toolbridge.config import login
+from tests.support.upstream import Response
 from toolbridge.config.credentials import Keyring
 from toolbridge.model.errors import Failure
+from toolbridge.proxy import renewal
 
 
 @pytest.fixture
@@ -28,10 +31,32 @@ def profile(load, account):
 
 
 @pytest.fixture
-def refresh(account, profile):
-    """Refreshes the login that is in the file when the test starts."""
-    stale = account.log_in(0, id_token="kept")["tokens"]["access_token"]
-    return lambda: login.refresh(profile, stale, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+def run(monkeypatch):
+    """Runs a coroutine in a bridge's event loop, whose tasks live on until the next call."""
+    monkeypatch.setattr(renewal, "SAVE_INTERVAL", 0.01)
+
+    async def start():
+        return taddons.context()
+
+    with asyncio.Runner() as runner, runner.run(start()):
+        yield runner.run
+
+
+@pytest.fixture
+def refresh(account, profile, run):
+    """Starts from an expired login. Each call returns the access token that a request would send."""
+    account.log_in(0, id_token="kept")
+    return lambda: run(renewal.usable_credential(Keyring({}), profile)).login_token
+
+
+async def until(condition):
+    async with asyncio.timeout(5):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+def files_beside(account):
+    return {path.name for path in account.path.parent.iterdir()} - {"auth.json", "auth.json.lock", "toolbridge.toml"}
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o640])
@@ -75,13 +100,62 @@ def failing(number):
     return call
 
 
-def test_a_write_that_fails_half_way_leaves_the_file_whole_and_no_copy_of_the_tokens(account, refresh, monkeypatch):
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT, errno.EIO])
+def test_a_token_is_not_spent_if_its_successor_could_not_be_saved(account, refresh, monkeypatch, number):
     before = account.saved
-    monkeypatch.setattr(os, "fsync", failing(errno.ENOSPC))
-    with pytest.raises(Failure, match="No space left"):
+    monkeypatch.setattr(os, "fsync", failing(number))
+    with pytest.raises(Failure, match=f"{account.path} cannot be saved: {os.strerror(number)}"):
         refresh()
-    assert account.saved == before
-    assert [path for path in account.path.parent.iterdir() if "refresh-1" in path.read_text()] == []
+    assert (account.refreshes, account.saved, files_beside(account)) == ([], before, set())
+
+
+def test_a_token_is_used_while_it_lasts_if_its_successor_could_not_be_saved(account, refresh, monkeypatch):
+    account.log_in(50)
+    monkeypatch.setattr(os, "fsync", failing(errno.ENOSPC))
+    assert (refresh(), account.refreshes) == (account.accepted, [])
+
+
+@pytest.fixture
+def mend_disk(account, refresh):
+    """Refreshes the login on a disk that breaks as the token is spent. The result mends the disk."""
+    with pytest.MonkeyPatch.context() as patch:
+        account.during_refresh = lambda: patch.setattr(os, "fsync", failing(errno.EIO))
+        assert refresh() == account.accepted
+        assert account.saved["tokens"]["refresh_token"] == "refresh-0"
+        yield patch.undo
+
+
+def test_a_login_that_cannot_be_saved_is_used_and_saved_once_that_works(account, refresh, run, mend_disk):
+    assert (refresh(), len(account.refreshes)) == (account.accepted, 1)
+    mend_disk()
+    run(until(lambda: account.saved["tokens"]["refresh_token"] == "refresh-1"))
+    assert files_beside(account) == set()
+
+
+def test_an_unsaved_login_gives_way_to_a_new_one_from_codex(account, refresh, run, mend_disk):
+    newer = account.log_in(refresh_token="codexs")
+    mend_disk()
+    assert refresh() == newer["tokens"]["access_token"]
+    run(until(lambda: not files_beside(account)))
+    assert account.saved == newer
+
+
+def test_a_token_that_still_works_does_not_wait_out_a_slow_refresh(account, refresh, run, monkeypatch):
+    monkeypatch.setattr(renewal, "PATIENCE", 0.01)
+    old = account.log_in(50)["tokens"]["access_token"]
+    account.during_refresh = (go_on := threading.Event()).wait
+    try:
+        assert [refresh(), refresh()] == [old, old]
+    finally:
+        go_on.set()
+    run(until(lambda: account.saved["tokens"]["refresh_token"] == "refresh-1"))
+    assert len(account.refreshes) == 1
+
+
+def test_a_grant_of_only_a_refresh_token_is_saved(account, refresh, upstream):
+    upstream.enqueue(Response({"refresh_token": "next", "access_token": None}))
+    refresh()
+    assert account.saved["tokens"]["refresh_token"] == "next"
 
 
 def test_a_file_that_is_mounted_alone_and_cannot_be_replaced_still_gets_the_new_token(account, refresh, monkeypatch):
@@ -90,9 +164,9 @@ def test_a_file_that_is_mounted_alone_and_cannot_be_replaced_still_gets_the_new_
     assert account.saved["tokens"]["refresh_token"] == "refresh-1"
 
 
-def test_a_token_that_codex_has_already_replaced_is_not_refreshed(account, refresh):
+def test_a_token_that_codex_has_already_replaced_is_not_refreshed(account, profile, run):
     newer = account.log_in()
-    refresh()
+    run(renewal.usable_credential(Keyring({}), profile, rejected="older"))
     assert (account.refreshes, account.saved) == ([], newer)
 
 
@@ -108,6 +182,35 @@ def test_a_file_that_is_half_written_when_the_grant_comes_does_not_lose_the_gran
     account.during_refresh = lambda: account.path.write_text('{"tok')
     refresh()
     assert account.saved["tokens"]["refresh_token"] == "refresh-1"
+
+
+def test_a_login_that_codex_saves_just_after_spending_the_token_first_is_used(account, refresh, monkeypatch):
+    read_answer = renewal.grant.read_answer
+
+    def read_as_codex_saves(*answer):
+        asyncio.get_running_loop().call_soon(lambda: account.log_in(refresh_token="codexs"))
+        return read_answer(*answer)
+
+    monkeypatch.setattr(renewal.grant, "read_answer", read_as_codex_saves)
+    account.grants = 1
+    assert refresh() == account.accepted
+    assert account.saved["tokens"]["refresh_token"] == "codexs"
+
+
+def test_a_request_that_finds_the_file_half_written_waits_for_the_rest(account, profile, run):
+    async def read_as_codex_writes():
+        account.path.write_text("")
+        asyncio.get_running_loop().call_soon(account.log_in)
+        return await renewal.usable_credential(Keyring({}), profile)
+
+    assert run(read_as_codex_writes()).login_token == account.accepted
+
+
+def test_a_change_to_an_api_key_meanwhile_is_not_undone(account, refresh):
+    account.during_refresh = lambda: account.path.write_text('{"OPENAI_API_KEY": "sk-key"}')
+    with pytest.raises(Failure, match="codex login"):
+        refresh()
+    assert (account.saved, files_beside(account)) == ({"OPENAI_API_KEY": "sk-key"}, set())
 
 
 def test_a_log_out_meanwhile_is_not_undone(account, refresh):

@@ -1,6 +1,5 @@
 """The ChatGPT login, through a real mitmdump."""
 
-import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -75,9 +74,10 @@ def test_a_token_is_refreshed_before_it_expires(logged_in, account, expires_in):
     account.log_in(expires_in)
     for _ in range(2):
         assert ask(logged_in, "messages", "any").answer == ANSWER
-    [form] = account.refreshes
-    assert (form["grant_type"], form["refresh_token"]) == ("refresh_token", "refresh-0")
-    assert form["client_id"].startswith("app_")
+    [sent] = account.refreshes
+    assert sent.pop("client_id").startswith("app_")
+    assert sent == {"grant_type": "refresh_token", "refresh_token": "refresh-0"}
+    assert account.server.requests[0].headers["content-type"] == "application/json"
     assert [call.headers["authorization"] for call in account.calls] == [f"Bearer {account.accepted}"] * 2
 
 
@@ -131,13 +131,14 @@ def test_a_dead_token_says_to_log_in_and_a_new_login_needs_no_restart(logged_in,
     "fault",
     [
         Response(b"", 503),
+        Response(b"<html>Just a moment", 403),
         Response(b"<html>"),
         Response(b"[]"),
         Response({}),
         Response(b"", 307, {"location": "/a"}),
         Close(),
     ],
-    ids=["503", "html", "list", "no-token", "redirect", "closed"],
+    ids=["503", "firewall", "html", "list", "no-token", "redirect", "closed"],
 )
 def test_a_refresh_that_fails_for_now_keeps_the_login_for_the_next_try(logged_in, account, upstream, fault):
     before = account.log_in(0)
@@ -162,19 +163,11 @@ def test_a_client_that_hangs_up_during_a_refresh_does_not_lose_the_new_token(log
     assert all(call.peer_closed() for call in account.calls)
 
 
-@pytest.mark.parametrize(("how", "kept"), [(signal.SIGKILL, "refresh-0"), (signal.SIGINT, "refresh-1")])
-def test_a_bridge_that_is_ended_during_a_refresh_leaves_the_login_whole(
-    account, upstream, start_bridge, env, how, kept
-):
-    bridge = start_bridge(Account.settings(upstream), env=env)
-    before = account.log_in(0)
-    account.during_refresh = (go_on := threading.Event()).wait
-    with connect(bridge) as connection:
-        send(connection, "messages", "any")
-        assert eventually(lambda: account.refreshes, PATIENCE)
-        bridge.process.send_signal(how)
-        eventually(lambda: bridge.process.poll() is not None, 1)  # it may wait for the grant
-        go_on.set()
-        bridge.process.wait(PATIENCE)
-    assert account.saved["tokens"]["refresh_token"] == kept
-    assert account.saved["new"] == before["new"]
+@pytest.mark.parametrize(
+    "fault", [Response(b"", 503), Close(), Response({"error": "invalid_grant"}, 400)], ids=["503", "closed", "dead"]
+)
+def test_a_token_is_used_while_it_lasts_if_its_refresh_fails(logged_in, account, upstream, fault):
+    before = account.log_in(50)
+    upstream.enqueue(fault)
+    assert ask(logged_in, "messages", "any").answer == ANSWER
+    assert (len(account.refreshes), account.saved) == (1, before)

@@ -44,16 +44,19 @@ class StartupError(Exception):
 
 
 class Bridge:
-    """Its environment holds only PATH, an empty HOME, `UPSTREAM_KEY` and `env`. `options` are `--set` options."""
+    """Its environment holds only PATH, an empty HOME, `UPSTREAM_KEY` and `env`. `options` are `--set` options.
 
-    def __init__(self, folder, authority, settings=None, *, env=None, options=None, arguments=()):
+    `launcher` is a command that runs mitmdump, such as `nohup`.
+    """
+
+    def __init__(self, folder, authority, settings=None, *, env=None, options=None, arguments=(), launcher=()):
         self.folder = folder
         confdir = shutil.copytree(authority.folder, folder / "mitmproxy")
         defaults = {"confdir": confdir, "listen_host": "127.0.0.1", "listen_port": 0}
         if settings is not None:
             defaults["toolbridge_config"] = folder / "toolbridge.toml"
             defaults["toolbridge_config"].write_text(settings, encoding="utf-8")
-        command = [Path(sys.executable).with_name("mitmdump"), "-s", ROOT / "addons/bridge.py", *arguments]
+        command = [*launcher, Path(sys.executable).with_name("mitmdump"), "-s", ROOT / "addons/bridge.py", *arguments]
         command += ["-s", Path(__file__).with_name("announce.py")]
         for name, value in (defaults | (options or {})).items():
             command += ["--set", f"{name}={value}"]

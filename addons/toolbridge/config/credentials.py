@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -9,7 +10,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from urllib.parse import parse_qsl, quote
 
-from toolbridge.config.login import account_id, fits_header, login_path, read_login
+from toolbridge.config.login import account_id, fits_header, login_path
+from toolbridge.config.login_store import store_at
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.profile import Profile, Target
 
@@ -39,7 +41,7 @@ def uses_login(profile: Profile) -> bool:
 class Credential:
     headers: dict[str, str]
     login_token: str | None = None  # set when the credential is a login, which can be refreshed
-    expiring: bool = False
+    seconds_left: float = math.inf  # until that login's token expires
 
 
 class Keyring:
@@ -70,13 +72,13 @@ class Keyring:
             if not clients_own:
                 raise
             ours = Credential({})
-        return Credential({**(ours.headers or clients_own or {}), **extra}, ours.login_token, ours.expiring)
+        return Credential({**(ours.headers or clients_own or {}), **extra}, ours.login_token, ours.seconds_left)
 
     def _ours(self, profile: Profile) -> Credential:
         if uses_login(profile):
-            login = read_login(login_path(profile))
+            login = store_at(login_path(profile)).read()
             self._secrets.add(login.access_token)
-            return Credential(_bearer(login.access_token, login.account_id), login.access_token, login.expiring)
+            return Credential(_bearer(login.access_token, login.account_id), login.access_token, login.seconds_left)
         if not profile.api_key_env:
             return Credential({})
         key = self.key(profile.api_key_env)

@@ -11,7 +11,9 @@ from toolbridge.config.settings import BadSetting
 from toolbridge.model.errors import Failure
 from toolbridge.proxy import record
 from toolbridge.proxy.claims import is_stranger
+from toolbridge.proxy.renewal import LoginKeeper
 from toolbridge.proxy.state import State
+from toolbridge.proxy.terminal import Terminal
 from toolbridge.proxy.transport import Transport
 from toolbridge.proxy.views import Views
 
@@ -26,7 +28,7 @@ _OPTIONS = {
 class Toolbridge:
     def __init__(self) -> None:
         self.state = State(routing.load(None))
-        self.addons: list[object] = [Transport(self.state), Views()]
+        self.addons: list[object] = [Transport(self.state), LoginKeeper(self.state), Terminal(), Views()]
         self._running = False
         self._loaded: tuple[str | None, str | None] | None = None
 

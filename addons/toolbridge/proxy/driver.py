@@ -28,7 +28,7 @@ from mitmproxy.proxy.layers.http import (
     SendHttp,
 )
 
-from toolbridge.config.credentials import Credential
+from toolbridge.config.credentials import Credential, uses_login
 from toolbridge.exchange.commands import Closed, Command, DropUpstream, Head, Input, Respond, SendClient, SendUpstream
 from toolbridge.exchange.exchange import Exchange, crashed
 from toolbridge.exchange.report import keep
@@ -37,7 +37,7 @@ from toolbridge.model.limits import MAX_OUTPUT
 from toolbridge.protocols.errors import excerpt
 from toolbridge.proxy import record
 from toolbridge.proxy.http_objects import RESPONSE, new_message, read_headers, write_headers
-from toolbridge.proxy.renewal import renew
+from toolbridge.proxy.renewal import usable_credential
 from toolbridge.proxy.state import State
 from toolbridge.proxy.upstream import Crash, Dial
 
@@ -72,7 +72,7 @@ class Driver:
         self._over = self._gone = False  # the exchange has ended, and then the stream has too
         self._call: Dial | None = None
         self._unanswered: SendUpstream | None = None
-        self._renewing: tuple[asyncio.Task[None], SendUpstream] | None = None
+        self._renewing: tuple[asyncio.Task[Credential], SendUpstream] | None = None
         self._login_token: str | None = None
         self._chunked = False
         self._kept = bytearray()
@@ -183,21 +183,24 @@ class Driver:
 
     def _credential(self, order: SendUpstream) -> Credential | None:
         """None while the login is being refreshed. The order is then tried again on each wake-up."""
-        renewal = self._renewing[0] if self._renewing else None
-        if renewal and not renewal.done():
+        keyring = self._host.bridge.keyring
+        if not uses_login(order.profile):
+            return keyring.credential(order.profile, order.clients_own)
+        if not self._renewing:
+            rejected = self._login_token if order.renew else None
+            via = self._stream.context.server.via
+            getting = usable_credential(keyring, order.profile, order.clients_own, rejected, via)
+            self._renewing = asyncio.create_task(getting), order
+        renewal = self._renewing[0]
+        if not renewal.done():
             return None
         self._renewing = None
-        if renewal and (error := renewal.exception()):
-            raise replace(error) if isinstance(error, Failure) else error  # each request adds to its own
-        credential = self._host.bridge.keyring.credential(order.profile, order.clients_own)
-        stale = self._login_token if order.renew else credential.expiring and credential.login_token
-        if renewal or not stale:
-            return credential
-        self._renewing = renew(order.profile, stale, self._stream.context.server.via), order
-        return None
+        return renewal.result()
 
     def _drop_upstream(self, cancel: bool) -> layer.CommandGenerator[None]:
-        self._renewing = None
+        if self._renewing:
+            self._renewing[0].cancel()
+            self._renewing = None
         if call := self._call:
             self._call = None
             yield DropStream(call.stream_id)
