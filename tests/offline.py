@@ -96,16 +96,16 @@ def run(client, body, to, *answers, **options):
                     sent = Sent(command.url, command.headers, json.loads(command.body), command.profile.protocol)
                     result.sent.append(sent)
                     assert answers, f"no answer is scripted for upstream request {len(result.sent)}"
-                    inputs = _inputs(answers.pop(0), sent)
+                    call, inputs = command.call, _inputs(answers.pop(0), sent)
                 case DropUpstream():
-                    result.sent[-1].cancelled = command.cancel
+                    result.sent[command.call].cancelled = command.cancel
                 case Respond():
                     result.status, result.headers, result.body = command.status, command.headers, command.body or b""
                 case SendClient():
                     result.body += command.data
         if exchange.done:
             return result
-        commands = exchange.receive(next(inputs), 0)
+        commands = exchange.receive(call, next(inputs), 0)
 
 
 def _inputs(answer, sent):

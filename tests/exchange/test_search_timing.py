@@ -16,8 +16,8 @@ CLAUDE_CODE = {"user-agent": "claude-cli/2.1.358 (external, cli)"}
 
 
 def feed(exchange, events):
-    commands = exchange.start(0) + exchange.receive(Head(200, {"content-type": "text/event-stream"}), 0)
-    return commands + [command for event in events for command in exchange.receive(event, 0)]
+    commands = exchange.start(0) + exchange.receive(0, Head(200, {"content-type": "text/event-stream"}), 0)
+    return commands + [command for event in events for command in exchange.receive(0, event, 0)]
 
 
 def shown(commands):
@@ -74,5 +74,5 @@ def test_text_before_a_search_that_the_bridge_runs_is_out_and_the_wait_is_filled
     assert b"Looking." in shown(commands)
     assert json.loads([each for each in commands if isinstance(each, SendUpstream)][-1].body)["model"] == "search-model"
     assert shown(exchange.wake(exchange.wake_at)).strip().splitlines()[-1].startswith(b"data: {")
-    exchange.hang_up()
-    assert DropUpstream(cancel=True) in exchange.wake(0)
+    exchange.hang_up(0)
+    assert DropUpstream(1, cancel=True) in exchange.wake(0)

@@ -127,13 +127,13 @@ def test_a_reply_of_opaque_parts_without_end_is_not_held_without_end(protocol, p
     client = protocol if native else {"messages": "responses"}.get(protocol, "messages")
     exchange = offline.start(client, question(client, "any", stream=False), protocol)
     exchange.start(0)
-    exchange.receive(Head(200, {}), 0)
-    exchange.receive(b"".join(halves(protocol)[0]), 0)
+    exchange.receive(0, Head(200, {}), 0)
+    exchange.receive(0, b"".join(halves(protocol)[0]), 0)
     tracemalloc.start()
     try:
         for index in range(1, 4 * MAX_OUTPUT // MB):
             if not exchange.done:
-                exchange.receive(repeated(protocol, part, index), 0)
+                exchange.receive(0, repeated(protocol, part, index), 0)
         held = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()

@@ -83,17 +83,17 @@ def test_keep_alives_fill_the_silence_and_do_not_put_off_the_timeout(client, pro
     ended, commands = wait_out(exchange)
     assert ended == 600
     assert sum(isinstance(command, SendClient) for command in commands) == 600 / 15
-    assert DropUpstream(cancel=True) in commands
+    assert DropUpstream(0, cancel=True) in commands
     assert "silent for 600 s" in as_reply(commands).error
 
 
 @pytest.mark.parametrize(("client", "profile"), PAIRS)
 def test_the_timeout_counts_from_the_last_byte_so_a_long_reply_is_not_cut(client, profile):
     exchange = offline.start(client, question(client, "any"), profile)
-    commands = exchange.start(0) + exchange.receive(Head(200, {}), 0)
+    commands = exchange.start(0) + exchange.receive(0, Head(200, {}), 0)
     before, after = halves(profile)
     for number, event in enumerate(before + after, 1):
-        commands += exchange.wake(number * 599) + exchange.receive(event, number * 599)
+        commands += exchange.wake(number * 599) + exchange.receive(0, event, number * 599)
         if exchange.done:
             break
     assert as_reply(commands).answer.startswith(OPENING)

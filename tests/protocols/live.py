@@ -12,7 +12,7 @@ class Live:
         self._now = 0
         self.result = offline.Result(self._exchange.report)
         self._exchange.start(0)
-        self._exchange.receive(Head(200, {"content-type": "text/event-stream"}), 0)
+        self._exchange.receive(0, Head(200, {"content-type": "text/event-stream"}), 0)
 
     @property
     def reply(self):
@@ -21,11 +21,11 @@ class Live:
     def feed(self, *frames):
         for data in answer(frames).body:
             if not self._exchange.done:
-                self._take(self._exchange.receive(data, self._now))
+                self._take(self._exchange.receive(0, data, self._now))
 
     def close(self):
         if not self._exchange.done:
-            self._take(self._exchange.receive(Closed(), self._now))
+            self._take(self._exchange.receive(0, Closed(), self._now))
 
     def wait(self):
         """Let time pass until the exchange's next timer."""

@@ -1,4 +1,8 @@
-"""What goes into an exchange, and what it asks its host to do."""
+"""What goes into an exchange, and what it asks its driver to do.
+
+A call is one HTTP request to an upstream. Its number is its place in the report's `calls`, counted from 0. Commands
+and inputs name their call, so several calls of one exchange can be in flight.
+"""
 
 from collections.abc import Generator
 from dataclasses import dataclass, field
@@ -20,12 +24,17 @@ class Incoming:
     addressed: tuple[str, str, int] | None = None  # the scheme, host and port, if the request was intercepted
     stranger: bool = False  # it comes from another machine
     trusted: bool = False  # it is the operator's own: a replay, or a dry run
+    fronts_server: bool = False  # in reverse mode, a server stands behind the bridge
 
 
 @dataclass(slots=True)
 class Head:
+    """The start of an upstream's reply, and the connection that it came over."""
+
     status: int
     headers: Headers
+    reused: bool = False  # the connection was already open
+    connect_seconds: float = 0  # how long opening it took, if it was not
 
 
 @dataclass(slots=True)
@@ -33,6 +42,7 @@ class Closed:
     """The upstream's reply is over, one way or the other."""
 
     reason: str = "it closed the connection"
+    stale: bool = False  # a reused connection closed at once with no byte of reply, so the request can be sent again
 
 
 type Input = Head | bytes | Closed
@@ -41,18 +51,24 @@ type Steps[T] = Generator[None, Input, T]  # each `yield` waits for the upstream
 
 @dataclass(slots=True)
 class SendUpstream:
-    """POST this, adding the profile's credential at the last moment. One upstream request runs at a time."""
+    """Start a call, adding the profile's credential at the last moment."""
 
+    call: int
     profile: Profile
+    method: str
     url: str
     headers: Headers
     body: bytes
     clients_own: Headers | None = field(default=None, repr=False)  # set only if the client addressed this very host
     renew: bool = False  # the last credential was rejected
+    new_connection: bool = False  # the last connection was stale, so other idle ones may be too
 
 
 @dataclass(slots=True)
 class DropUpstream:
+    """End a call. The exchange wants no more input from it."""
+
+    call: int
     cancel: bool  # close the connection at once. Otherwise only the end of the HTTP body is still to come.
 
 

@@ -20,14 +20,24 @@ _PLAIN = " !\"#$&'()*+-./:;<=>?@[]^_`{|}~"
 
 @dataclass(slots=True)
 class UpstreamCall:
+    """One HTTP request to an upstream. Its times are seconds since the exchange began, and None until reached."""
+
     target: str
     protocol: str
     url: str
     headers: Headers
     body: bytes
+    method: str = "POST"
     status: int | None = None
     reply_headers: Headers = field(default_factory=dict)
     reply: bytearray = field(default_factory=bytearray)
+    sent_at: float | None = None  # when the exchange asked for it, which is before any connecting
+    head_at: float | None = None
+    first_byte_at: float | None = None  # of the reply's body
+    ended_at: float | None = None
+    reused: bool | None = None  # whether its connection was already open
+    connect_seconds: float | None = None
+    stale: bool = False  # its reused connection turned out to be closed, so the next call repeats it
 
     def saved(self, redact: Callable[[str], str]) -> Json:
         reply = bytes(self.reply)

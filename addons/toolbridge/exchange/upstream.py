@@ -7,11 +7,11 @@ from dataclasses import replace
 from toolbridge.config.credentials import uses_login
 from toolbridge.exchange import headers
 from toolbridge.exchange.commands import Closed, Command, DropUpstream, Head, Headers, Incoming, SendUpstream, Steps
-from toolbridge.exchange.report import MAX_KEPT, Report, UpstreamCall, keep
+from toolbridge.exchange.report import MAX_KEPT, Report, UpstreamCall
 from toolbridge.exchange.translation import Translation
 from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
 from toolbridge.model.events import End, Event
-from toolbridge.model.json import Json, dumps, loads
+from toolbridge.model.json import Json, Malformed, dumps, loads
 from toolbridge.model.profile import Target
 from toolbridge.protocols.errors import excerpt, upstream_failure
 from toolbridge.protocols.framing import Body, Framing
@@ -20,7 +20,7 @@ from toolbridge.rules.pipeline import Pipeline
 
 class Upstream:
     def __init__(self, incoming: Incoming, report: Report, out: list[Command]) -> None:
-        self.busy = False
+        self.call: int | None = None  # the number of the call in flight
         self.headers: Headers = {}  # of the last reply, for the client
         self._incoming = incoming
         self._report = report
@@ -47,7 +47,7 @@ class Upstream:
                         reader.feed(framing.feed(data))
                     else:
                         reader.feed(framing.close(), last=True)
-                except Exception:
+                except (Failure, Malformed):
                     # What came before the failure counts, however the bytes were split. It may even end the reply.
                     if not (end := pipeline.run(reader.take())):
                         raise
@@ -62,15 +62,15 @@ class Upstream:
         """A request whose reply is one JSON object."""
         data = yield from self._whole((yield from self._open(target, path, body, native, {})))
         with MALFORMED_REPLY:
-            return {**loads(data)}
-
-    def record(self, data: bytes) -> None:
-        keep(self._report.calls[-1].reply, data)
+            reply = loads(data)
+            if not isinstance(reply, dict):
+                raise Malformed("the body must be a JSON object")
+        return reply
 
     def drop(self, cancel: bool) -> None:
-        if self.busy:
-            self.busy = False
-            self._out.append(DropUpstream(cancel))
+        if self.call is not None:
+            self._out.append(DropUpstream(self.call, cancel))
+            self.call = None
 
     @contextmanager
     def answering(self, target: Target, native: bool) -> Iterator[None]:
@@ -90,11 +90,12 @@ class Upstream:
         incoming, profile = self._incoming, target.profile
         url = headers.url_for(incoming, profile, path, native)
         sent = headers.for_upstream(incoming, profile, native, bool(body.get("stream"))) | extra
-        order = SendUpstream(profile, url, sent, dumps(body), headers.clients_own(incoming, profile))
+        clients_own = headers.clients_own(incoming, profile)
+        order = SendUpstream(len(self._report.calls), profile, "POST", url, sent, dumps(body), clients_own)
         head = yield from self._send(order, target)
         if head.status == 401 and uses_login(profile):
             self.drop(cancel=True)
-            head = yield from self._send(replace(order, renew=True), target)
+            head = yield from self._send(replace(order, call=len(self._report.calls), renew=True), target)
         self.headers = headers.for_client(head.headers, native)
         if not 200 <= head.status < 300:
             raise (yield from self._failure(head))
@@ -103,10 +104,15 @@ class Upstream:
     def _send(self, order: SendUpstream, target: Target) -> Steps[Head]:
         kept = order.body[:MAX_KEPT] if self._report.keeps_bodies else b""
         call = UpstreamCall(str(target), order.profile.protocol, order.url.partition("?")[0], order.headers, kept)
+        call.method = order.method
         self._report.calls.append(call)
         self._out.append(order)
-        self.busy = True
+        self.call = order.call
         head = yield
+        if isinstance(head, Closed) and head.stale and not order.new_connection:
+            self.drop(cancel=True)
+            again = replace(order, call=len(self._report.calls), renew=False, new_connection=True)
+            return (yield from self._send(again, target))
         if not isinstance(head, Head):
             reason = head.reason if isinstance(head, Closed) else "it sent no headers"
             raise Failure(Code.upstream_unreachable, f"no reply from {call.url}: {reason}")

@@ -75,6 +75,7 @@ class Driver:
         self._renewing: tuple[asyncio.Task[Credential], SendUpstream] | None = None
         self._login_token: str | None = None
         self._chunked = False
+        self._number = 0
         self._kept = bytearray()
         self._backlog = 0
         host.active.add(stream)
@@ -103,7 +104,9 @@ class Driver:
                 if self._call and event.stream_id == self._call.stream_id and (given := _input(event)) is not None:
                     yield from self._receive(given, self._call, now)
             case _ if self._host.bridge.stopping:
-                yield from self._perform(self._exchange.abort(Failure(Code.shutting_down, "the bridge is stopping.")))
+                yield from self._perform(
+                    self._exchange.abort(Failure(Code.shutting_down, "the bridge is stopping."), now)
+                )
             case _:
                 yield from self._perform(self._exchange.wake(now))
                 if self._renewing:
@@ -114,7 +117,7 @@ class Driver:
         failure = crashed(bug)
         with suppress(Exception):
             if not self._exchange.done:
-                yield from self._perform(self._exchange.abort(failure))
+                yield from self._perform(self._exchange.abort(failure, time.monotonic()))
         if not self._gone:
             yield from self._abandon(str(failure))
 
@@ -126,16 +129,16 @@ class Driver:
             yield from self._send_upstream(replace(unanswered, renew=False), may_reuse=False)
             yield from self._perform([])  # which sets the timer
         else:
-            yield from self._perform(self._exchange.receive(given, now))
+            yield from self._perform(self._exchange.receive(self._number, given, now))
 
     def connected(self) -> None:
-        self._exchange.connected(time.monotonic())
+        self._exchange.connected(self._number, time.monotonic())
 
     def take(self, call_id: int, data: bytes) -> list[commands.Command]:
         """Body bytes, straight from the upstream's connection. Most reads become one write, and skip the layers."""
         if self._stream._paused or self._flow.error or self._backlog:
             return [ReceiveHttp(ResponseData(call_id, data))]
-        orders = self._exchange.receive(data, time.monotonic())
+        orders = self._exchange.receive(self._number, data, time.monotonic())
         if len(orders) == 1 and type(order := orders[0]) is SendClient and not order.last:
             return [self._to_client(order.data)]
         return [ReceiveHttp(Orders(call_id, orders))] if orders else []
@@ -146,6 +149,7 @@ class Driver:
                 case SendClient():
                     yield from self._send_client(order)
                 case SendUpstream():
+                    self._number = order.call
                     yield from self._send_upstream(order)
                 case DropUpstream():
                     yield from self._drop_upstream(order.cancel)
@@ -169,7 +173,7 @@ class Driver:
         try:
             credential = self._credential(order)
         except Failure as failure:
-            yield from self._perform(self._exchange.receive(failure, time.monotonic()))
+            yield from self._perform(self._exchange.receive(self._number, failure, time.monotonic()))
             return
         if credential is None:
             return
@@ -178,7 +182,7 @@ class Driver:
         self._call = Dial(order.url, headers, order.body, self._stream.context, call_id, self)
         self._call.may_reuse, self._unanswered = may_reuse, order
         self._host.streams[call_id] = self._stream
-        self._exchange.connecting(time.monotonic())
+        self._exchange.connecting(self._number, time.monotonic())
         yield self._call
 
     def _credential(self, order: SendUpstream) -> Credential | None:
@@ -269,7 +273,7 @@ class Driver:
         self._over, self._unanswered = True, None
         self._host.active.discard(self._stream)
         yield from self._drop_upstream(cancel=True)
-        self._exchange.hang_up()
+        self._exchange.hang_up(time.monotonic())
         record.write(self._flow, self._exchange.report.saved(self._exchange.redact))
         if self._kept and self._flow.response:
             self._flow.response.data.content = bytes(self._kept)
