@@ -5,13 +5,14 @@ import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from urllib.parse import urlsplit
 
 import httpx2
 
 from tests.benchmarks.replies import Invalid
+from tests.support.clients import CLIENT_KEY
 from tests.support.wire import PATHS
 
-CLIENT_KEY = "sk-client-key-for-benchmarks"
 TIMEOUT_S = 120
 FAILURES = (Invalid, OSError, ValueError, http.client.HTTPException, httpx2.HTTPError)
 
@@ -27,13 +28,15 @@ class Reply:
 class Direct:
     """By base URL. The client shares the cores with the proxy, and http.client takes least of them."""
 
-    def __init__(self, origin):
-        self._address = origin.removeprefix("http://")
+    def __init__(self, origin, trust=None):
+        """`trust` is the TLS context for an https origin."""
+        kind = partial(http.client.HTTPSConnection, context=trust) if trust else http.client.HTTPConnection
+        self._new_connection = partial(kind, urlsplit(origin).netloc, timeout=TIMEOUT_S)
 
     @contextmanager
     def connect(self):
         """Yields a function that sends one request after another over a kept-alive connection."""
-        with closing(http.client.HTTPConnection(self._address, timeout=TIMEOUT_S)) as connection:
+        with closing(self._new_connection()) as connection:
             connection.connect()
             yield partial(self._send, connection)
 

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
-from statistics import median
 
 from tests.benchmarks.measure import measure
-from tests.benchmarks.report import Ratio, Report, number, table
+from tests.benchmarks.report import Report, number, ratio, table
 from tests.benchmarks.targets import ENTRIES, Setup
 from tests.support.wire import PROTOCOLS
 
 TUNED = Setup("toolbridge", "messages", "responses")
-ROUNDS, LIMIT = 3, 2
+ROUNDS, QUICK_ROUNDS = 7, 1
+LIMIT = 2  # a larger ratio is printed in bold
 UNITS = {"us_per_event": "µs/event", "ms_per_request": "ms", "ms_per_mb": "ms/MB"}
 
 
@@ -47,13 +47,14 @@ def run(options):
 
     setups = _setups(options)
     workloads = dict.fromkeys(name for column in chosen(STREAMS + REQUESTS) for name in (column.base, column.workload))
-    results = measure(setups, list(workloads), options.rounds or ROUNDS, applies=_applies)
+    rounds = options.rounds or (QUICK_ROUNDS if options.quick else ROUNDS)
+    results = measure(setups, list(workloads), rounds, applies=_applies)
 
-    report = Report("Beside the tuned case", axis=f"CPU cost over the tuned case's ({TUNED.pair}, by base URL)")
+    report = Report("Beside the tuned case")
     report.add_results(results)
     for columns in filter(None, map(chosen, [STREAMS, REQUESTS])):
         head = ["Ratio (CPU)", *(f"{column.label} ({UNITS[column.gauge]})" for column in columns)]
-        lines = [[_label(setup), *(_cell(report, results, setup, column) for column in columns)] for setup in setups]
+        lines = [[_label(setup), *(_cell(results, setup, column) for column in columns)] for setup in setups]
         report.sections.append(table(head, lines))
     return report
 
@@ -75,15 +76,12 @@ def _label(setup):
     return setup.pair if setup.entry == TUNED.entry else ENTRIES[setup.entry]
 
 
-def _cell(report, results, setup, column):
+def _cell(results, setup, column):
     if not _applies(setup, column.workload):
         return ""
-    samples = results[setup].samples(column.workload, column.gauge)
-    base = results[TUNED].samples(column.base, column.gauge)
-    if not samples or not base:
+    cost = results[setup].median(column.workload, column.gauge)
+    over_tuned = ratio(cost, results[TUNED].median(column.base, column.gauge))
+    if over_tuned is None:
         return "failed"
-    ratio = median(samples) / median(base)
-    series = "The nine pairs" if setup.entry == TUNED.entry else ENTRIES[setup.entry]
-    report.ratios.append(Ratio(column.label, series, ratio, LIMIT))
-    emphasis = "**" if ratio > LIMIT else ""
-    return f"{emphasis}{ratio:.2f}{emphasis} ({number(median(samples))})"
+    emphasis = "**" if over_tuned > LIMIT else ""
+    return f"{emphasis}{over_tuned:.2f}{emphasis} ({number(cost)})"

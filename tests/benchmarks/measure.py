@@ -29,6 +29,10 @@ class Results:
     def samples(self, workload, gauge):
         return [] if workload in self.errors else [gauges[gauge] for gauges in self.rounds.get(workload, [])]
 
+    def median(self, workload, gauge):
+        samples = self.samples(workload, gauge)
+        return median(samples) if samples else None
+
     def wants(self, workload):
         return workload not in self.errors and min(self.samples(workload, "wall_s"), default=0) < SLOW_S
 
@@ -74,13 +78,13 @@ def _start_up(proxy):
         replies.check(reply.body, order, setup.spoken, setup.upstream)
     except FAILURES as error:
         sys.exit(f"{setup} failed its first request: {error}\nIts log ends:\n{proxy.process.log[-2000:]}")
-    return {"port_s": proxy.listening - proxy.process.spawned, "wall_s": reply.ended - proxy.process.spawned}
+    return {"wall_s": reply.ended - proxy.process.spawned}
 
 
 def _run(proxy, workload):
     order, setup = workload.order, proxy.setup
     straight = None
-    if proxy.bypass and (workload.timed or workload.connections > 1):  # the mock's first answer is also its slowest
+    if workload.timed or workload.connections > 1:  # the mock's first answer is also its slowest
         straight = _send(proxy.bypass, setup.upstream, order, _bodies(setup.upstream, workload)[:1])
 
     batches = _bodies(setup.spoken, workload)

@@ -27,10 +27,10 @@ class Process:
         return self._log.read_text(errors="replace")
 
     def await_port(self, port):
-        """The time at which it first accepts a connection."""
+        """Wait until it accepts a connection."""
         while self._root.poll() is None and time.perf_counter() - self.spawned < START_TIMEOUT_S:
             with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=1):
-                return time.perf_counter()
+                return
             time.sleep(0.01)
         raise SystemExit(f"{self._root.args[0]} did not start. Its log ends:\n{self.log[-2000:]}")
 

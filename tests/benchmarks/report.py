@@ -1,36 +1,23 @@
-"""What a part of the benchmark hands back, and how its numbers are written."""
+"""What a part of the benchmark hands back, and how its numbers are written in Markdown."""
 
 from dataclasses import dataclass, field
-from statistics import median
-
-
-@dataclass(frozen=True)
-class Ratio:
-    """A point on the plot. It is a cost, so lower is better."""
-
-    row: str
-    series: str
-    value: float
-    target: float
 
 
 @dataclass
 class Report:
     title: str
-    axis: str = ""  # what the ratios are
     sections: list = field(default_factory=list)
-    ratios: list = field(default_factory=list)
     figures: list = field(default_factory=list)
     errors: list = field(default_factory=list)
 
     def add_results(self, results):
         for setup, found in results.items():
             self.figures.append({**vars(setup), "rounds": found.rounds})
-            where = f"{setup.target}, {setup.pair}, {setup.entry}"
+            where = f"{setup.name}, {setup.pair}, {setup.entry}"
             self.errors += [f"{where}, {workload}: {why}" for workload, why in found.errors.items()]
 
     def data(self):
-        return {"figures": self.figures, "ratios": list(map(vars, self.ratios)), "errors": self.errors}
+        return {"figures": self.figures, "errors": self.errors}
 
     def markdown(self):
         return "\n\n".join([f"## {self.title}", *self.sections, *(f"FAILED {error}" for error in self.errors)])
@@ -42,11 +29,20 @@ def table(head, rows):
 
 
 def number(value):
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 2 else 2}f}"
+    """About three significant digits. None stands for a workload that failed."""
+    if value is None:
+        return "failed"
+    if isinstance(value, int) or value >= 100:
+        return f"{value:,.0f}"
+    if value >= 10:
+        return f"{value:.1f}"
+    return f"{value:.2f}" if value >= 1 else f"{value:.3f}"
 
 
-def spread(samples):
-    """The median, with the range of the rounds."""
-    if len(samples) < 2:
-        return number(samples[0]) if samples else "failed"
-    return f"{number(median(samples))} ({number(min(samples))} to {number(max(samples))})"
+def ratio(figure, other):
+    """One figure over another, or None if either is missing."""
+    return figure / other if figure and other else None
+
+
+def ratio_cell(value):
+    return "" if value is None else f"**{value:.2f}**"

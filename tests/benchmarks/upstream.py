@@ -17,16 +17,15 @@ from tests.support import wire
 
 
 @contextmanager
-def upstream(protocol, tls=None):
+def upstream(protocol, tls):
     """Yields the origin of a mock that speaks only `protocol`, so a request that was not translated is refused."""
     with _Server(("127.0.0.1", 0), _Connection) as server:
         server.protocol = protocol
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+        server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
         process = multiprocessing.get_context("fork").Process(target=server.serve_forever, daemon=True)
         process.start()
     try:
-        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        yield f"https://127.0.0.1:{server.server_port}"
     finally:
         process.kill()
         process.join()
