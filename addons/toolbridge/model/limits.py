@@ -9,3 +9,7 @@ MAX_OUTPUT = 32 * MB  # the characters of one reply, and the bytes that wait for
 MAX_PARTS = 10_000  # the texts, calls, searches and citations of one reply
 MAX_SEARCHES = 20  # the searches that the bridge itself runs for one request
 MAX_ROUNDS = MAX_SEARCHES + 3  # the times that the model is asked in one request
+MAX_PATTERN_SECONDS = 0.5  # the time that a schema's backtracking patterns may spend on one value
+MAX_PATTERN_REPEATS = 100_000  # the repeats that one such pattern demands: `(a{100}){100}` demands 10,000
+MAX_SCHEMA_GROWTH = 20  # how many times its own size a tool's schema may cost when its root branches are merged
+MAX_SCHEMA_BRANCHING = 100  # the levels of branches and references at the root of a tool's schema

@@ -23,7 +23,7 @@ _LONGEST_PHRASE = 200
 
 
 def checker(schema: Json) -> Callable[[object], str | None]:
-    """Return a function that gives None for a value that fits `schema`, or else a sentence on where and why it does not.
+    """Return a function that gives None for a value that fits `schema`, or else says where and why it does not.
 
     Raises `malformed_request` if the schema cannot be used. No reference is ever fetched, and `format` is not asserted.
     """
