@@ -6,7 +6,6 @@ import pytest
 
 from tests.exchange import spelling
 from tests.exchange.driver import (
-    PAIRS,
     TRANSLATED,
     Route,
     every_client,
@@ -103,7 +102,7 @@ def test_a_strict_tool_stays_strict(client, upstream):
     assert requests.tools(send(client, request(client, tools=[tool]), upstream).sent)["read"]["strict"] is True
 
 
-@pytest.mark.parametrize(("client", "upstream"), [pair for pair in PAIRS if pair != ("messages", "messages")])
+@pytest.mark.parametrize(("client", "upstream"), [*TRANSLATED, ("responses", "openai"), ("chat", "gemini")])
 @pytest.mark.parametrize("combinator", ["anyOf", "oneOf"])
 def test_branches_are_merged_so_no_schema_root_is_rejected(client, upstream, combinator):
     by_id = {"type": "object", "properties": {"id": {"type": "integer"}, "path": {"type": "string"}}}
@@ -112,7 +111,9 @@ def test_branches_are_merged_so_no_schema_root_is_rejected(client, upstream, com
     sent, _ = schema_sent(client, upstream, schema)
 
     assert combinator not in sent
-    assert (sent["type"], sent["properties"], sent["required"]) == ("object", by_id["properties"], ["path"])
+    assert (sent["type"], sent["required"]) == ("object", ["path"])
+    # The first branch allows other properties, so it takes any `id`.
+    assert sent["properties"] == {"path": {"type": "string"}, "id": {"anyOf": [{"type": "integer"}, {}]}}
 
 
 @pytest.mark.parametrize("upstream", ["responses", "chat"])
