@@ -16,6 +16,7 @@ from tests.support.isolation import is_isolated, isolate
 from tests.support.wire import PROTOCOLS
 
 PARTS = {"agents": agents, "peers": peers, "matrix": matrix, "load": load}
+SIDE_BY_SIDE = ["agents", "peers"]  # the parts that run when none is named
 PAIRS = {":".join(pair): pair for pair in product(PROTOCOLS, repeat=2)}
 
 
@@ -44,11 +45,10 @@ def parse_options():
     parser.add_argument("--json", action="store_true", help="print every sample as JSON; the tables go to stderr")
     options = parser.parse_args()
     options.pairs = [PAIRS[name] for name in options.pairs or []]
-    options.parts = (
-        [options.part] if options.part else [name for name in ("agents", "peers") if has_rows(name, options)]
-    )
+    asked_for = [options.part] if options.part else SIDE_BY_SIDE
+    options.parts = [name for name in asked_for if name not in SIDE_BY_SIDE or PARTS[name].chosen_rows(options)]
     if not options.parts:
-        parser.error("only `matrix` has these rows: name it before the options")
+        parser.error(f"none of these rows is in {' or '.join(asked_for)}: name the part that has them, such as matrix")
     return options
 
 
@@ -57,10 +57,6 @@ def checkout(argument):
     if not (path / ".venv/bin/toolbridge").exists():
         raise argparse.ArgumentTypeError(f"{path} has no .venv with toolbridge in it: run `uv sync` there")
     return path
-
-
-def has_rows(part, options):
-    return bool(PARTS[part].chosen_rows(options))
 
 
 def main():
