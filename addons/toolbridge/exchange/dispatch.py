@@ -1,14 +1,14 @@
-"""From a request to the endpoint and targets that serve it: who may ask, what they ask for, and fallbacks."""
+"""Deciding what becomes of a request: it is served by its route's targets, refused, or passed on to its own host."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Destination, Router
+from toolbridge.exchange import access, unbridged
 from toolbridge.exchange.answer import answer
 from toolbridge.exchange.client import Client
 from toolbridge.exchange.commands import Forward, Incoming, Steps
-from toolbridge.exchange.endpoints import Endpoint, list_models
+from toolbridge.exchange.endpoints import Endpoint, Serve, is_usual_path, list_models
 from toolbridge.exchange.job import Job
 from toolbridge.exchange.report import Report
 from toolbridge.exchange.translation import without_envelopes
@@ -23,6 +23,7 @@ from toolbridge.protocols.compression import decompress
 from toolbridge.rules.search import can_search, is_search_only
 
 _TRACES = (f'"{MARK}.'.encode(), f"_{MARK}_".encode())  # of an envelope, and of an id that the bridge made
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 @dataclass(slots=True)
@@ -37,64 +38,71 @@ class Dispatch:
 
     def screen(self, size: int) -> None:
         """Refuse what need not wait for the whole body, of which `size` bytes are known."""
-        _check_size(size)
+        if self.endpoint or not self._may_forward:  # an upload to the vendor may be of any size
+            _check_size(size)
         if not self._may_forward:
             self._admit()
 
     def run(self) -> Steps[Forward | None]:
-        incoming, endpoint, routes = self.incoming, self.endpoint, self.router.routes
-        self.screen(len(incoming.body))
-        if endpoint and routes and incoming.headers.get("upgrade", "").lower() == "websocket":
+        """Serve the request, or return the order to pass it on. A refusal is raised."""
+        self.screen(len(self.incoming.body))
+        endpoint, method = self.endpoint, self.incoming.method
+        if endpoint and self._is_bridged_websocket:
             raise Failure(Code.websocket, "WebSockets are not bridged. Send a POST.")
-        if endpoint and endpoint.serve and incoming.method == "POST":
+        if endpoint and endpoint.serve and method == "POST":
             return (yield from self._post(endpoint.serve))
-        # While some models still go to the vendor, the vendor's own list of them is the true one.
-        lists_models = not self._may_forward or self._routes_everything
-        if endpoint and not endpoint.serve and incoming.method == "GET" and lists_models:
+        if endpoint and not endpoint.serve and method == "GET" and self._knows_all_models:
             self._admit()
             self.client.reply(list_models(self.router))
             return None
         if not self._may_forward:
             paths = "/v1/messages, /v1/responses or /v1/chat/completions"
-            raise Failure(Code.not_found, f"{incoming.method} is not served at this path. POST to {paths}.")
+            raise Failure(Code.not_found, f"{method} is not served at this path. POST to {paths}.")
+        if method == "POST" and self.router.routes:
+            unbridged.refuse_if_routed(self.incoming.path, self._decompressed(), self.router)
         return Forward(None)
 
     @property
     def _may_forward(self) -> bool:
         """Whether the request has somewhere else to go."""
-        return self.incoming.addressed is not None and not self.incoming.stranger
+        incoming = self.incoming
+        if incoming.stranger:
+            return False
+        if incoming.fronts_server:
+            return not is_usual_path(incoming.path)
+        return incoming.addressed is not None
 
     @property
     def _routes_everything(self) -> bool:
         return any(route.model == "*" for route in self.router.routes)
 
-    def _admit(self) -> None:
-        """The bridge spends the user's keys, so it asks who is calling."""
-        incoming, variable = self.incoming, self.router.settings.client_key_env
-        if incoming.trusted:
-            return
-        if incoming.stranger and incoming.addressed and not self.endpoint:
-            raise Failure(Code.forbidden, "other machines get nothing but bridged requests.")
-        if variable and not self.keyring.admits(variable, incoming.credentials):
-            raise Failure(Code.unauthorized, "this bridge needs its own key, as `x-api-key` or as a bearer token.")
-        if not variable and ("origin" in incoming.headers or incoming.stranger):
-            problem = "a request with `Origin` comes from a web page, which may not spend your keys."
-            raise Failure(Code.forbidden, f"{problem} Set client_key_env to allow those that have the key.")
+    @property
+    def _knows_all_models(self) -> bool:
+        """False while some models still go to the vendor, whose own list of them is then the true one."""
+        return not self._may_forward or self._routes_everything
 
-    def _post(self, serve: Callable[[Job, Target], Steps[None]]) -> Steps[Forward | None]:
-        try:
-            data, body = self._parse()
-        except Failure:
-            if self.router.routes or not self._may_forward:
-                raise
+    @property
+    def _is_bridged_websocket(self) -> bool:
+        """Whether it opens a WebSocket on which a routed model might be asked for."""
+        return bool(self.router.routes) and self.incoming.headers.get("upgrade", "").lower() == "websocket"
+
+    def _admit(self) -> None:
+        access.admit(self.incoming, self.endpoint is not None, self.router, self.keyring)
+
+    def _post(self, serve: Serve) -> Steps[Forward | None]:
+        if self._may_forward and not self.router.routes and not self._is_readable():
             return Forward(None)
-        if body.get("model") is None and self._may_forward and not self._routes_everything:
+        data = self._decompressed()
+        only_looks_like_api = self._may_forward and not is_usual_path(self.incoming.path)
+        if only_looks_like_api and b'"model"' not in data:
+            return Forward(None)  # it need not even be JSON
+        body = _parse(data)
+        if body.get("model") is None and (only_looks_like_api or not self._knows_all_models):
             return Forward(None)  # such as a stored prompt, which no route can match
-        with MALFORMED_REQUEST:
-            if len(need(body, "model", str)) > MAX_MODEL:
-                raise ValueError(f"`model` is longer than {MAX_MODEL} characters")
-        self.report.model = body["model"]
-        if not (destination := self.router.find(body["model"])):
+
+        model = self.report.model = _model(body)
+        destination = self.router.find(model)
+        if destination is None:
             return self._unrouted(data, body)
         self._admit()
         if self.router.settings.client_key_env:
@@ -106,25 +114,36 @@ class Dispatch:
         yield from self._try_targets(job, serve)
         return None
 
-    def _parse(self) -> tuple[bytes, Json]:
-        with MALFORMED_REQUEST:
-            data = decompress(self.incoming.body, self.incoming.headers.get("content-encoding", ""), MAX_REQUEST)
+    def _is_readable(self) -> bool:
+        try:
+            _parse(self._decompressed())
+        except Failure:
+            return False
+        return True
+
+    def _decompressed(self) -> bytes:
+        data = self.incoming.body
+        encoding = self.incoming.headers.get("content-encoding")
+        if encoding:
+            with MALFORMED_REQUEST:
+                data = decompress(data, encoding, MAX_REQUEST)
             _check_size(len(data))
-            data = data.removeprefix(b"\xef\xbb\xbf")
-            if not isinstance(body := loads(data), dict):
-                raise ValueError("the body must be a JSON object")
-        return data, body
+        return data.removeprefix(_BYTE_ORDER_MARK)
 
     def _unrouted(self, data: bytes, body: Json) -> Forward:
+        """Pass on a request whose model has no route, less what only the bridge could read in its history."""
         if not self._may_forward:
             fix = "Add a [[routes]] entry for it, or name a catch-all with --to or toolbridge_to."
             raise Failure(Code.no_route, f'no route matches the model "{body["model"][:200]}". {fix}')
         if not any(trace in data for trace in _TRACES):
             return Forward(None)
         cleaned = without_envelopes(body, self.client.protocol, body["model"])
-        return Forward(None if cleaned == loads(data) else dumps(cleaned))
+        if cleaned == loads(data):
+            return Forward(None)
+        return Forward(dumps(cleaned))
 
-    def _try_targets(self, job: Job, serve: Callable[[Job, Target], Steps[None]]) -> Steps[None]:
+    def _try_targets(self, job: Job, serve: Serve) -> Steps[None]:
+        """Serve the job from its first target, and from the next each time that one fails in a way that may pass."""
         report, targets = self.report, job.destination.targets
         for target in targets:
             report.upstream, report.notices, report.names = str(target), {}, {}
@@ -144,6 +163,22 @@ def _check_size(size: int) -> None:
     if size > MAX_REQUEST:
         fix = "Compact the conversation, or send fewer files."
         raise Failure(Code.request_too_large, f"the request is larger than {MAX_REQUEST // MB} MB. {fix}")
+
+
+def _parse(data: bytes) -> Json:
+    with MALFORMED_REQUEST:
+        body = loads(data)
+        if not isinstance(body, dict):
+            raise ValueError("the body must be a JSON object")
+    return body
+
+
+def _model(body: Json) -> str:
+    with MALFORMED_REQUEST:
+        model = need(body, "model", str)
+        if len(model) > MAX_MODEL:
+            raise ValueError(f"`model` is longer than {MAX_MODEL} characters")
+    return model
 
 
 def _is_for(searcher: Target, job: Job) -> bool:

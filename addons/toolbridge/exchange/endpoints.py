@@ -1,6 +1,5 @@
-"""The paths that the bridge claims, and the smaller endpoints behind them."""
+"""The endpoints that the bridge serves, and the work of the smaller ones."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from toolbridge.exchange.alpha_search import alpha_search
 from toolbridge.exchange.answer import Answer, answer
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.job import Job
+from toolbridge.exchange.paths import ending, has_usual_prefix
 from toolbridge.exchange.translation import translate
 from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
 from toolbridge.model.json import Json, need, present
@@ -16,11 +16,11 @@ from toolbridge.model.profile import ProtocolName, Target
 from toolbridge.model.tools import WEB_SEARCH, WebSearch
 from toolbridge.rules.tokens import estimate
 
-_PREFIX = re.compile(r"^(/v1/v1|/v1|/backend-api/codex)(?=/)")  # twice, from a base URL with one too many
 _NO_SUCH_ENDPOINT = (404, 405, 501)
 
 
 def count_tokens(job: Job, target: Target) -> Steps[None]:
+    """Answer with the upstream's count of the request's tokens, or with an estimate if it has no counter."""
     request = job.read(target.profile.protocol)
     request.tools = [tool for tool in request.tools if not isinstance(tool, WebSearch)]  # counters reject it
     if request.choice and WEB_SEARCH in (request.choice.tool, *(request.choice.allowed or ())):
@@ -48,6 +48,7 @@ def _count(job: Job, tokens: int) -> Json:
 
 
 def compact(job: Job, target: Target) -> Steps[None]:
+    """Compact a history with the upstream's own endpoint, or else by asking its model for a summary."""
     if target.profile.compaction and target.profile.protocol == job.client.protocol.name:
         translation = translate(job.read(target.profile.protocol), target)
         job.note(translation)
@@ -62,7 +63,10 @@ def compact(job: Job, target: Target) -> Steps[None]:
 
 
 def list_models(router: Router) -> Json:
-    """One body with what each client looks for. Codex's list stays empty, or it would replace Codex's own catalogue."""
+    """List the routed models, in one body that has what each client looks for.
+
+    `models`, which Codex reads, stays empty. Any entry there would replace Codex's own catalogue.
+    """
     names = router.models()
     common = {
         "object": "model",
@@ -77,10 +81,13 @@ def list_models(router: Router) -> Json:
     return {"object": "list", "data": data, "models": [], **ends}
 
 
+type Serve = Callable[[Job, Target], Steps[None]]
+
+
 @dataclass(frozen=True, slots=True)
 class Endpoint:
     protocol: ProtocolName
-    serve: Callable[[Job, Target], Steps[None]] | None  # None for the one that names no model
+    serve: Serve | None  # None for the list of models, which names no model to route by
 
 
 ENDPOINTS = {
@@ -96,4 +103,20 @@ ENDPOINTS = {
 
 
 def endpoint_at(path: str) -> Endpoint | None:
-    return ENDPOINTS.get(_PREFIX.sub("", path.partition("?")[0]).rstrip("/"))
+    """The endpoint that a request's path ends in. Gateways put the same APIs under prefixes of their own."""
+    name = ending(path, ENDPOINTS)
+    if name is None:
+        return None
+    endpoint = ENDPOINTS[name]
+    if endpoint.serve is None and not has_usual_prefix(path, name):
+        return None  # such as chatgpt.com's /backend-api/models, which is another list
+    return endpoint
+
+
+def is_usual_path(path: str) -> bool:
+    """Whether the path is an endpoint's as the vendors spell it.
+
+    Any other path may only look like one, as OpenAI's /v1/threads/ID/messages does.
+    """
+    name = ending(path, ENDPOINTS)
+    return name is not None and has_usual_prefix(path, name)

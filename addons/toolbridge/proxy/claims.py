@@ -1,4 +1,4 @@
-"""Who is calling, and which of their requests are the bridge's."""
+"""Who is calling, and which of their requests are the bridge's to look at."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,18 +14,24 @@ from toolbridge.config.credentials import REDACTED, is_secret
 from toolbridge.config.routing import Router
 from toolbridge.exchange.commands import Headers, Incoming
 from toolbridge.exchange.endpoints import endpoint_at
+from toolbridge.exchange.unbridged import is_unbridged_api
 from toolbridge.proxy.http_objects import read_headers
+
+# In these modes a client's socket is one that the bridge listens on, and a request may be addressed to that very port.
+_LISTENING_MODES = (mode_specs.RegularMode, mode_specs.UpstreamMode, mode_specs.TransparentMode)
 
 
 def is_stranger(client: Client) -> bool:
-    """A redirected connection from this machine has one of its LAN addresses as the peer."""
+    """Whether the client is on another machine. Local mode captures only this machine's programs."""
     return not isinstance(client.proxy_mode, mode_specs.LocalMode) and not is_this_machine(client.peername[0])
 
 
 def is_this_machine(host: str) -> bool:
-    if (address := _address(host)) is None:
+    """Whether `host` is one of this machine's addresses. A redirected connection comes from one on the LAN."""
+    address = _address(host)
+    if address is None:
         return host == "localhost"
-    if address.is_loopback:
+    if address.is_loopback or address.is_unspecified:
         return True
     import psutil  # slow to import, and most set-ups are on loopback
 
@@ -34,21 +40,30 @@ def is_this_machine(host: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _address(host: str) -> IPv4Address | IPv6Address | None:
+    """The IP address that `host` spells, if it is not a name."""
     try:
         address = ip_address(host.partition("%")[0])
     except ValueError:
         return None
-    return (address.ipv4_mapped if isinstance(address, IPv6Address) else None) or address
+    if isinstance(address, IPv6Address) and address.ipv4_mapped:
+        return address.ipv4_mapped
+    return address
+
+
+def host_name(host: str) -> str:
+    """A host as `Router.hosts` spells it."""
+    return host.lower().rstrip(".")
 
 
 @dataclass(slots=True, repr=False)
 class Claim:
     """A request that the bridge will look at. Its credentials leave the flow before any other addon sees it."""
 
-    addressed: tuple[str, str, int] | None
+    addressed: tuple[str, str, int] | None  # None if it was sent to the bridge itself
     stranger: bool = False
     trusted: bool = False
     credentials: Headers | None = None
+    reverse_host: str | None = None  # in reverse mode, the client's `Host`, which mitmproxy goes on to overwrite
 
     def hide_credentials(self, request: http.Request, headers: Headers) -> None:
         self.credentials = {name: headers[name] for name in filter(is_secret, headers) if not name.startswith("proxy-")}
@@ -62,39 +77,72 @@ class Claim:
 
     def incoming(self, request: http.Request) -> Incoming:
         """The request as it stands, which is after any edit in mitmweb."""
-        given, hidden = read_headers(request.headers), self.credentials or {}
-        secrets = {
-            name: hidden.get(name) if value == REDACTED else value for name, value in given.items() if is_secret(name)
-        }
+        hidden = self.credentials or {}
+        headers: Headers = {}
+        credentials: Headers = {}
+        for name, value in read_headers(request.headers).items():
+            if not is_secret(name):
+                headers[name] = value
+                continue
+            credential = hidden.get(name) if value == REDACTED else value
+            if credential and credential != REDACTED:
+                credentials[name] = credential
+        if self.reverse_host is not None:
+            headers["host"] = self.reverse_host
         return Incoming(
             request.method,
             request.path,
-            {name: value for name, value in given.items() if name not in secrets},
+            headers,
             request.raw_content or b"",
-            {name: value for name, value in secrets.items() if value and value != REDACTED},
+            credentials,
             self.addressed,
             self.stranger,
             self.trusted,
+            fronts_server=self.reverse_host is not None,
         )
 
 
 def claim(request: http.Request, context: Context, tunnelled: bool, stranger: bool, router: Router) -> Claim | None:
-    """`tunnelled` says that the connection has a destination of its own. All that a stranger sends is claimed."""
-    client, is_api = context.client, endpoint_at(request.path) is not None
-    if isinstance(client.proxy_mode, mode_specs.ReverseMode):
-        return Claim(None, stranger) if is_api or stranger else None
-    if is_api and not tunnelled and not request.host:
-        return Claim(None, stranger)  # sent straight to the port, under whatever name the client knows it by
+    """Claim what is sent to the bridge itself, what may hold a prompt for an API host, and all that a stranger sends.
 
-    host, port = url.parse_authority(request.host_header or "", check=False)
-    scheme = request.scheme or "http"
+    `tunnelled` says that the connection has a destination of its own.
+    """
+    client = context.client
+    if isinstance(client.proxy_mode, mode_specs.ReverseMode):
+        if stranger or may_hold_prompt(request):
+            return Claim(None, stranger, reverse_host=request.host_header or "")
+        return None
+
     if tunnelled and context.server.address:
-        scheme, port = "https" if client.tls else "http", context.server.address[1]
-        host = host or client.sni or context.server.address[0]
+        scheme = "https" if client.tls else "http"
+        destination, port = context.server.address[:2]
+        host = _host_in_tunnel(request, client, destination, router)
     elif request.host:
-        host, port = request.host, request.port
-    explicit = isinstance(client.proxy_mode, mode_specs.RegularMode | mode_specs.UpstreamMode)
-    if explicit and port == client.sockname[1] and is_this_machine(host):
+        scheme, destination, port = request.scheme or "http", request.host, request.port
+        host = host_name(destination)
+    else:
+        # It was sent straight to the port. mitmproxy would pass it on to its `Host`, which is the bridge once more.
         return Claim(None, stranger)
-    host = host.lower().rstrip(".")
-    return Claim((scheme, host, port or 80), stranger) if stranger or (is_api and host in router.hosts) else None
+
+    if isinstance(client.proxy_mode, _LISTENING_MODES) and port == client.sockname[1] and is_this_machine(destination):
+        return Claim(None, stranger)
+    if stranger or (host in router.hosts and may_hold_prompt(request)):
+        return Claim((scheme, host, port), stranger)
+    return None
+
+
+def may_hold_prompt(request: http.Request) -> bool:
+    """Whether the request's path is one that the bridge serves, or one where it refuses routed models."""
+    if endpoint_at(request.path) is not None:
+        return True
+    return request.method == "POST" and is_unbridged_api(request.path)
+
+
+def _host_in_tunnel(request: http.Request, client: Client, destination: str, router: Router) -> str:
+    """The host that a tunnelled request is for. It has up to three names, and an API host under any of them counts."""
+    in_header, _ = url.parse_authority(request.host_header or "", check=False)
+    names = [host_name(name) for name in (in_header, client.sni, destination) if name]
+    for name in names:
+        if name in router.hosts:
+            return name
+    return names[0]

@@ -1,0 +1,27 @@
+"""Reading a request's path as a lenient server would, so that no spelling of an API path gets past the bridge."""
+
+import posixpath
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+_USUAL_PREFIXES = ("", "/v1", "/backend-api/codex", "/v1/v1")  # the last comes from a base URL with one /v1 too many
+
+
+def ending(path: str, names: Iterable[str]) -> str | None:
+    """The first of `names`, such as "/chat/completions", that the path ends in."""
+    path = _normal(path)
+    for name in names:
+        if path.endswith(name):
+            return name
+    return None
+
+
+def has_usual_prefix(path: str, name: str) -> bool:
+    """Whether what comes before `name` in the path is what the vendors put there."""
+    return _normal(path).removesuffix(name) in _USUAL_PREFIXES
+
+
+def _normal(path: str) -> str:
+    """The path in lower case, without its query, escapes, dot segments and spare slashes."""
+    bare = unquote(path.partition("?")[0]).lower()
+    return posixpath.normpath("/" + bare.lstrip("/"))
