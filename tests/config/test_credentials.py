@@ -6,10 +6,11 @@ from urllib.parse import quote
 import pytest
 
 from tests.faults.client import ask
+from tests.support import wire
 from tests.support.bridge import route, upstream_table
 from tests.support.script import Text
 from toolbridge.config import routing
-from toolbridge.config.credentials import Keyring
+from toolbridge.config.credentials import Keyring, is_secret
 from toolbridge.model.errors import Failure
 
 
@@ -58,6 +59,36 @@ def test_a_key_that_was_sent_is_redacted_however_it_is_echoed(spell):
     keyring = Keyring({"OPENAI_API_KEY": key})
     keyring.credential(profile("openai"))
     assert keyring.redact(f"Bad key {spell(key)}.") == "Bad key [redacted]."
+
+
+@pytest.mark.parametrize("size", [1, 3, 7, 20])
+@pytest.mark.parametrize("field", ["text", "delta", "content", "partial_json"])
+def test_a_key_that_a_stream_cuts_into_pieces_is_redacted_and_no_event_is_lost(field, size):
+    key = "sk-a/long+key-1234"
+    keyring = Keyring({"OPENAI_API_KEY": key})
+    keyring.credential(profile("openai"))
+    said = f'It is "{key}", yes {key}{key}'
+    events = [{field: said[start : start + size]} for start in range(0, len(said), size)]
+
+    redacted = keyring.redact("".join(f"data: {json.dumps(event)}\n\n" for event in events))
+
+    pieces = [event[field] for event in wire.sse.parse(redacted.encode())]
+    assert ("".join(pieces), len(pieces)) == (said.replace(key, "[redacted]"), len(events))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Idempotency-Key", "x-idempotency-key", "Sec-WebSocket-Key", "x-prompt-cache-key", "pageToken", "x-author"],
+)
+def test_a_key_or_token_that_only_identifies_something_is_no_secret(name):
+    assert not is_secret(name)
+
+
+@pytest.mark.parametrize(
+    "name", ["Authorization", "x-authorisation", "key", "x-gateway-key", "helicone-auth", "x-cache-key-secret"]
+)
+def test_any_other_name_of_a_key_is_a_secret(name):
+    assert is_secret(name)
 
 
 def test_a_placeholder_key_does_not_garble_ordinary_words():

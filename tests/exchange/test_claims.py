@@ -75,26 +75,31 @@ def upload(model):
     [
         ("/completions", lambda model: {"model": model, "prompt": "Hi."}),
         ("/complete", lambda model: {"model": model, "prompt": "Hi."}),
-        ("/messages/batches", lambda model: {"requests": [7, {"params": {"model": "x"}}, {"params": {"model": model}}]}),
+        (
+            "/messages/batches",
+            lambda model: {"requests": [7, {"params": {"model": "x"}}, {"params": {"model": model}}]},
+        ),
         ("/files", upload),
     ],
 )
 def test_a_batch_or_a_legacy_completion_is_refused_if_it_names_a_routed_model(prefix, path, write):
-    assert outcome(ONE_MODEL, "POST", prefix + path, write("routed")) == "unbridged_api"
+    assert outcome(ONE_MODEL, "POST", prefix + path, write("routed")) == "no_route"
     assert outcome(ONE_MODEL, "POST", prefix + path, write("other")) == "forwarded"
 
 
 def test_a_compressed_legacy_completion_is_refused_too():
     body = gzip.compress(b'{"model": "routed"}')
 
-    assert outcome(ONE_MODEL, "POST", "/v1/completions", body, {"content-encoding": "gzip"}) == "unbridged_api"
+    assert outcome(ONE_MODEL, "POST", "/v1/completions", body, {"content-encoding": "gzip"}) == "no_route"
 
 
 def test_an_upload_to_the_vendor_has_no_size_limit():
     assert exchange(EVERYTHING, "POST", "/v1/files").screen(MAX_REQUEST + 1) == []
 
 
-@pytest.mark.parametrize("host", ["site.example", "site.example:8080", "localhost.site.example", "127.0.0.1.nip.io", "["])
+@pytest.mark.parametrize(
+    "host", ["site.example", "site.example:8080", "localhost.site.example", "127.0.0.1.nip.io", "["]
+)
 @pytest.mark.parametrize(("method", "path"), [("GET", "/v1/models"), ("POST", "/v1/chat/completions")])
 def test_another_sites_host_is_refused_unless_the_request_has_the_bridges_key(host, method, path):
     request = (method, path, question("chat", "any"), {"host": host})

@@ -19,11 +19,12 @@ _EXAMPLES = """examples:
 
 
 def main() -> int:
+    """Run the command, and return its exit status. What the user can fix ends in a message, not a traceback."""
     parser = _parser()
     given, others = parser.parse_known_args()
     if others and given.action != "serve":
         parser.error(f"unrecognized arguments: {' '.join(others)}")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that clean-up runs
+    _exit_on_signals()
     try:
         return _perform(parser, given, others)
     except Problem as problem:
@@ -34,6 +35,14 @@ def main() -> int:
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+
+
+def _exit_on_signals() -> None:
+    """Turn the signals that would end the command on the spot into an exit, so that it stops its bridge first."""
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)  # Windows has no SIGHUP
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
 
 
 def _perform(parser: argparse.ArgumentParser, given: argparse.Namespace, others: list[str]) -> int:

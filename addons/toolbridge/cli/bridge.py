@@ -12,11 +12,14 @@ from typing import IO
 
 from toolbridge.cli.setup import Problem
 
-_PATIENCE = 10  # seconds for the bridge to stop
+# Seconds for the bridge to stop. It first finishes a login's refresh, which may take 70: a kill could lose the login.
+_PATIENCE = 80
 
 
 @dataclass(slots=True)
 class Bridge:
+    """A running bridge, and what it said when it was ready."""
+
     process: subprocess.Popen[bytes]
     address: tuple[str, int] | None  # None if it only takes redirected connections
     web_url: str | None
@@ -39,7 +42,11 @@ def as_flags(options: Sequence[str]) -> list[str]:
 def started(
     options: Mapping[str, object], arguments: Sequence[str], web: bool, log: IO[str], scratch: str = ""
 ) -> Iterator[Bridge]:
-    """`options` are mitmproxy's, and give way to the user's own `arguments`."""
+    """Run a bridge for the length of the block.
+
+    `options` are mitmproxy's, and give way to the user's own `arguments`. A bridge with a `scratch` folder runs in the
+    background, and removes that folder if this process is killed.
+    """
     given = {argument.removeprefix("--set=").partition("=")[0] for argument in arguments}
     options = {"listen_host": "127.0.0.1", "flow_detail": None if web else 0, **options}
     ours = [f"{name}={value}" for name, value in options.items() if value is not None and name not in given]
@@ -54,23 +61,39 @@ def started(
         start_new_session=bool(scratch),
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0) if scratch else 0,
     )
-    assert process.stdin
     assert process.stdout
     try:
-        if not (ready := process.stdout.readline()):
-            if not process.wait():  # it was only asked for --version or --options
+        ready = process.stdout.readline()
+        if not ready:
+            if process.wait() == 0:  # it was only asked for --version or --options
                 raise SystemExit
             said = Path(log.name).read_text(errors="replace") if scratch else ""
             raise Problem(f"the bridge did not start.\n{said}".strip())
         yield Bridge(process, **json.loads(ready))
     finally:
-        process.stdout.close()
-        with suppress(OSError), process.stdin:
-            process.stdin.write(b"\n")
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_PATIENCE)
+        _stop(process)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Ask the bridge to stop, and wait for it. If a signal ends the wait, the bridge is left to finish by itself."""
+    assert process.stdin
+    assert process.stdout
+    process.stdout.close()
+    with suppress(OSError), process.stdin:
+        process.stdin.write(b"\n")
+    try:
+        process.wait(_PATIENCE)
+    except subprocess.TimeoutExpired:
         process.kill()
         process.wait()
+
+
+def _open_privately(path: Path) -> IO[str]:
+    """Open a file that only the user can read, even if it was there before."""
+    path.touch(0o600)
+    if path.is_file():  # and not a device, such as /dev/stderr
+        path.chmod(0o600)
+    return path.open("w")
 
 
 @contextmanager
@@ -81,6 +104,6 @@ def in_background(
     with TemporaryDirectory(prefix="toolbridge-") as scratch:
         log = log or Path(scratch, "log")
         options = {"confdir": scratch, "listen_port": 0, **options}
-        with log.open("w") as file, started(options, arguments, web, file, scratch) as bridge:
+        with _open_privately(log) as file, started(options, arguments, web, file, scratch) as bridge:
             bridge.log = log
             yield bridge

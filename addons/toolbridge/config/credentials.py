@@ -1,31 +1,37 @@
 """Keys: where they come from, which headers carry them, and keeping them out of everything else."""
 
 import hmac
-import json
 import math
 import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from urllib.parse import parse_qsl, quote
+from urllib.parse import parse_qsl
 
 from toolbridge.config.login import account_id, fits_header, login_path
 from toolbridge.config.login_store import store_at
+from toolbridge.config.redaction import redact
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.profile import Profile, Target
 
-REDACTED = "[redacted]"
 PLACEHOLDER = "toolbridge"  # the key that clients are given when none is checked
 SHORTEST_SECRET = 8  # anything shorter is a placeholder such as "ollama", and redacting it would garble ordinary text
 
 _SECRET_NAME = re.compile(r"auth|(^|[-_]|api)(key|token)$|secret|cookie|credential|password|attestation", re.IGNORECASE)
+# Words that look like those, and name no credential: keys and tokens that only identify something, and "author".
+_HARMLESS_WORDS = re.compile(
+    r"(idempoten(cy|ce)|dedup(e|lication)|cache|surrogate|routing|partition|shard|affinity|websocket)[-_]?(key|token)"
+    r"|(page|pagination|continuation)[-_]?token"
+    r"|author(?!i[sz])",
+    re.IGNORECASE,
+)
 
 
 @lru_cache(maxsize=512)
 def is_secret(name: str) -> bool:
     """Whether a header or query parameter of this name may hold a credential."""
-    return bool(_SECRET_NAME.search(name))
+    return bool(_SECRET_NAME.search(_HARMLESS_WORDS.sub("", name)))
 
 
 def bare_key(value: str) -> str:
@@ -52,6 +58,7 @@ class Keyring:
         self._secrets: set[str] = set()
 
     def key(self, variable: str) -> str:
+        """The key in an environment variable."""
         key = self._environ.get(variable, "").strip()
         if not key:
             raise Failure(Code.missing_key, f"the environment variable {variable} is not set. Put the key in it.")
@@ -97,24 +104,15 @@ class Keyring:
         return list(failures.values())
 
     def admits(self, variable: str, headers: Mapping[str, str]) -> bool:
+        """Whether a client's headers hold the key in that variable."""
         expected = self.key(variable).encode()
         offered = (headers.get("x-api-key", ""), re.sub(r"(?i)^bearer +", "", headers.get("authorization", "")))
         return any(hmac.compare_digest(key.encode(errors="replace"), expected) for key in offered)
 
     def redact(self, text: str, also: Mapping[str, str] | None = None) -> str:
-        """`also` holds the secret headers of one client's request."""
-        others = map(bare_key, (also or {}).values())
-        for secret in sorted((*self._secrets, *others), key=len, reverse=True):
-            if SHORTEST_SECRET <= len(secret) <= len(text) and secret != PLACEHOLDER:
-                for spelling in _spellings(secret) if "\\" in text or "%" in text else (secret,):
-                    text = text.replace(spelling, REDACTED)
-        return text
-
-
-def _spellings(secret: str) -> set[str]:
-    """How an echo can look in JSON and in a URL."""
-    in_json = json.dumps(secret)[1:-1]
-    return {secret, in_json, in_json.replace("/", r"\/"), quote(secret), quote(secret, safe="")}
+        """Take every known key out of a text. `also` holds the secret headers of one client's request."""
+        known = (*self._secrets, *map(bare_key, (also or {}).values()))
+        return redact(text, [secret for secret in known if len(secret) >= SHORTEST_SECRET and secret != PLACEHOLDER])
 
 
 def _bearer(token: str, account: str | None) -> dict[str, str]:

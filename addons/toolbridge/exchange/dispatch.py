@@ -14,7 +14,7 @@ from toolbridge.exchange.report import Report
 from toolbridge.exchange.translation import without_envelopes
 from toolbridge.exchange.upstream import Upstream
 from toolbridge.model.errors import MALFORMED_REQUEST, Code, Failure
-from toolbridge.model.json import Json, dumps, loads, need
+from toolbridge.model.json import Json, Malformed, dumps, loads, need
 from toolbridge.model.limits import MAX_MODEL, MAX_REQUEST, MB
 from toolbridge.model.parts import MARK
 from toolbridge.model.profile import Target
@@ -169,7 +169,7 @@ def _parse(data: bytes) -> Json:
     with MALFORMED_REQUEST:
         body = loads(data)
         if not isinstance(body, dict):
-            raise ValueError("the body must be a JSON object")
+            raise Malformed("the body must be a JSON object")
     return body
 
 
@@ -177,7 +177,7 @@ def _model(body: Json) -> str:
     with MALFORMED_REQUEST:
         model = need(body, "model", str)
         if len(model) > MAX_MODEL:
-            raise ValueError(f"`model` is longer than {MAX_MODEL} characters")
+            raise Malformed(f"`model` is longer than {MAX_MODEL} characters")
     return model
 
 

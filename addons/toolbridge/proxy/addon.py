@@ -5,12 +5,15 @@ import logging
 from mitmproxy import ctx, exceptions, http
 from mitmproxy.addonmanager import Loader
 from mitmproxy.connection import Client
+from mitmproxy.master import Master
 
 from toolbridge.config import routing
+from toolbridge.config.routing import Router
 from toolbridge.config.settings import BadSetting
 from toolbridge.model.errors import Failure
 from toolbridge.proxy import record
-from toolbridge.proxy.claims import is_stranger
+from toolbridge.proxy.claims import host_name, is_stranger
+from toolbridge.proxy.gates import fail_closed
 from toolbridge.proxy.renewal import LoginKeeper
 from toolbridge.proxy.state import State
 from toolbridge.proxy.terminal import Terminal
@@ -30,55 +33,103 @@ class Toolbridge:
         self.state = State(routing.load(None))
         self.addons: list[object] = [Transport(self.state), LoginKeeper(self.state), Terminal(), Views()]
         self._running = False
-        self._loaded: tuple[str | None, str | None] | None = None
+        self._has_settings = False  # until it has, it cannot tell what to keep from the vendor
+        self._last_options: tuple[str | None, str | None] | None = None
+        fail_closed(self)
+
+    # Settings
 
     def load(self, loader: Loader) -> None:
         for name, meaning in _OPTIONS.items():
             loader.add_option(name, str | None, None, meaning)  # type: ignore[arg-type]
 
     def configure(self, updated: set[str]) -> None:
-        options = ctx.options
-        if _OPTIONS.keys() & updated:
-            self._load_settings(options.toolbridge_config, options.toolbridge_to)
-
-    def _load_settings(self, config: str | None, to: str | None) -> None:
-        if not self._running and self._loaded == (config, to):
-            return None  # mitmproxy configures a script twice as it starts
-        self._loaded = config, to
+        """Read the settings once at start-up, and then whenever either option is set, even to the value that it had."""
+        options = (ctx.options.toolbridge_config, ctx.options.toolbridge_to)
+        set_again = self._running and not updated.isdisjoint(_OPTIONS)
+        if options == self._last_options and not set_again:
+            return
+        self._last_options = options
         try:
-            router = routing.load(config, to)
-            if variable := router.settings.client_key_env:
-                self.state.keyring.key(variable)
-        except (BadSetting, Failure) as error:
-            problem = f"{config}: client_key_env: {error.message}" if isinstance(error, Failure) else str(error)
+            self._apply(self._read_settings())
+        except BadSetting as problem:
             if self._running:
                 raise exceptions.OptionsError(f"toolbridge: {problem}") from None
-            return logger.error(f"toolbridge: {problem}")  # stops the start-up, with no traceback
-        self.state.router = router
-        if not router.routes:
-            logger.warning(
-                "toolbridge: there are no routes, so nothing is bridged. Set toolbridge_to, or add [[routes]]."
-            )
-        for warning in (*router.warnings(), *self.state.keyring.missing(router.targets())):
-            logger.warning(f"toolbridge: {str(warning).removeprefix('toolbridge: ')}")
-        return None
+            logger.error(f"toolbridge: {problem}")  # stops the start-up, with no traceback
 
     def running(self) -> None:
+        self.configure(set())  # in case no option has been set at all
         self._running = True
 
-    # mitmproxy listens on every interface by default, and the bridge spends the user's keys.
+    def reread_settings(self) -> None:
+        """Read the settings file again. The old settings stay if it is bad, gone or empty, as while it is saved."""
+        try:
+            router = self._read_settings()
+            if self.state.router.routes and not router.routes:
+                raise BadSetting(f"{ctx.options.toolbridge_config} now has no routes.")
+        except BadSetting as problem:
+            logger.warning(f"toolbridge: the old settings stay. {problem}")
+        else:
+            self._apply(router)
+
+    def _read_settings(self) -> Router:
+        config = ctx.options.toolbridge_config
+        router = routing.load(config, ctx.options.toolbridge_to)
+        if router.settings.client_key_env:
+            try:
+                self.state.keyring.key(router.settings.client_key_env)
+            except Failure as failure:
+                raise BadSetting(f"{config}: client_key_env: {failure.message}") from None
+        return router
+
+    def _apply(self, router: Router) -> None:
+        self.state.router = router
+        self._has_settings = True
+        if not router.routes:
+            fix = "Set toolbridge_to, or add [[routes]]."
+            logger.warning(f"toolbridge: there are no routes, so nothing is bridged. {fix}")
+        for warning in (*router.warnings(), *self.state.keyring.missing(router.targets())):
+            logger.warning(f"toolbridge: {str(warning).removeprefix('toolbridge: ')}")
+
+    # Who may connect. mitmproxy listens on every interface by default, and the bridge spends the user's keys.
 
     def client_connected(self, client: Client) -> None:
-        keyed = self.state.router.settings.client_key_env and client.proxy_mode.type_name != "dns"
-        if not keyed and is_stranger(client):
+        can_show_key = self.state.router.settings.client_key_env and client.proxy_mode.type_name != "dns"
+        if not self._has_settings:
+            client.error = "toolbridge: no connection is taken until the settings can be read."
+        elif not can_show_key and is_stranger(client):
             client.error = "toolbridge: connections from other machines need client_key_env."
-            logger.warning(f"{client.error} Closed one from {client.peername[0]}.")
+        else:
+            return
+        logger.warning(f"{client.error} Closed one from {client.peername[0]}.")
 
     def http_connect(self, flow: http.HTTPFlow) -> None:
-        if is_stranger(flow.client_conn) and flow.request.host.lower() not in self.state.router.hosts:
+        if is_stranger(flow.client_conn) and not self._is_api_host(flow.request.host):
             flow.response = http.Response.make(403, "toolbridge: other machines get nothing but bridged requests.")
 
+    def _is_api_host(self, host: str) -> bool:
+        return host_name(host) in self.state.router.hosts
+
+    # The log
+
     def response(self, flow: http.HTTPFlow) -> None:
-        record.log(flow)
+        if record.KEY in flow.metadata:
+            record.log(flow)
+        elif flow.live and self._is_api_host(flow.request.pretty_host):
+            record.log_passed_on(flow)
 
     error = response
+
+
+def install(master: Master) -> Toolbridge:
+    """Add the bridge to mitmproxy's built-in addons, where nothing unloads it. It comes just after the scripts."""
+    addons = master.addons
+    bridge = Toolbridge()
+    addons.register(bridge)
+    place = addons.chain.index(addons.get("scriptloader")) + 1
+    addons.chain = [
+        *addons.chain[:place],
+        bridge,
+        *addons.chain[place:],
+    ]  # a new list, as a hook may be going through it
+    return bridge

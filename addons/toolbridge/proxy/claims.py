@@ -10,7 +10,8 @@ from mitmproxy.net.http import url
 from mitmproxy.proxy import mode_specs
 from mitmproxy.proxy.context import Context
 
-from toolbridge.config.credentials import REDACTED, is_secret
+from toolbridge.config.credentials import is_secret
+from toolbridge.config.redaction import REDACTED
 from toolbridge.config.routing import Router
 from toolbridge.exchange.commands import Headers, Incoming
 from toolbridge.exchange.endpoints import endpoint_at

@@ -1,23 +1,109 @@
 """mitmdump or mitmweb as a child of the `toolbridge` command.
 
-This file is both the child's main module and its last script. The child says where it listens in one line of JSON on
-standard output, logs to standard error, and lives only as long as its standard input is open.
+The child says where it listens in one line of JSON on standard output, logs to standard error, and lives only as long
+as its standard input is open. It loads no script: mitmproxy watches scripts, and drops one whose file goes missing.
 """
 
+import argparse
 import json
 import logging
 import os
+import re
 import shutil
 import signal
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
-from mitmproxy import ctx, tls
+from mitmproxy import ctx, exceptions, options, tls
+from mitmproxy.master import Master
 from mitmproxy.proxy import mode_specs
+from mitmproxy.tools import cmdline
 from mitmproxy.tools import main as tools
+from mitmproxy.tools.dump import DumpMaster
 
-from toolbridge.proxy.claims import is_stranger
+from toolbridge.config.redaction import REDACTED
+from toolbridge.proxy.addon import install
+from toolbridge.proxy.claims import host_name, is_stranger
+from toolbridge.proxy.state import State
+
+_LOGIN_IN_MODE = re.compile(r"^(\w+:(?:\w+://)?).*@", re.DOTALL)
+
+
+class ModeCheck:
+    """Rejects a proxy mode that holds a password. mitmproxy rejects it too, but prints it, so this comes first."""
+
+    def configure(self, updated: set[str]) -> None:
+        for mode in ctx.options.mode if "mode" in updated else ():
+            if "@" in mode and not _is_valid_mode(mode):
+                shown = _LOGIN_IN_MODE.sub(rf"\1{REDACTED}@", mode)
+                fix = "Give a proxy's login as --set upstream_auth=USER:PASSWORD."
+                raise exceptions.OptionsError(f"Invalid proxy mode: {shown}. {fix}")
+
+
+def _is_valid_mode(mode: str) -> bool:
+    try:
+        mode_specs.ProxyMode.parse(mode)
+    except ValueError:
+        return False
+    return True
+
+
+class PrivateFiles:
+    """Lets only the user read what the bridge writes, since saved flows hold whole conversations."""
+
+    def configure(self, updated: set[str]) -> None:
+        """The umask is too late for the file of `-w`, which is open by now, and for a file that was there before."""
+        for name in (ctx.master.addons.get("save").current_path, ctx.options.hardump):
+            if name and os.path.isfile(name):  # and not a device, such as /dev/stdout
+                with suppress(PermissionError):  # it is another user's
+                    os.chmod(name, 0o600)
+
+    def running(self) -> None:
+        os.umask(0o077)  # only now, so that the public certificate stays readable
+
+
+class OnlyApiHosts:
+    """Leaves every other host's traffic encrypted. mitmproxy's `allow_hosts` could not follow a change of settings."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def tls_clienthello(self, data: tls.ClientHelloData) -> None:
+        client, address = data.context.client, data.context.server.address
+        if not address or isinstance(client.proxy_mode, mode_specs.ReverseMode) or is_stranger(client):
+            return  # it is for the bridge itself, or is about to be refused
+        names = {host_name(address[0]), host_name(data.client_hello.sni or "")}
+        if names.isdisjoint(self._state.router.hosts):
+            data.ignore_connection = True
+
+
+class Parent:
+    """Tells the `toolbridge` command when the bridge is ready, and stops the bridge when the command ends."""
+
+    def __init__(self) -> None:
+        self.was_killed = False
+
+    def follow(self, master: Master) -> None:
+        """Wait for the command's end. One that can still clean up after itself writes a byte first."""
+        self.was_killed = not os.read(0, 1)
+        with suppress(RuntimeError):  # the event loop has already closed
+            master.shutdown()
+
+    def running(self) -> None:
+        servers = ctx.master.addons.get("proxyserver").servers
+        direct = (mode_specs.RegularMode, mode_specs.UpstreamMode)
+        addresses = [
+            address[:2] for server in servers if isinstance(server.mode, direct) for address in server.listen_addrs
+        ]
+        ready = {
+            "address": next(iter(addresses), None),
+            "web_url": getattr(ctx.master, "web_url", None),
+            "certificate": str(Path(ctx.options.confdir, "mitmproxy-ca-cert.pem").expanduser().absolute()),
+        }
+        with suppress(BrokenPipeError):  # the command has already ended
+            os.write(1, f"{json.dumps(ready)}\n".encode())
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -25,49 +111,48 @@ def _is_news(record: logging.LogRecord) -> bool:
     return record.levelno >= logging.WARNING or ctx.options.termlog_verbosity == "debug" or ctx.options.proxy_debug
 
 
-def running() -> None:
-    servers = ctx.master.addons.get("proxyserver").servers
-    direct = (mode_specs.RegularMode, mode_specs.UpstreamMode)
-    addresses = [
-        address[:2] for server in servers if isinstance(server.mode, direct) for address in server.listen_addrs
-    ]
-    ready = {
-        "address": next(iter(addresses), None),
-        "web_url": getattr(ctx.master, "web_url", None),
-        "certificate": str(Path(ctx.options.confdir, "mitmproxy-ca-cert.pem").expanduser().absolute()),
-    }
-    print(json.dumps(ready), file=sys.__stdout__, flush=True)
+def _filters(arguments: argparse.Namespace) -> dict[str, str]:
+    """The options that mitmdump sets from a filter at the end of its command line."""
+    if not arguments.filter_args:
+        return {}
+    return dict.fromkeys(("save_stream_filter", "readfile_filter", "dumper_filter"), " ".join(arguments.filter_args))
 
 
-def tls_clienthello(data: tls.ClientHelloData) -> None:
-    """Other hosts stay encrypted. `allow_hosts` could not follow a change of settings."""
-    client, address = data.context.client, data.context.server.address
-    if not address or isinstance(client.proxy_mode, mode_specs.ReverseMode) or is_stranger(client):
-        return  # it is for the bridge itself, or is about to be refused
-    names = {name.lower().rstrip(".") for name in (address[0], data.client_hello.sni or "")}
-    if names.isdisjoint(ctx.master.addons.get("toolbridge").state.router.hosts):
-        data.ignore_connection = True
+def _run(tool: str, parent: Parent) -> None:
+    """Run mitmdump or mitmweb as its own command would, with the bridge among its built-in addons."""
+    if tool == "mitmweb":
+        from mitmproxy.tools.web.master import WebMaster  # slow to import
+
+        stock: type[Master] = WebMaster
+    else:
+        stock = DumpMaster
+
+    class BridgeMaster(stock):  # type: ignore[valid-type, misc]
+        def __init__(self, settings: options.Options) -> None:
+            super().__init__(settings)
+            self.addons.chain.insert(0, self.addons.register(ModeCheck()))
+            bridge = install(self)
+            self.addons.add(OnlyApiHosts(bridge.state), PrivateFiles(), parent)
+            threading.Thread(target=parent.follow, args=[self], daemon=True).start()
+
+    if tool == "mitmweb":
+        tools.run(BridgeMaster, cmdline.mitmweb, sys.argv[1:])
+    else:
+        tools.run(BridgeMaster, cmdline.mitmdump, sys.argv[1:], _filters)
 
 
 def main(tool: str, scratch: str, *arguments: str) -> None:
     """`scratch` is the parent's temporary folder, if it has one."""
-    orphaned = threading.Event()
-
-    def follow_parent() -> None:
-        if not os.read(0, 1):  # a parent that can still clean up says goodbye
-            orphaned.set()
-        signal.raise_signal(signal.SIGTERM)
-
     sys.stdout = sys.stderr
-    sys.argv = [tool, "-s", str(Path(__file__).with_name("script.py")), *arguments, "-s", __file__]
-    logging.getLogger("mitmproxy.addons.script").setLevel(logging.WARNING)
+    sys.argv = [tool, *arguments]
     logging.getLogger("mitmproxy.proxy.server").addFilter(_is_news)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # until mitmproxy sets its own
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit())  # with no traceback, until mitmproxy sets its own handlers
+    parent = Parent()
     try:
-        threading.Thread(target=follow_parent, daemon=True).start()
-        getattr(tools, tool)()
+        _run(tool, parent)
     finally:
-        if scratch and orphaned.is_set():
+        if scratch and parent.was_killed:
             shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -2,59 +2,160 @@
 
 import logging
 import time
+from collections.abc import Callable
 
 from mitmproxy import http
 
-from toolbridge.exchange.report import notice_list, plain
+from toolbridge.exchange.report import Report, notice_list, plain
 from toolbridge.model.json import Json
+from toolbridge.model.limits import MAX_REQUEST
+from toolbridge.protocols.compression import decompress
 
 KEY = "toolbridge"  # in flow.metadata
 REFUSED, FAILED = ":no_entry:", ":x:"
+REDACTION_NOTE = "Keys are redacted in this copy. The bodies that were sent held them."
+_NAMES_SHOWN = 3
+
+type Redact = Callable[[str], str]
 
 logger = logging.getLogger("toolbridge")
 
 
+# The flow
+
+
+def finish(flow: http.HTTPFlow, report: Report, redact: Redact) -> None:
+    """Attach the report to a flow whose exchange is over, and take the keys out of its bodies.
+
+    From here on the flow is only a copy, to be shown or saved. A reply that holds a key must already have been sent.
+    """
+    redacted = False
+
+    def redact_and_note(text: str) -> str:
+        nonlocal redacted
+        result = redact(text)
+        redacted = redacted or result != text
+        return result
+
+    saved = report.saved(redact_and_note)
+    if report.keeps_bodies:
+        _redact_body(flow.request, redact_and_note)
+        if flow.response:
+            _redact_body(flow.response, redact_and_note)
+    write(flow, saved | {"redacted": redacted})
+    if redacted and not flow.comment:
+        flow.comment = REDACTION_NOTE
+
+
+def holds_key(body: bytes, report: Report, redact: Redact) -> bool:
+    """Whether `finish` would change this body."""
+    return report.keeps_bodies and _redacted(body, redact) != body
+
+
+def _redact_body(message: http.Message, redact: Redact) -> None:
+    try:
+        body = decompress(message.raw_content or b"", message.headers.get("content-encoding", ""), MAX_REQUEST)
+    except ValueError:
+        body = message.raw_content or b""
+    redacted = _redacted(body, redact)
+    if redacted != body:
+        message.headers.pop("content-encoding", None)
+        message.content = redacted
+
+
+def _redacted(body: bytes, redact: Redact) -> bytes:
+    """Keys are ASCII, and Latin-1 takes any other byte there and back."""
+    return redact(body.decode("latin-1")).encode("latin-1")
+
+
 def write(flow: http.HTTPFlow, report: Json) -> None:
+    """Attach a report, and mark the flow if it was refused or has failed."""
     flow.metadata[KEY] = report
     if report["error"]:
+        outcome = "refused" if report["refused"] else "failed"
         flow.marked = REFUSED if report["refused"] else FAILED
-        flow.comment = f"{'refused' if report['refused'] else 'failed'} {report['error']}: {report['message']}"
+        flow.comment = f"{outcome} {report['error']}: {report['message']}"
     elif flow.marked in (REFUSED, FAILED):  # a replay that went well
         flow.marked = flow.comment = ""
 
 
+# The log
+
+
+def log(flow: http.HTTPFlow) -> None:
+    """Log one line for a bridged request that has ended."""
+    report = flow.metadata.get(KEY)
+    if not report or not (report["model"] or report["error"]):
+        return
+    if flow.request.method == "HEAD":
+        return  # Claude Code starts with one, to see whether anything answers
+    level = logging.WARNING if report["error"] else logging.INFO
+    if logger.isEnabledFor(level):
+        logger.log(level, " | ".join(_facts(flow, report)))
+
+
+def log_passed_on(flow: http.HTTPFlow) -> None:
+    """Log a call that went to an API host unbridged, so that the user can see what the vendor got."""
+    request = flow.request
+    path = _bare_path(request)
+    if request.method == "POST" or "/v1/" in path:
+        call = plain(f"{request.method} {request.pretty_host}{path}"[:300])
+        outcome = f"HTTP {flow.response.status_code}" if flow.response else "no reply"
+        logger.info(f"not bridged: {call} | {outcome} | {_duration(flow)}")
+
+
 def route(report: Json) -> str:
+    """What the client asked for, and who answered or failed last."""
     asked = f"{report['client']} {report['model'] or 'request'}"
     return f"{asked} -> {report['upstream']}" if report["upstream"] else asked
 
 
 def tokens(report: Json) -> str | None:
-    if (usage := report["usage"]) and (usage["input"] or usage["output"]):
+    usage = report["usage"]
+    if usage and (usage["input"] or usage["output"]):
         return f"{usage['input']} in ({usage['cached']} cached), {usage['output']} out"
     return None
 
 
-def log(flow: http.HTTPFlow) -> None:
-    report = flow.metadata.get(KEY)
-    # Claude Code starts with a HEAD request, to see whether anything answers.
-    if not report or not (report["model"] or report["error"]) or flow.request.method == "HEAD":
-        return
-    if not logger.isEnabledFor(level := logging.WARNING if report["error"] else logging.INFO):
-        return
-    where = "" if report["model"] else f" at {flow.request.path.partition('?')[0]}"
-    facts = [plain(f"{route(report)}{where}"[:300]), *(f"after {plain(failed)}" for failed in report["passed_over"])]
-    if spent := tokens(report):
+def _facts(flow: http.HTTPFlow, report: Json) -> list[str]:
+    """The parts of a log line, less those with nothing to say."""
+    heading = route(report)
+    if not report["model"]:
+        heading += f" at {_bare_path(flow.request)}"
+    facts = [plain(heading[:300])]
+    facts += [f"after {plain(failed)}" for failed in report["passed_over"]]
+    spent = tokens(report)
+    if spent:
         facts.append(spent)
     if report["searches"]:
         facts.append(f"searches: {report['searches']}")
-    if names := report["names"]:
-        shown = [f"{plain(name[:80])} as {plain(wire)}" for name, wire in list(names.items())[:3]]
-        facts.append(f"renamed: {', '.join(shown)}" + (f" and {len(names) - 3} more" if len(names) > 3 else ""))
+    if report["names"]:
+        facts.append(f"renamed: {_renamed(report['names'])}")
     if report["notices"]:
         facts.append(f"notices: {notice_list(report['notices'])}")
-    if problem := report["error"] or (flow.error and "cancelled"):
-        message = (report["message"] or str(flow.error))[:500]
-        facts.append(f"{problem}: {''.join(char if char.isprintable() else repr(char)[1:-1] for char in message)}")
+    if report["error"] or flow.error:
+        message = report["message"] or str(flow.error)
+        facts.append(f"{report['error'] or 'cancelled'}: {_printable(message[:500])}")
+    return [*facts, _duration(flow)]
+
+
+def _renamed(names: dict[str, str]) -> str:
+    first = list(names.items())[:_NAMES_SHOWN]
+    shown = ", ".join(f"{plain(name[:80])} as {plain(wire)}" for name, wire in first)
+    others = len(names) - len(first)
+    return f"{shown} and {others} more" if others else shown
+
+
+def _printable(text: str) -> str:
+    """Escape what could forge a log line or drive the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def _bare_path(request: http.Request) -> str:
+    """The path without its query, which may hold a key."""
+    return request.path.partition("?")[0]
+
+
+def _duration(flow: http.HTTPFlow) -> str:
     ended = (flow.response and flow.response.timestamp_end) or time.time()
-    facts.append(f"{ended - flow.request.timestamp_start:.2f} s")
-    logger.log(level, " | ".join(facts))
+    return f"{ended - flow.request.timestamp_start:.2f} s"

@@ -8,6 +8,7 @@ import asyncio
 import logging
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 
 from mitmproxy import ctx
 from mitmproxy.addons.termlog import TermLogHandler
@@ -21,6 +22,14 @@ class Terminal:
         for handler in logging.getLogger().handlers:
             if isinstance(handler, TermLogHandler):
                 handler.emit = _stopping_cleanly(handler)  # type: ignore[method-assign, assignment]
+
+    def done(self) -> None:
+        """Ignore further orders to stop. One that came while the event loop closes would end in a traceback."""
+        for number in signal.Signals:
+            if number.name in ("SIGINT", "SIGTERM", "SIGHUP"):
+                with suppress(NotImplementedError):  # on Windows the loop has no handlers
+                    asyncio.get_running_loop().remove_signal_handler(number)
+                signal.signal(number, signal.SIG_IGN)
 
 
 def _stopping_cleanly(handler: TermLogHandler) -> Callable[[logging.LogRecord], None]:

@@ -108,7 +108,7 @@ class Verbatim(contentviews.Contentview):
     def prettify(self, data: bytes, metadata: contentviews.Metadata) -> str:
         report = metadata.flow and metadata.flow.metadata.get(record.KEY)
         is_request = isinstance(metadata.http_message, http.Request)
-        lines = []
+        lines = [f"# {record.REDACTION_NOTE}", ""] if report and report.get("redacted") else []
         for number, call in enumerate(report["calls"] if report else (), 1):
             headers = call["headers" if is_request else "reply_headers"]
             lines += [f"# Call {number}: {call['target']}", f"POST {call['url']}" if is_request else _outcome(call)]
@@ -140,6 +140,7 @@ def _summary(report: Json) -> Json:
         "renamed": [f"{name} as {wire}" for name, wire in report["names"].items()],
         "notices": [f"{name} ({why})" if why else name for name, why in report["notices"].items()],
         "passed over": report["passed_over"],
+        "note": report.get("redacted") and record.REDACTION_NOTE,
     }
     for number, call in enumerate(report["calls"], 1):
         summary[f"call {number}"] = f"{call['target']} ({call['protocol']}), {_outcome(call)}"
