@@ -1,5 +1,6 @@
 """Asks one question through the bridge, offline, and reads the reply as its client would."""
 
+import re
 from dataclasses import is_dataclass
 
 from tests import offline
@@ -8,6 +9,10 @@ from tests.support.upstream import Response
 from tests.support.wire.sse import event
 
 QUESTION = "When is high tide?"
+PYTHONS_WORDS = re.compile(
+    r"NoneType|'(str|int|float|bool|list|dict)'|has no attribute|unhashable|not (iterable|subscriptable)|operand|"
+    r"indices|out of range|invalid literal|positional argument|codec|instance of|malformed: ('\w*'|\d+)$"
+)
 _SCHEMA = {"type": "object", "properties": {}}
 
 
@@ -41,6 +46,8 @@ def attempt(client, to, *answers, stream=True, body=None, headers=None, thorough
     answers = [answer(a) if isinstance(a, list) and not any(map(is_dataclass, a)) else a for a in answers]
     result = offline.run(client, body or question(client, stream, **request), to, *answers, headers=headers)
     assert result.error != "internal_error"
+    if result.error != "upstream_error":
+        assert not PYTHONS_WORDS.search(result.report.message or "")
     grammar.check(client, result, thorough and all(sent.protocol != client for sent in result.sent))
     return result
 

@@ -2,7 +2,9 @@
 
 from functools import cache
 
+from tests.exchange.spelling import function
 from tests.protocols.hearing import hear, question
+from tests.protocols.mutations import envelopes
 from tests.protocols.streams import WRITTEN, load, protocol_of
 from tests.support.samples import CAPTURES, capture
 
@@ -11,6 +13,7 @@ _SCHEMA = {
     "type": "object",
     "properties": {"port": {"anyOf": [{"$ref": "#/$defs/name"}, {"type": "null"}]}},
     "required": ["port"],
+    "additionalProperties": False,
     "$defs": {"name": {"type": "string", "pattern": "^\\p{L}+$"}},
 }
 _PLACE = {"city": "Oban", "country": "GB"}
@@ -48,6 +51,7 @@ def _second_turn(client, name):
     """The request that follows the stream `name`, with the bridge's envelopes in its history."""
     reply = hear(client, protocol_of(name), [load(name)], stream=False, search=True)
     body = question(client, **_SETTINGS[client])
+    body["tools"].append(function(client, "port", _SCHEMA | {"oneOf": [{"required": ["port"]}, {"$ref": "#"}]}))
     match client:
         case "messages":
             image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
@@ -63,7 +67,7 @@ def _second_turn(client, name):
             media = [{"type": "image_url", "image_url": {"url": _IMAGE}}, {"type": "file", "file": {"file_data": "AA"}}]
             body["messages"].append(reply.whole["choices"][0]["message"])
             body["messages"] += [{"role": "tool", "tool_call_id": id, "content": "Six."} for id in reply.ids]
-            body["messages"].append({"role": "user", "content": media})
+            body["messages"].append({"role": "user", "name": "ann", "content": media})
     return body
 
 
@@ -85,3 +89,8 @@ def histories(client):
     program = {"messages": "claude-", "responses": "codex-"}.get(client, ())
     captured = [_slim(capture(name)) for name in CAPTURES if name.startswith(program) and "alpha" not in name]
     return captured + [_second_turn(client, name) for name in WRITTEN]
+
+
+@cache
+def histories_with_envelopes(client):
+    return [body for body in (_second_turn(client, name) for name in WRITTEN) if envelopes(body)]

@@ -1,6 +1,7 @@
 """Small damage to JSON and to streams, for the fuzz tests."""
 
 import json
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from copy import deepcopy
 
 from hypothesis import strategies as st
@@ -42,6 +43,21 @@ def mutated(draw, original):
                 holder[key] = deepcopy(other[its_key])
             case _:
                 holder[key] = deepcopy(chance.choice(ODD))
+    return value
+
+
+def envelopes(value):
+    """The places in `value` that hold one of the bridge's envelopes."""
+    return [(holder, key) for holder, key in places(value) if str(holder[key]).startswith("tb1.")]
+
+
+@st.composite
+def with_a_mutated_envelope(draw, original):
+    """A copy in which one envelope still opens, and holds mutated contents."""
+    value = deepcopy(original)
+    holder, key = draw(st.sampled_from(envelopes(value)))
+    contents = json.loads(urlsafe_b64decode(holder[key].removeprefix("tb1.")))
+    holder[key] = "tb1." + urlsafe_b64encode(encoded(draw(mutated(contents)))).decode()
     return value
 
 

@@ -1,4 +1,7 @@
-"""Whatever comes in, the client gets a well-formed reply or one of the bridge's own errors, never `internal_error`."""
+"""Whatever comes in, the client gets a well-formed reply or one of the bridge's own errors.
+
+`attempt` fails on `internal_error`, which any stray exception becomes, and on a message in Python's words.
+"""
 
 from functools import cache
 
@@ -7,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.protocols.hearing import attempt, question, understand
-from tests.protocols.histories import histories
-from tests.protocols.mutations import damaged, encoded, mutated
+from tests.protocols.histories import histories, histories_with_envelopes
+from tests.protocols.mutations import damaged, encoded, mutated, with_a_mutated_envelope
 from tests.protocols.streams import AFTER_A_PAUSE, WRITTEN, load, protocol_of, split
 from tests.support import wire
 from tests.support.script import Text
@@ -81,9 +84,20 @@ def test_a_mutated_error_is_still_an_error(client, provider, data):
     assert outcome(client, provider, Response(body, status), data) == "upstream_error"
 
 
+def assert_answered_or_refused_with_nothing_sent(client, provider, body, data):
+    profile = data.draw(st.sampled_from([provider, *PROFILES[provider]]))
+    result = attempt(client, profile, Text("Six."), body=encoded(body))
+    assert (result.status, len(result.sent)) in [(200, 1), (400, 0), (424, 0)]
+
+
 @given(data=st.data())
 def test_a_mutated_request_is_answered_or_refused_with_nothing_sent(client, provider, data):
-    body = encoded(data.draw(st.sampled_from(histories(client)).flatmap(mutated)))
-    profile = data.draw(st.sampled_from([provider, *PROFILES[provider]]))
-    result = attempt(client, profile, Text("Six."), body=body)
-    assert (result.status, len(result.sent)) in [(200, 1), (400, 0), (424, 0)]
+    body = data.draw(st.sampled_from(histories(client)).flatmap(mutated))
+    assert_answered_or_refused_with_nothing_sent(client, provider, body, data)
+
+
+@settings(max_examples=settings.default.max_examples // 2)
+@given(data=st.data())
+def test_a_request_with_a_mutated_envelope_is_answered_or_refused_with_nothing_sent(client, provider, data):
+    body = data.draw(st.sampled_from(histories_with_envelopes(client)).flatmap(with_a_mutated_envelope))
+    assert_answered_or_refused_with_nothing_sent(client, provider, body, data)

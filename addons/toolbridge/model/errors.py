@@ -1,9 +1,7 @@
 from dataclasses import dataclass, field
 from enum import Enum
 
-from pydantic import ValidationError
-
-from toolbridge.model.json import Json
+from toolbridge.model.json import Json, Malformed
 
 REFUSED = 400  # a Messages client gets 424 in its place
 
@@ -18,6 +16,7 @@ class Code(Enum):
     not_found = 404, "The bridge's own address serves no such path."
     websocket = 426, "A WebSocket upgrade names no model to route. Clients fall back to POST."
     no_route = REFUSED, "No route matches the model."
+    unbridged_api = REFUSED, "A batch or a legacy completion names a routed model, and is not sent to the vendor."
     missing_key = REFUSED, "The upstream's key variable or login file is missing or unusable."
     login_expired = REFUSED, "The ChatGPT login cannot be refreshed. Run `codex login`."
     unsupported_field = REFUSED, "A field restricts or shapes the answer, and the upstream cannot honour it."
@@ -38,6 +37,8 @@ class Code(Enum):
     bad_reply = 502, "The upstream's reply is not in its protocol."
     stream_truncated = 502, "The reply ended before it was complete."
     reply_too_large = 502, "The reply, one event of it, or what waits for the client is past the size limit."
+    client_timeout = 408, "The client stopped reading its reply for longer than `timeout`."
+    too_many_connections = 503, "The bridge has as many sockets open as the system allows it."
     shutting_down = 503, "The bridge was stopped while the request ran."
     internal_error = 500, "A bug in toolbridge. The log has the traceback."
 
@@ -81,12 +82,16 @@ class Failure(Exception):
         return self.status == 429 or self.status >= 500
 
 
-WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError)  # what using unvalidated JSON can raise
+# What using unchecked JSON can raise. It is for displays and guesses, which go on without it, and never for blame.
+WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError)
 
 
 @dataclass(frozen=True, slots=True)
 class Blame:
-    """A context in which JSON of the wrong shape is its sender's fault. The bulk is not validated ahead of its use."""
+    """A context that says whose JSON is being read, and turns `Malformed` into that peer's failure.
+
+    Any other exception passes through. It is a bug in the bridge, which the exchange reports as `internal_error`.
+    """
 
     code: Code
     what: str
@@ -95,10 +100,7 @@ class Blame:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, ValidationError):
-            first = error.errors()[0]
-            raise Failure(self.code, f"{self.what}: `{'.'.join(map(str, first['loc']))}`: {first['msg']}") from error
-        if isinstance(error, WRONG_SHAPE):
+        if isinstance(error, Malformed):
             raise Failure(self.code, f"{self.what}: {error}") from error
 
 

@@ -1,4 +1,29 @@
 from collections.abc import Iterable
+from io import SEEK_END, StringIO
+
+
+class Transcript:
+    """Text that grows at its end. Reading a range costs only that range, however often it is done."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self._text = StringIO(newline="")
+
+    def add(self, text: str) -> None:
+        self.length += self._text.write(text)
+
+    def read(self, start: int = 0, end: int | None = None) -> str:
+        self._text.seek(start)
+        text = self._text.read(None if end is None else end - start)
+        self._text.seek(0, SEEK_END)
+        return text
+
+    def unsaid(self, snapshot: str, start: int = 0) -> str:
+        """What a snapshot of the text from `start` adds to it. A shorter or contradicting one adds nothing."""
+        known = self.length - start
+        if len(snapshot) > known and snapshot.startswith(self.read(start)):
+            return snapshot[known:]
+        return ""
 
 
 def unfinished(text: str, sequences: Iterable[str]) -> str:

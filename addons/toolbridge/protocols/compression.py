@@ -7,6 +7,8 @@ import zlib
 
 import brotli
 
+from toolbridge.model.json import Malformed
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
@@ -28,5 +30,5 @@ def decompress(data: bytes, encoding: str, limit: int) -> bytes:
             case "br":
                 return bytes(brotli.Decompressor().process(data, output_buffer_limit=limit + 1))
     except (OSError, EOFError, zlib.error, zstd.ZstdError, brotli.error) as error:
-        raise ValueError(f"the body is not valid {encoding}: {error}") from error
-    raise ValueError(f"`content-encoding: {encoding}` is not one of gzip, zstd, deflate and br")
+        raise Malformed(f"the body is not valid {encoding}") from error
+    raise Malformed(f"`content-encoding: {encoding}` is not one of gzip, zstd, deflate and br")

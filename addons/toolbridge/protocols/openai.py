@@ -3,7 +3,7 @@
 import mimetypes
 from os.path import splitext
 
-from toolbridge.model.json import Json, maybe, need, present
+from toolbridge.model.json import Json, Malformed, maybe, need, present
 from toolbridge.model.parts import Media, Opaque
 from toolbridge.model.request import Format, Request
 from toolbridge.protocols.fields import unknown_content
@@ -13,12 +13,12 @@ def read_format(kind: object, spec: Json) -> Format | None:
     match kind:
         case "json_schema":
             name, description = maybe(spec, "name", str) or "output", maybe(spec, "description", str)
-            return Format(need(spec, "schema", dict), name, description, bool(spec.get("strict")))
+            return Format(need(spec, "schema", dict), name, description, bool(maybe(spec, "strict", bool)))
         case "json_object":
             return Format(None)
         case "text" | None:
             return None
-    raise ValueError("the format's `type` must be text, json_object or json_schema")
+    raise Malformed("the format's `type` must be text, json_object or json_schema")
 
 
 def write_format(shape: Format | None, nested: bool) -> Json | None:

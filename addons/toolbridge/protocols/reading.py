@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import Literal
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Close, Delta, End, Event, Frame, Open, Output, Start, Stop, Usage
-from toolbridge.model.json import Json, as_object, dumps, maybe
+from toolbridge.model.json import Json, Malformed, as_object, dumps, maybe
 from toolbridge.model.limits import MAX_OUTPUT, MAX_PARTS, MB
-from toolbridge.model.parts import Call, Reasoning, Text
+from toolbridge.model.parts import Call, Citation, Reasoning, Text
 from toolbridge.model.request import Request
 from toolbridge.protocols.sse import DONE
 
@@ -24,7 +25,7 @@ class ReplyReader(ABC):
         self._free_text: set[Output] = set()  # noted now, because a stage will give each call its client's kind
         self._blank: Call | None = None
         self._started = False
-        self._parts = 0
+        self._counted = {"parts": 0, "items": 0}
         self._size = 0
 
     def feed(self, frames: Iterable[Json], last: bool = False) -> None:
@@ -132,10 +133,19 @@ class ReplyReader(ABC):
         if not self.relaying:
             self.request.notice(f"output.{item.get('type')}")
 
-    def count(self) -> None:
-        """Charge one more thing that is remembered until the reply ends."""
-        self._parts += 1
-        if self._parts > MAX_PARTS:
+    def citation(self, url: str, title: str | None, start: int, end: int) -> Citation:
+        """Make a citation, and charge it against the reply's limits."""
+        self.count()
+        self.weigh(len(url) + len(title or ""))
+        return Citation(url, title or url, start, end)
+
+    def count(self, unit: Literal["parts", "items"] = "parts") -> None:
+        """Charge one more thing that is remembered until the reply ends.
+
+        Items are the upstream's own blocks, items or calls. Most become a part, so the two are counted apart.
+        """
+        self._counted[unit] += 1
+        if self._counted[unit] > MAX_PARTS:
             raise Failure(Code.reply_too_large, f"the reply has more than {MAX_PARTS} parts.")
 
     def weigh(self, size: int) -> None:
@@ -143,16 +153,25 @@ class ReplyReader(ABC):
         self._size += size
 
 
+def _tokens(holder: Json, *keys: str) -> int:
+    """The first count that is given under one of `keys`. Some gateways write it with a fraction, or as a string."""
+    for key in keys:
+        if holder.get(key):
+            try:
+                return int(holder[key])
+            except (TypeError, ValueError, OverflowError) as error:
+                raise Malformed(f"`{key}` must be a number") from error
+    return 0
+
+
 def read_openai_usage(usage: Json) -> Usage:
     """Gateways mix the field names of Responses and Chat, so both are read in either."""
 
-    def count(holder: Json, *keys: str) -> int:
-        return next((int(holder[key]) for key in keys if holder.get(key)), 0)
-
     inputs = maybe(usage, "input_tokens_details", dict) or maybe(usage, "prompt_tokens_details", dict) or {}
     outputs = maybe(usage, "output_tokens_details", dict) or maybe(usage, "completion_tokens_details", dict) or {}
-    prompt = count(usage, "input_tokens", "prompt_tokens")
-    # Gemini and xAI count reasoning in the total alone.
-    output = max(count(usage, "output_tokens", "completion_tokens"), prompt and count(usage, "total_tokens") - prompt)
-    cached = count(inputs, "cached_tokens") or count(usage, "prompt_cache_hit_tokens", "cached_tokens")
-    return Usage(prompt, cached, count(inputs, "cache_write_tokens"), output, count(outputs, "reasoning_tokens"))
+    prompt = _tokens(usage, "input_tokens", "prompt_tokens")
+    output = _tokens(usage, "output_tokens", "completion_tokens")
+    if prompt:  # Gemini and xAI count reasoning in the total alone
+        output = max(output, _tokens(usage, "total_tokens") - prompt)
+    cached = _tokens(inputs, "cached_tokens") or _tokens(usage, "prompt_cache_hit_tokens", "cached_tokens")
+    return Usage(prompt, cached, _tokens(inputs, "cache_write_tokens"), output, _tokens(outputs, "reasoning_tokens"))

@@ -1,16 +1,26 @@
 """What the three protocols' hosted search tools have in common. They decide policy, so they are validated."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from toolbridge.model.json import Json
+from toolbridge.model.json import Json, Malformed
 
 type Uses = Annotated[int, Field(gt=0, strict=True)]
 
 
 class Hosted(BaseModel):
     model_config = ConfigDict(extra="allow", strict=True, defer_build=True)
+
+    @classmethod
+    def read(cls, raw: Json) -> Self:
+        """Validate a client's declaration. Pydantic's word for a wrong object names our class, so it is replaced."""
+        try:
+            return cls.model_validate(raw)
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = "Input should be an object" if first["type"] == "model_type" else first["msg"]
+            raise Malformed(f"`{'.'.join(map(str, first['loc']))}`: {problem}") from error
 
     def unknown(self, prefix: str = "") -> list[str]:
         """Fields that may be restrictions, for all that the bridge knows."""

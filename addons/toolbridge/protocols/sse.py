@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.json import Json, dumps, loads
+from toolbridge.model.json import Json, Malformed, dumps, loads
 from toolbridge.model.limits import MAX_EVENT, MB
 
 DONE: Json = {}  # `data: [DONE]`, known by identity
@@ -38,10 +38,10 @@ class Parser:
                 continue
             try:
                 frame = loads(payload)
-            except ValueError as error:
+            except Malformed as error:
                 frame = _plain_frame(payload.strip(), _name(before), error)
             if type(frame) is not dict:
-                raise ValueError("an event is not a JSON object")
+                raise Malformed("an event is not a JSON object")
             if before and "type" not in frame and frame is not DONE and (name := _name(before)):
                 frame["type"] = name
             yield frame
@@ -57,7 +57,7 @@ class Parser:
 
     def close(self) -> Iterator[Json]:
         """The last event may lack its blank line. If it is cut as well, the reader will miss its ending."""
-        with suppress(ValueError):
+        with suppress(Malformed):
             yield from self.feed(b"\n\n\n")
 
 
@@ -69,7 +69,7 @@ def _name(event: bytes) -> str:
     return b"".join(_values(event, b"event:")[-1:]).strip().decode(errors="replace")
 
 
-def _plain_frame(payload: bytes, name: str, error: ValueError) -> Json:
+def _plain_frame(payload: bytes, name: str, error: Malformed) -> Json:
     """The events whose data need not be JSON."""
     if payload == b"[DONE]":
         return DONE

@@ -17,6 +17,36 @@ def split_system(turns: list[Turn]) -> tuple[list[Turn], list[Turn]]:
     return prompt, turns[len(prompt) :]
 
 
+def move_assistant_media(turns: list[Turn]) -> list[Turn]:
+    """Show the assistant's images and files in a user turn, since no protocol takes them from the assistant.
+
+    That turn comes after the assistant has finished, and after the results of its calls.
+    """
+    arranged: list[Turn] = []
+    media: list[Part] = []
+    for turn in turns:
+        if media and not _continues(arranged[-1], turn):
+            arranged.append(_showing(media))
+            media = []
+        if turn.role == "assistant" and Media in map(type, turn.parts):
+            media += [part for part in turn.parts if isinstance(part, Media)]
+            rest: list[Part] = [part for part in turn.parts if not isinstance(part, Media)]
+            if not text_of(rest).strip():
+                rest.append(Text("[The next user message holds the images or files of this message.]"))
+            turn = Turn("assistant", rest, turn.raw)
+        arranged.append(turn)
+    return [*arranged, _showing(media)] if media else arranged
+
+
+def _continues(before: Turn, turn: Turn) -> bool:
+    """Whether `turn` is more of the same assistant message, or holds results of its calls."""
+    return before.role == turn.role == "assistant" or any(isinstance(part, Result) for part in turn.parts)
+
+
+def _showing(media: list[Part]) -> Turn:
+    return Turn("user", [Text("From the assistant's last message:"), *media])
+
+
 def alternate(turns: list[Turn]) -> list[Turn]:
     """Join each run of assistant turns, and put the results of its calls in one turn directly after it."""
     arranged: list[Turn] = []

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from toolbridge.model.events import Close, Event
-from toolbridge.model.json import Json, dumps, maybe, need, objects, present
+from toolbridge.model.json import Json, Malformed, dumps, maybe, need, objects, present, strings
 from toolbridge.model.parts import Call, Compaction, Part, Reasoning, Result, Search, Source, Text
 from toolbridge.model.profile import Target
 from toolbridge.model.request import Request, Turn
@@ -80,14 +80,28 @@ def _open(part: Reasoning | Search, target: Target) -> Reasoning | Search | None
 def _unpack_search(envelope: Json, own: bool) -> Search:
     return Search(
         need(envelope, "id", str),
-        need(envelope, "action", dict),
-        [Source(*source) for source in need(envelope, "sources", list)],
+        _unpack_action(need(envelope, "action", dict)),
+        [_unpack_source(source) for source in need(envelope, "sources", list)],
         maybe(envelope, "error", str),
         maybe(envelope, "findings", str),
         maybe(envelope, "round", int) or 0,
         bool(envelope.get("mixed")),
         raw=objects(envelope, "raw") or None if own else None,
     )
+
+
+def _unpack_action(action: Json) -> Json:
+    for key in action.keys() & {"query", "pattern", "url"}:
+        need(action, key, str)
+    strings(action, "queries")
+    return action
+
+
+def _unpack_source(source: object) -> Source:
+    match source:
+        case [str(url), str() | None as title, str() | None as age]:
+            return Source(url, title, age)
+    raise Malformed("each entry of an envelope's `sources` must be a URL, a title and an age")
 
 
 def _search(search: Search, target: Target, search_function: bool) -> Search | Text:

@@ -1,6 +1,6 @@
 """The ways in which vendors' deltas differ, shared by the reader, the relay and the fold."""
 
-from toolbridge.model.json import Json, maybe, objects
+from toolbridge.model.json import Json, maybe, objects, scalar
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 
@@ -23,8 +23,9 @@ def add_details(details: list[Json], fragments: list[Json]) -> None:
             continue
         for key, value in fragment.items():
             if key in ("text", "summary"):
-                text = last.pop(key, None) or ""
-                text += value or ""  # with no other reference to it, the string grows in place
+                text = maybe(last, key, str) or ""
+                last[key] = None
+                text += maybe(fragment, key, str) or ""  # with no other reference to it, it grows in place
                 last[key] = text
             elif value:
                 last[key] = value
@@ -46,8 +47,8 @@ class CallNumbers:
         self._latest = -1
 
     def of(self, fragment: Json) -> int:
-        index, call_id = fragment.get("index"), maybe(fragment, "id", str)
-        named = (fragment.get("function") or {}).get("name")
+        index, call_id = scalar(fragment, "index"), maybe(fragment, "id", str)
+        named = maybe(maybe(fragment, "function", dict) or {}, "name", str)
         if index is not None:
             number = self._by_index.get(index, -1)
         elif call_id:

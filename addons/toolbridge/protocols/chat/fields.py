@@ -57,7 +57,7 @@ MESSAGE = Fields(
     reasoning_content=mapped("Reasoning goes back only to the upstream and model that made it."),
     reasoning_details=mapped("Carries the envelope."),
     annotations=dropped("", []),
-    name=dropped(),
+    name=enforced("The text starts with the name and a colon."),
     audio=refused(_STAY),
     function_call=refused(_LEGACY),
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from toolbridge.model.json import Json, need, objects
+from toolbridge.model.json import Json, need, objects, scalar
 from toolbridge.protocols.chat.deltas import add_details, split_content
 from toolbridge.protocols.sse import DONE
 
@@ -27,6 +27,10 @@ class _Pieces(list[str]):
     """A string that is still arriving."""
 
 
+class _Calls(dict[object, Json]):
+    """The calls of a message that is still arriving, by index."""
+
+
 class ChatFold:
     def __init__(self) -> None:
         self._completion: Json = {}
@@ -48,27 +52,31 @@ class ChatFold:
 def _merge(whole: Json, delta: Json) -> None:
     for key, value in delta.items():
         before = whole.get(key)
-        if key == "content" and isinstance(value, list) and any("thinking" in part or "text" in part for part in value):
+        if key == "content" and isinstance(value, list) and any(map(_is_prose, value)):
             _merge(whole, dict(zip(("reasoning_content", "content"), split_content(value), strict=True)))
         elif key in _STREAMED and isinstance(value, str):
             whole[key] = before = before if isinstance(before, _Pieces) else _Pieces()
             before.append(value)
         elif key == "tool_calls" and value:
-            whole[key] = before = before or {}
-            for call in value:
-                _merge(
-                    before.setdefault(call.get("index", len(before)), {}),
-                    {k: v for k, v in call.items() if k != "index"},
-                )
+            whole[key] = before = before if isinstance(before, _Calls) else _Calls()
+            for call in objects(delta, key):
+                index = scalar(call, "index") if "index" in call else len(before)
+                _merge(before.setdefault(index, {}), {name: each for name, each in call.items() if name != "index"})
         elif key == "reasoning_details" and value and before:
-            add_details(before, value)
+            add_details(before, objects(delta, key))
+        elif key == "reasoning_details" and value:
+            whole[key] = list(objects(delta, key))
         elif isinstance(value, dict):
-            whole[key] = before = before if isinstance(before, dict) else {}
+            whole[key] = before = before if type(before) is dict else {}
             _merge(before, value)
-        elif isinstance(value, list) and isinstance(before, list):
+        elif isinstance(value, list) and type(before) is list:
             before += value
         elif key not in whole or (value and not (key == "finish_reason" and before)):
             whole[key] = list(value) if isinstance(value, list) else value
+
+
+def _is_prose(part: object) -> bool:
+    return isinstance(part, dict) and ("thinking" in part or "text" in part)
 
 
 def _joined(whole: Json) -> Json:
@@ -76,7 +84,9 @@ def _joined(whole: Json) -> Json:
     for key, value in whole.items():
         if isinstance(value, _Pieces):
             value = "".join(value)
+        elif isinstance(value, _Calls):
+            value = [_joined(call) for call in value.values()]
         elif isinstance(value, dict):
-            value = [_joined(call) for call in value.values()] if key == "tool_calls" else _joined(value)
+            value = _joined(value)
         joined[key] = value
     return joined

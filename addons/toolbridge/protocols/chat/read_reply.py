@@ -1,9 +1,11 @@
+from collections import Counter
 from dataclasses import dataclass
 
 from toolbridge.model.events import Stop
-from toolbridge.model.json import Json, as_text, dumps, maybe, need, objects
+from toolbridge.model.json import Json, Malformed, as_text, dumps, maybe, need, objects, scalar
 from toolbridge.model.parts import Call, Citation, Reasoning, Text
 from toolbridge.model.request import Request
+from toolbridge.model.text import Transcript
 from toolbridge.model.tools import ToolName
 from toolbridge.protocols.chat.deltas import CallNumbers, add_details, signature_key, split_content
 from toolbridge.protocols.chat.think import ThinkTags
@@ -30,6 +32,7 @@ class _Draft:
     arguments: str = ""
     signature: Json | None = None
     call: Call | None = None
+    namesakes_before: int = 0
 
 
 class ChatReader(ReplyReader):
@@ -39,10 +42,11 @@ class ChatReader(ReplyReader):
         self._reasoning_field: str | None = None
         self._opaque: Json = {}  # reasoning that has no text, on its way to the next Reasoning part
         self._tags = ThinkTags()
-        self._said: list[str] = []
+        self._said = Transcript()
         self._citations: dict[Citation, None] = {}
         self._numbers = CallNumbers()
         self._drafts: list[_Draft] = []
+        self._calls_by_name: Counter[str] = Counter()
         self._finishes: dict[object, str | None] = {}  # by choice
         self._refused = False
 
@@ -51,15 +55,15 @@ class ChatReader(ReplyReader):
             raise upstream_failure(frame)
         self.start(frame.get("id"))
         if frame.get("usage"):
-            self.usage = read_openai_usage(frame["usage"])
-        for choice in frame.get("choices") or ():
+            self.usage = read_openai_usage(need(frame, "usage", dict))
+        for choice in objects(frame, "choices"):
             if choice.get("error"):
                 raise upstream_failure({"error": choice["error"]})
-            index = choice.get("index") or 0
+            index = scalar(choice, "index") or 0
             if index == 0:
-                self._delta(choice.get("delta") or self._unsaid(choice.get("message") or {}))
+                self._delta(maybe(choice, "delta", dict) or self._unsaid(maybe(choice, "message", dict) or {}))
             if not self._finishes.get(index):
-                self._finishes[index] = choice.get("finish_reason")
+                self._finishes[index] = scalar(choice, "finish_reason")
 
     def at_eof(self) -> None:
         if not self._finishes or not all(self._finishes.values()):
@@ -101,7 +105,8 @@ class ChatReader(ReplyReader):
         elif thinking:
             self._think(thinking, "thinking")
         elif details:
-            self._think("".join(detail.get("text") or detail.get("summary") or "" for detail in details), None)
+            texts = (maybe(detail, "text", str) or maybe(detail, "summary", str) or "" for detail in details)
+            self._think("".join(texts), None)
 
         self._content(text)
         if refusal := maybe(delta, "refusal", str):
@@ -109,22 +114,19 @@ class ChatReader(ReplyReader):
             self._say(refusal)
         for note in objects(delta, "annotations"):
             if cited := maybe(note, "url_citation", dict):
-                self.count()
-                url, span = (
-                    need(cited, "url", str),
-                    (maybe(cited, key, int) or 0 for key in ("start_index", "end_index")),
-                )
-                self._citations[Citation(url, maybe(cited, "title", str) or url, *span)] = None
+                url, title = need(cited, "url", str), maybe(cited, "title", str)
+                start, end = (max(0, maybe(cited, key, int) or 0) for key in ("start_index", "end_index"))
+                self._citations[self.citation(url, title, start, end)] = None
         for fragment in objects(delta, "tool_calls"):
             self._fragment(fragment)
         if delta.get("function_call"):
-            self._fragment({"function": delta["function_call"]})
+            self._fragment({"function": need(delta, "function_call", dict)})
 
     def _unsaid(self, message: Json) -> Json:
         """Some servers end with the whole message in place of a delta. This is what it adds."""
         if not message:
             return message
-        said, text = "".join(self._said), split_content(message.get("content"))[1]
+        text = split_content(message.get("content"))[1]
         calls = []
         for number, call in enumerate(objects(message, "tool_calls")):
             function = need(call, "function", dict)
@@ -133,14 +135,14 @@ class ChatReader(ReplyReader):
                 function = function | {"arguments": whole[len(sent) :] if whole.startswith(sent) else ""}
             calls.append(call | {"index": call.get("index", number), "function": function})
         news = {} if self._prose or self._drafts else message
-        return news | {"content": text[len(said) :] if text.startswith(said) else "", "tool_calls": calls}
+        return news | {"content": self._said.unsaid(text), "tool_calls": calls}
 
     # Text and reasoning
 
     def _content(self, text: str) -> None:
         if not text:
             return
-        self._said.append(text)
+        self._said.add(text)
         if not self._tags.past:
             thinking, text = self._tags.feed(text)
             self._think(thinking, None)
@@ -181,7 +183,7 @@ class ChatReader(ReplyReader):
     def _fragment(self, fragment: Json) -> None:
         number = self._numbers.of(fragment)
         if number == len(self._drafts):
-            self.count()
+            self.count("items")
             self._flush_tags(before_call=True)
             if self._drafts:
                 self._settle(self._drafts[-1])
@@ -189,7 +191,7 @@ class ChatReader(ReplyReader):
         draft = self._drafts[number]
         if fragment.get("extra_content"):  # Gemini's signature, which must go back on the same call
             draft.signature = fragment["extra_content"]
-        spec = fragment.get("function") or fragment.get("custom") or {}
+        spec = maybe(fragment, "function", dict) or maybe(fragment, "custom", dict) or {}
         text = as_text(spec.get("arguments", spec.get("input")))
         arguments, draft.arguments = draft.arguments, ""
         arguments += text  # with one reference, this extends the string in place
@@ -204,10 +206,12 @@ class ChatReader(ReplyReader):
         elif self.is_open(draft.call):
             self.delta(draft.call, text)
         elif text.strip():
-            raise ValueError(f"the arguments for `{draft.name}` go on after their end")
+            raise Malformed(f"the arguments for `{draft.name}` go on after their end")
 
     def _open_call(self, draft: _Draft) -> None:
         if draft.name and draft.call is None:
+            draft.namesakes_before = self._calls_by_name[draft.name]
+            self._calls_by_name[draft.name] += 1
             self._keep_signature(draft)
             self._close_prose(with_opaque=True)
             draft.call = self.open(Call(draft.id, ToolName(draft.name, kind="custom" if draft.custom else "function")))
@@ -215,8 +219,7 @@ class ChatReader(ReplyReader):
 
     def _keep_signature(self, draft: _Draft) -> None:
         if draft.signature:
-            namesakes = [other for other in self._drafts if other.name == draft.name]
-            key = signature_key(draft.name, namesakes.index(draft))
+            key = signature_key(draft.name, draft.namesakes_before)
             self._opaque.setdefault("tool_calls", {})[key], draft.signature = draft.signature, None
 
     def _settle(self, draft: _Draft) -> None:
@@ -228,13 +231,16 @@ class ChatReader(ReplyReader):
         reason = self._finishes.get(0)
         if reason in _BROKEN_OFF:
             raise upstream_failure(f"the upstream broke off its reply with the finish reason `{reason}`")
-        self._flush_tags()
+        stop = _STOPS.get(reason, "refusal" if self._refused else "done")
+        if self._tags.unclosed and stop == "done" and not self._drafts:
+            self._say(self._said.read())  # the model was not cut short, so the tag was a word of its answer
+        else:
+            self._flush_tags()
         for draft in self._drafts:
             self._open_call(draft)
             self._keep_signature(draft)
-        stop = _STOPS.get(reason, "refusal" if self._refused else "done")
         if self._drafts and stop == "done" and not any(draft.call for draft in self._drafts):
-            raise ValueError("its tool call has no name")
+            raise Malformed("its tool call has no name")
         # Only a call needs its signature back, and Claude Code takes a last block for the answer.
         self._close_prose(with_opaque=bool(self._drafts))
         if self._citations:  # they came after their text was closed

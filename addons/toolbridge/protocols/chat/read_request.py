@@ -1,6 +1,6 @@
 from typing import Literal
 
-from toolbridge.model.json import Json, as_text, maybe, need, objects, strings
+from toolbridge.model.json import Json, Malformed, as_text, maybe, need, number, objects, strings
 from toolbridge.model.parts import MARK, Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.profile import ProtocolName
 from toolbridge.model.request import Request, Turn
@@ -33,12 +33,12 @@ def read_request(body: Json, upstream: ProtocolName) -> Request:
     request.choice = _choice(body.get("tool_choice"), request)
     request.parallel = maybe(body, "parallel_tool_calls", bool)
     request.max_tokens = maybe(body, "max_completion_tokens", int) or maybe(body, "max_tokens", int)
-    request.temperature, request.top_p = body.get("temperature"), body.get("top_p")
+    request.temperature, request.top_p = number(body, "temperature"), number(body, "top_p")
     request.stop = [body["stop"]] if isinstance(body.get("stop"), str) else strings(body, "stop")
     request.effort = maybe(body, "reasoning_effort", str)
     stream_options = maybe(body, "stream_options", dict) or {}
     fields.STREAM_OPTIONS.review(stream_options, request)
-    request.report_usage = not request.stream or bool(stream_options.get("include_usage"))
+    request.report_usage = not request.stream or bool(maybe(stream_options, "include_usage", bool))
     if not request.native:
         request.thinking = "shown" if request.effort not in (None, "none") else None
         request.verbosity, request.cache_key = maybe(body, "verbosity", str), maybe(body, "prompt_cache_key", str)
@@ -66,14 +66,14 @@ def _tool(tool: Json, request: Request) -> Tool | WebSearch | Opaque:
         name,
         maybe(spec, "description", str),
         maybe(spec, "parameters", dict),
-        strict=bool(spec.get("strict")),
+        strict=bool(maybe(spec, "strict", bool)),
         grammar=openai.read_grammar(maybe(maybe(spec, "format", dict) or {}, "grammar", dict) or {}),
         raw=fields.TOOL.review(tool, request),
     )
 
 
 def _search(raw: Json, request: Request) -> WebSearch:
-    options = _SearchOptions.model_validate(raw)
+    options = _SearchOptions.read(raw)
     return WebSearch(
         location=options.user_location.approximate.place() if options.user_location else None,
         context_size=options.search_context_size,
@@ -92,19 +92,21 @@ def _choice(choice: object, request: Request) -> Choice | None:
         case "auto" | "none" | "required":
             return Choice(choice, raw=raw)
         case {"type": "allowed_tools", "allowed_tools": dict(allowed)}:
-            mode: Literal["auto", "required"] = "required" if allowed.get("mode") == "required" else "auto"
+            mode: Literal["auto", "required"] = "required" if maybe(allowed, "mode", str) == "required" else "auto"
             return Choice(mode, allowed=[_unnest(tool)[0] for tool in objects(allowed, "tools")], raw=raw)
         case {"type": "function" | "custom"} if isinstance(choice, dict):
             return Choice("required", _unnest(choice)[0], raw=raw)
     if raw:
         return Choice(raw=raw)
-    raise ValueError("`tool_choice` must be auto, none, required, a function or allowed_tools")
+    raise Malformed("`tool_choice` must be auto, none, required, a function or allowed_tools")
 
 
 def _turn(message: Json, request: Request) -> Turn:
     """Toward Chat the content stays in the raw message, and only calls and reasoning are taken out."""
     raw = fields.MESSAGE.review(message, request)
-    content = [] if raw else _content(message, request)
+    if not isinstance(message.get("content"), str | list | None):
+        raise Malformed("`content` must be a string or a list")
+    content = [] if raw else _with_speaker(message, _content(message, request))
     match message.get("role"):
         case "system" | "developer":
             return Turn("system", content, raw)
@@ -118,7 +120,17 @@ def _turn(message: Json, request: Request) -> Turn:
         case str(role):
             unknown_content(message, request, f"a message with the role `{role}`")
             return Turn("user", [], raw)
-    raise ValueError("each message needs a `role`")
+    raise Malformed("each message needs a `role`")
+
+
+def _with_speaker(message: Json, content: list[Part]) -> list[Part]:
+    """Put a message's `name` in front of its content, because the other protocols have no field for it."""
+    name = maybe(message, "name", str)
+    if not name or message.get("role") == "tool":  # there it names the function, which the call does too
+        return content
+    if content and isinstance(content[0], Text):
+        return [Text(f"{name}: {content[0].text}"), *content[1:]]
+    return [Text(f"{name}:"), *content]
 
 
 def _reasoning(message: Json, request: Request) -> list[Part]:

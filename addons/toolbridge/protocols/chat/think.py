@@ -13,6 +13,11 @@ class ThinkTags:
         self._state = "before"
         self._held = ""
 
+    @property
+    def unclosed(self) -> bool:
+        """Whether the text began with the opening tag, and the closing one has not come."""
+        return self._state == "inside"
+
     def feed(self, text: str) -> tuple[str, str]:
         text, self._held, thinking = self._held + text, "", ""
         if self._state == "before":

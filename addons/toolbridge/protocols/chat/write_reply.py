@@ -3,7 +3,7 @@ from collections import defaultdict
 
 from toolbridge.model.errors import Failure
 from toolbridge.model.events import End, Output
-from toolbridge.model.json import Json, objects, present
+from toolbridge.model.json import Json, maybe, need, objects, present
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
@@ -121,13 +121,13 @@ class ChatRelay(Relay, ChatWriter):
             self.head = present(**{key: frame.get(key) for key in ("id", "object", "created", "model")})
         for choice in frame.get("choices") or ():
             self._finished |= bool(choice.get("finish_reason"))
-            delta = choice.get("delta") or choice.get("message") or {}
+            delta = maybe(choice, "delta", dict) or maybe(choice, "message", dict) or {}
             if isinstance(delta.get("content"), list):
                 thinking, delta["content"] = split_content(delta["content"])
                 delta |= present(reasoning_content=thinking or None)
             for fragment in objects(delta, "tool_calls"):
                 self._restore(fragment, choice.get("index") or 0)
-            if (legacy := delta.get("function_call")) and legacy.get("name"):
+            if (legacy := maybe(delta, "function_call", dict)) and maybe(legacy, "name", str):
                 legacy["name"] = self.restorer.tool(ToolName(legacy["name"])).name
         self.frames.append(frame)
 
@@ -142,7 +142,7 @@ class ChatRelay(Relay, ChatWriter):
     def _restore(self, fragment: Json, choice: object) -> None:
         fragment["index"] = self._numbers[choice].of(fragment)
         key, custom = (choice, fragment["index"]), bool(fragment.get("custom"))
-        spec = fragment.get("function") or fragment.get("custom") or {}
+        spec = maybe(fragment, "function", dict) or maybe(fragment, "custom", dict) or {}
         if key not in self._ids:
             self._ids.add(key)
             fragment |= {
@@ -155,4 +155,5 @@ class ChatRelay(Relay, ChatWriter):
             del spec["name"]
         elif spec.get("name"):
             self._names.add(key)
-            spec["name"] = self.restorer.tool(ToolName(spec["name"], kind="custom" if custom else "function")).name
+            wire = ToolName(need(spec, "name", str), kind="custom" if custom else "function")
+            spec["name"] = self.restorer.tool(wire).name

@@ -1,14 +1,14 @@
 from collections import Counter
 
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.json import Json, present
+from toolbridge.model.json import Json, maybe, need, objects, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.profile import Profile, Target
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import WEB_SEARCH, Tool, WebSearch
 from toolbridge.protocols import openai
 from toolbridge.protocols.chat.deltas import REASONING_FIELDS, add_details, signature_key
-from toolbridge.protocols.turns import alternate, flagged, only_text, split_system, text_of
+from toolbridge.protocols.turns import alternate, flagged, move_assistant_media, only_text, split_system, text_of
 
 
 def write_request(request: Request, target: Target) -> Json:
@@ -38,7 +38,7 @@ def _messages(request: Request, profile: Profile) -> list[Json]:
         prompt = text_of(part for turn in system for part in turn.parts)
         messages = [{"role": "system", "content": prompt}] if prompt else []
     between = profile.after_results
-    for turn in alternate(turns):
+    for turn in alternate(move_assistant_media(turns)):
         for message in [_assistant(turn, profile)] if turn.role == "assistant" else _prompting(turn, profile):
             if between and message["role"] == "user" and messages and messages[-1]["role"] == "tool":
                 messages.append({"role": "assistant", "content": between})
@@ -113,24 +113,36 @@ def _assistant(turn: Turn, profile: Profile) -> Json:
 
 
 def _add_reasoning(message: Json, calls: list[Json], reasoning: Json, profile: Profile) -> None:
-    """Each vendor wants its own fields back, and some reject any other."""
+    """Give each vendor its own fields back, and no others, which some reject.
+
+    `reasoning` may be from an envelope, which no reader has looked into, so its fields are checked here.
+    """
     for key, value in reasoning.items():
         if key == "tool_calls" and "extra_content" in profile.reasoning_fields:
-            seen: Counter[str] = Counter()
-            for call in calls:
-                name = call.get("function", {}).get("name")
-                call |= present(extra_content=value.get(signature_key(name, seen[name])))
-                seen[name] += 1
+            _add_signatures(calls, need(reasoning, key, dict))
         elif key in ("thinking", "reasoning_content") and "thinking" in profile.reasoning_fields and value:
             own = message.get("content") or []
-            thinking = {"type": "thinking", "thinking": [{"type": "text", "text": value}]}
+            thinking = {"type": "thinking", "thinking": [{"type": "text", "text": need(reasoning, key, str)}]}
             message["content"] = [thinking, *([{"type": "text", "text": own}] if isinstance(own, str) else own)]
         elif key not in profile.reasoning_fields:
             continue
-        elif key == "reasoning_details" and key in message:
-            add_details(message[key], value)
+        elif key == "reasoning_details" and message.get(key):
+            add_details(need(message, key, list), objects(reasoning, key))
+        elif key == "reasoning_details":
+            message[key] = None if value is None else objects(reasoning, key)
+        elif isinstance(value, str):
+            message[key] = (maybe(message, key, str) or "") + value
         else:
-            message[key] = message.get(key, "") + value if isinstance(value, str) else value
+            message[key] = value
+
+
+def _add_signatures(calls: list[Json], signatures: Json) -> None:
+    """Put each of Gemini's signatures back on the call that it came with."""
+    seen: Counter[str] = Counter()
+    for call in calls:
+        name = maybe(maybe(call, "function", dict) or {}, "name", str) or ""
+        call |= present(extra_content=signatures.get(signature_key(name, seen[name])))
+        seen[name] += 1
 
 
 def _call(call: Call) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jiter import from_json
 
-from toolbridge.model.json import Json, as_object, dumps, need, objects, present
+from toolbridge.model.json import Json, as_object, dumps, maybe, need, objects, present
 
 # The field of a block that each kind of delta extends, and the delta's own field.
 _STREAMED = {
@@ -49,18 +49,19 @@ class MessagesFold:
         self._message: Json = {}
         self._blocks: dict[int, Json] = {}
         self._chunks: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+        self._citations: defaultdict[int, list[Json]] = defaultdict(list)
 
     def add(self, frame: Json) -> None:
         match frame:
             case {"type": "content_block_delta", "index": index, "delta": delta}:
-                if delta.get("type") in _STREAMED:
+                if maybe(delta, "type", str) in _STREAMED:
                     key, field = _STREAMED[delta["type"]]
-                    self._chunks[index, key].append(delta[field])
+                    self._chunks[index, key].append(need(delta, field, str))
                 elif delta.get("type") == "citations_delta":
-                    block = self._blocks[index]
-                    block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
+                    self._citations[index].append(need(delta, "citation", dict))
             case {"type": "content_block_start", "index": index, "content_block": block}:
                 self._blocks[index] = dict(block)
+                self._citations.pop(index, None)
             case {"type": "message_start", "message": message}:
                 self._message = dict(message)
             case {"type": "message_delta"}:
@@ -73,9 +74,12 @@ class MessagesFold:
         for (index, key), chunks in self._chunks.items():
             text, block = "".join(chunks), self._blocks[index]
             if key != "input":
-                block[key] = (block.get(key) or "") + text
+                block[key] = (maybe(block, key, str) or "") + text
             elif text.strip():
                 block[key] = as_object(text) or _as_far_as_it_goes(text)
+        for index, citations in self._citations.items():
+            block = self._blocks[index]
+            block["citations"] = objects(block, "citations") + citations
         return self._message | {"content": list(self._blocks.values())}
 
 

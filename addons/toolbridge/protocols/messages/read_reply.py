@@ -1,5 +1,7 @@
+from functools import cached_property
+
 from toolbridge.model.events import Stop, Usage
-from toolbridge.model.json import Json, as_object, dumps, maybe, need, objects
+from toolbridge.model.json import Json, Malformed, as_object, dumps, maybe, need, objects
 from toolbridge.model.parts import Call, Citation, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
@@ -31,7 +33,7 @@ class MessagesReader(ReplyReader):
     def read(self, frame: Json) -> None:
         match frame.get("type"):
             case "content_block_delta":
-                self._delta(frame["index"], frame["delta"])
+                self._delta(need(frame, "index", int), need(frame, "delta", dict))
             case "content_block_start":
                 self._start_block(need(frame, "index", int), dict(need(frame, "content_block", dict)))
             case "content_block_stop":
@@ -42,7 +44,7 @@ class MessagesReader(ReplyReader):
                 self._read_usage(message)
             case "message_delta":
                 self._read_usage(frame)
-                if (delta := maybe(frame, "delta", dict)) and delta.get("stop_reason"):
+                if (delta := maybe(frame, "delta", dict)) and maybe(delta, "stop_reason", str):
                     self._ending = delta
             case "message_stop":
                 self._finish()
@@ -55,7 +57,7 @@ class MessagesReader(ReplyReader):
         self._finish()
 
     def _start_block(self, index: int, block: Json) -> None:
-        self.count()
+        self.count("items")
         self.weigh(len(dumps(block)))
         if index in self._blocks:
             self._stop_block(index)
@@ -71,7 +73,7 @@ class MessagesReader(ReplyReader):
                 self.delta(part, maybe(block, "thinking", str) or "")
             case "tool_use":
                 if not (name := need(block, "name", str)):
-                    raise ValueError("its tool call has no name")
+                    raise Malformed("its tool call has no name")
                 part = self.open(Call(maybe(block, "id", str) or "", ToolName(name)))
             case "server_tool_use" if search.is_use(block):
                 self._uses[need(block, "id", str)] = block
@@ -84,6 +86,8 @@ class MessagesReader(ReplyReader):
         self._blocks[index] = block, part
 
     def _delta(self, index: int, delta: Json) -> None:
+        if index not in self._blocks:
+            raise Malformed("the `index` of a delta names no open block")
         block, part = self._blocks[index]
         match delta.get("type"), part:
             case "text_delta", Text():
@@ -130,14 +134,15 @@ class MessagesReader(ReplyReader):
     def _search(self, result: Json) -> None:
         use_id = need(result, "tool_use_id", str)
         use = self._uses.pop(use_id, None)
-        part = search.read_pair(use or self._paused_use(use_id), result)
+        part = search.read_pair(use or self._paused_uses.get(use_id, {}), result)
         part.token, part.raw = None, [use, result] if use else [result]
         self.close(self.open(part))
 
-    def _paused_use(self, use_id: str) -> Json:
-        """A search that an earlier reply began came back in the history."""
+    @cached_property
+    def _paused_uses(self) -> dict[str, Json]:
+        """The searches that an earlier reply began, by id. They came back in the history."""
         earlier = (part.raw for part in self.request.parts() if isinstance(part, Reasoning) and part.raw)
-        return next((raw for raw in earlier if raw.get("id") == use_id), {})
+        return {raw["id"]: raw for raw in earlier if isinstance(raw.get("id"), str)}
 
     def _finish(self) -> None:
         ending = self._ending or {}
@@ -155,7 +160,7 @@ class MessagesReader(ReplyReader):
                 self.close(self.open(Reasoning(raw=use)))
             else:
                 self.close(self.open(Search(use_id, read_action(maybe(use, "input", dict) or {}), error="unavailable")))
-        self.end(stop, ending.get("stop_sequence"))
+        self.end(stop, maybe(ending, "stop_sequence", str))
 
     def _read_usage(self, holder: Json) -> None:
         usage = maybe(holder, "usage", dict) or {}

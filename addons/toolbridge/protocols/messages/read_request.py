@@ -1,6 +1,6 @@
 import re
 
-from toolbridge.model.json import Json, digest, dumps, maybe, need, objects, strings
+from toolbridge.model.json import Json, Malformed, digest, dumps, maybe, need, number, objects, strings
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Reference, Result, Text
 from toolbridge.model.profile import ProtocolName
 from toolbridge.model.request import Format, Request, Turn
@@ -19,13 +19,14 @@ def read_request(body: Json, upstream: ProtocolName) -> Request:
     request.tools = [_tool(tool, request) for tool in objects(body, "tools")]
     request.turns = _History(request).read(body)
     request.max_tokens = maybe(body, "max_tokens", int)
-    request.temperature, request.top_p = body.get("temperature"), body.get("top_p")
+    request.temperature, request.top_p = number(body, "temperature"), number(body, "top_p")
     request.stop = strings(body, "stop_sequences")
     _read_choice(body, request)
     _read_output(body, request)
     if metadata := maybe(body, "metadata", dict):
         fields.METADATA.review(metadata, request)
-        request.cache_key = metadata.get("user_id") and digest(metadata["user_id"])
+        user = maybe(metadata, "user_id", str)
+        request.cache_key = digest(user) if user else None
     return request
 
 
@@ -39,8 +40,8 @@ def _tool(tool: Json, request: Request) -> Tool | WebSearch | Opaque:
         ToolName(need(tool, "name", str)),
         maybe(tool, "description", str),
         maybe(tool, "input_schema", dict),
-        strict=bool(tool.get("strict")),
-        deferred=bool(tool.get("defer_loading")),
+        strict=bool(maybe(tool, "strict", bool)),
+        deferred=bool(maybe(tool, "defer_loading", bool)),
         raw=fields.TOOL.review(tool, request),
     )
 
@@ -49,7 +50,7 @@ def _read_choice(body: Json, request: Request) -> None:
     if not (choice := maybe(body, "tool_choice", dict)):
         return
     raw = fields.CHOICE.review(choice, request)
-    request.parallel = not choice.get("disable_parallel_tool_use")
+    request.parallel = not maybe(choice, "disable_parallel_tool_use", bool)
     match choice.get("type"):
         case "tool":
             name = need(choice, "name", str)
@@ -63,23 +64,25 @@ def _read_choice(body: Json, request: Request) -> None:
         case kind if kind == "auto" or raw:
             request.choice = Choice("auto", raw=raw)
         case _:
-            raise ValueError("`tool_choice.type` must be auto, any, tool or none")
+            raise Malformed("`tool_choice.type` must be auto, any, tool or none")
 
 
 def _read_output(body: Json, request: Request) -> None:
     config = maybe(body, "output_config", dict) or {}
     fields.OUTPUT_CONFIG.review(config, request)
     request.effort = maybe(config, "effort", str)
+    thinking = maybe(body, "thinking", dict) or {}
+    budget = maybe(thinking, "budget_tokens", int)
     if request.native:
         return
     if shape := maybe(config, "format", dict) or maybe(body, "output_format", dict):
         fields.FORMAT.review(shape, request)
         request.format = Format(need(shape, "schema", dict))
-    if thinking := maybe(body, "thinking", dict):
+    if thinking:
         fields.THINKING.review(thinking, request)
-        shown = thinking.get("display") != "omitted"
-        request.thinking = "off" if thinking.get("type") == "disabled" else "shown" if shown else "hidden"
-        if (budget := maybe(thinking, "budget_tokens", int)) and not request.effort:
+        shown = maybe(thinking, "display", str) != "omitted"
+        request.thinking = "off" if maybe(thinking, "type", str) == "disabled" else "shown" if shown else "hidden"
+        if budget and not request.effort:
             request.effort = next((effort for most, effort in _EFFORT_UP_TO.items() if budget <= most), "high")
     if request.turns and request.turns[-1].role == "assistant":
         request.notice("messages", "a final assistant message is history here and is not continued")
@@ -89,7 +92,7 @@ class _History:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.messages: list[Json] = []
-        self._searches: dict[str, tuple[Json, Json | None]] | None = None
+        self._searches: dict[int, tuple[Json, Json | None]] | None = None
 
     def read(self, body: Json) -> list[Turn]:
         need(body, "messages", list)
@@ -107,7 +110,7 @@ class _History:
     def _turn(self, message: Json) -> Turn:
         role = message.get("role")
         if role not in ("user", "assistant", "system"):
-            raise ValueError("a message's `role` must be user, assistant or system")
+            raise Malformed("a message's `role` must be user, assistant or system")
         return Turn(role, self._content(message, "content"), fields.MESSAGE.review(message, self.request))
 
     def _content(self, holder: Json, key: str) -> list[Part]:
@@ -121,23 +124,25 @@ class _History:
     def _block(self, block: Json) -> list[Part]:
         request = self.request
         raw = fields.BLOCK.review(block, request)
-        match block.get("type"):
+        match need(block, "type", str):
             case "text":
+                if raw:
+                    objects(raw, "citations")  # the writer sorts out those that the bridge made
                 return [Text(need(block, "text", str), raw)]
             case "tool_use":
                 arguments = "" if raw else dumps(block.get("input") or {}).decode()
                 return [Call(need(block, "id", str), ToolName(need(block, "name", str)), arguments, raw)]
             case "tool_result":
-                content, error = self._content(block, "content"), bool(block.get("is_error"))
+                content, error = self._content(block, "content"), bool(maybe(block, "is_error", bool))
                 return [Result(need(block, "tool_use_id", str), content, raw, "function", error)]
             case "tool_reference":
                 return [Reference(ToolName(need(block, "tool_name", str)), raw)]
             case "thinking" | "redacted_thinking":
                 return [Reasoning(token=maybe(block, "signature", str) or maybe(block, "data", str), raw=raw)]
             case "server_tool_use" if search.is_use(block):
-                return self._search(block, need(block, "id", str))
+                return self._search(block)
             case "web_search_tool_result":
-                return self._search(block, need(block, "tool_use_id", str))
+                return self._search(block)
             case "tool_search_tool_result" if raw:
                 found = objects(need(block, "content", dict), "tool_references")
                 return [Opaque(raw, [Reference(ToolName(need(item, "tool_name", str)), item) for item in found])]
@@ -163,16 +168,34 @@ class _History:
         media = Media("image" if block["type"] == "image" else "file", url, title)
         return [Text(context), media] if context else [media]
 
-    def _search(self, block: Json, use_id: str) -> list[Part]:
+    def _search(self, block: Json) -> list[Part]:
         """A pair becomes one part where its first half stands. Its result may be a whole message later."""
         if self._searches is None:
-            said = (message for message in self.messages if isinstance(message.get("content"), list))
-            blocks = [block for message in said for block in objects(message, "content")]
-            results = {b.get("tool_use_id"): b for b in blocks if b.get("type") == "web_search_tool_result"}
-            self._searches = {b["id"]: (b, results.get(b["id"])) for b in blocks if search.is_use(b)}
-        if use_id not in self._searches:
+            self._searches = _pair_searches(self.messages)
+        if id(block) not in self._searches:
             return []
-        use, result = self._searches[use_id]
+        use, result = self._searches[id(block)]
         if self.request.native and search.is_anthropics(use, result):
             return [Opaque(block)]
         return [search.read_pair(use, result)] if result and search.is_use(block) else []
+
+
+def _pair_searches(messages: list[Json]) -> dict[int, tuple[Json, Json | None]]:
+    """Each search's use and result, by the identity of either block.
+
+    A result answers only the latest use of its id, so a repeated id cannot multiply it.
+    """
+    pairs: dict[int, tuple[Json, Json | None]] = {}
+    unanswered: dict[str, Json] = {}
+    for message in messages:
+        if isinstance(message.get("content"), str):
+            continue
+        for block in objects(message, "content"):
+            if search.is_use(block):
+                unanswered[need(block, "id", str)] = block
+                pairs[id(block)] = (block, None)
+            elif block.get("type") == "web_search_tool_result":
+                use = unanswered.pop(need(block, "tool_use_id", str), None)
+                if use:
+                    pairs[id(use)] = pairs[id(block)] = (use, block)
+    return pairs

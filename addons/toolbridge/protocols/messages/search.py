@@ -28,7 +28,7 @@ class _Tool(Hosted):
 
 
 def read_tool(raw: Json, request: Request) -> WebSearch:
-    tool = _Tool.model_validate(raw)
+    tool = _Tool.read(raw)
     untranslatable = tool.unknown()
     if tool.type not in _DIRECT + _IN_CODE:
         untranslatable.append(f"version {tool.type}")

@@ -25,7 +25,7 @@ def write(body: Json, request: Request, profile: Profile) -> Json | None:
 def refit(body: Json, request: Request, profile: Profile, clamped: bool) -> None:
     """Change a Messages client's own `thinking` where this model, or a clamped `max_tokens`, rules it out."""
     own = body.get("thinking") or {}
-    too_long = clamped and own.get("budget_tokens", -1) >= body["max_tokens"]
+    too_long = clamped and (own.get("budget_tokens") or -1) >= body["max_tokens"]
     if too_long or (own.get("type") == "adaptive" and profile.thinking == "budget"):
         del body["thinking"]
         body |= present(thinking=_budgeted(body, request))
@@ -33,11 +33,11 @@ def refit(body: Json, request: Request, profile: Profile, clamped: bool) -> None
 
 
 def headers_for(body: Json) -> dict[str, str]:
-    return {"anthropic-beta": _BINDING_BETA} if "block_binding" in body.get("thinking", ()) else {}
+    return {"anthropic-beta": _BINDING_BETA} if "block_binding" in (body.get("thinking") or ()) else {}
 
 
 def _budgeted(body: Json, request: Request) -> Json | None:
-    budget = min(_USUAL_BUDGET, body.get("max_tokens", 2 * _USUAL_BUDGET) // 2)
+    budget = min(_USUAL_BUDGET, (body.get("max_tokens") or 2 * _USUAL_BUDGET) // 2)
     if budget < _LEAST_BUDGET or (request.choice and request.choice.mode == "required"):
         request.notice("thinking", "ruled out by a forced tool call or a small output limit")
         return None

@@ -1,6 +1,6 @@
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import End, Output, Stop, Usage
-from toolbridge.model.json import Json, SurrogateFilter, as_object
+from toolbridge.model.json import Json, SurrogateFilter, as_object, need, objects
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
@@ -15,6 +15,7 @@ _STOP_REASONS: dict[Stop, str] = {
     "sequence": "stop_sequence",
     "pause": "pause_turn",
 }
+_LONGEST_QUOTE = 500  # characters. Without a bound, every citation could repeat the whole text.
 _THINKING = {"type": "thinking", "thinking": "", "signature": ""}
 
 
@@ -109,8 +110,10 @@ class MessagesWriter(ReplyWriter):
 
 
 def _citations(text: Text) -> list[Json]:
-    """They have no range here, so two that differ in nothing else are one."""
-    cited = dict.fromkeys((url, title, text.text[start:end]) for url, title, start, end in text.citations)
+    """Each quotes the start of its range, in place of offsets. Two that then differ in nothing are one."""
+    cited = dict.fromkeys(
+        (url, title, text.text[start : min(end, start + _LONGEST_QUOTE)]) for url, title, start, end in text.citations
+    )
     return [
         {"type": "web_search_result_location", "url": url, "title": title, "cited_text": span, "encrypted_index": ""}
         for url, title, span in cited
@@ -148,6 +151,6 @@ class MessagesRelay(Relay, MessagesWriter):
             case {"type": "tool_use"}:
                 block["name"] = self.restorer.tool(ToolName(block["name"])).name
                 block["id"] = self.restorer.call_id(block.get("id") or "")
-            case {"type": "tool_search_tool_result", "content": {"tool_references": list(references)}}:
-                for reference in references:
-                    reference["tool_name"] = self.restorer.tool(ToolName(reference["tool_name"])).name
+            case {"type": "tool_search_tool_result", "content": dict(content)}:
+                for reference in objects(content, "tool_references"):
+                    reference["tool_name"] = self.restorer.tool(ToolName(need(reference, "tool_name", str))).name

@@ -2,13 +2,13 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.json import Json, as_object, present
+from toolbridge.model.json import Json, as_object, maybe, need, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Reference, Result, Search, Text
 from toolbridge.model.profile import Profile, Target
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import Tool, WebSearch
 from toolbridge.protocols.messages import search, thinking
-from toolbridge.protocols.turns import alternate, split_system
+from toolbridge.protocols.turns import alternate, move_assistant_media, split_system
 
 _DEFAULT_MAX_TOKENS = 32000  # the field is required
 
@@ -16,7 +16,7 @@ _DEFAULT_MAX_TOKENS = 32000  # the field is required
 def write_request(request: Request, target: Target) -> Json:
     body, profile = request.raw or {}, target.profile
     system, turns = ([], request.turns) if request.native else split_system(request.turns)
-    messages = [_message(turn, profile) for turn in alternate(turns)]
+    messages = [_message(turn, profile) for turn in alternate(move_assistant_media(turns))]
     body["model"] = target.model
     body["messages"] = [message for message in messages if message["content"] or request.native]
     if system:
@@ -63,14 +63,25 @@ def _blocks(parts: list[Part]) -> list[Json]:
             case Reference():
                 blocks.append({**(part.raw or {}), "tool_name": part.tool.name})
             case Search(raw=list(pair)):
-                blocks += pair
+                blocks += map(_replayed, pair)
             case Reasoning(raw=dict(raw)):
-                blocks.append(raw)
+                blocks.append(_replayed(raw))
             case Opaque():
                 for reference in part.references:
                     (reference.raw or {})["tool_name"] = reference.tool.name
                 blocks.append(part.raw)
     return blocks
+
+
+def _replayed(block: Json) -> Json:
+    """Check the fields that this writer reads. The block may be from an envelope, which no reader has looked into."""
+    maybe(block, "id", str)
+    maybe(block, "tool_use_id", str)
+    if need(block, "type", str) == "web_search_tool_result":
+        need(block, "tool_use_id", str)
+    elif search.is_use(block):
+        need(block, "id", str)
+    return block
 
 
 def _without_foreign_citations(block: Json) -> list[Json]:

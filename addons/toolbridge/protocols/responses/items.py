@@ -5,8 +5,9 @@ Upstreams key their events by `item_id`, by `output_index`, by both or by neithe
 
 from dataclasses import dataclass, field
 
-from toolbridge.model.json import Json
-from toolbridge.model.parts import Call, Reasoning, Search, Text
+from toolbridge.model.json import Json, maybe, need
+from toolbridge.model.parts import Call, Citation, Reasoning, Search, Text
+from toolbridge.model.text import Transcript
 from toolbridge.protocols.responses.markers import MarkerFilter
 
 
@@ -18,8 +19,7 @@ class Item:
     announced: bool = False  # its `added` event was seen
     done: bool = False
     part: Text | Reasoning | Call | Search | None = None
-    said: list[str] = field(default_factory=list)  # its text or arguments, as the upstream sent them
-    length: int = 0
+    said: Transcript = field(default_factory=Transcript)  # its text or arguments, as the upstream sent them
     snapshot: Json = field(default_factory=dict)  # the latest whole state
 
     # A message is one text, made of pieces: its content parts. So is reasoning, of its summaries.
@@ -28,25 +28,25 @@ class Item:
     piece_done: bool = False
     starts: dict[int | None, int] = field(default_factory=dict)
     part_start: int = 0
-    citations: dict[tuple[str, int, int], str] = field(default_factory=dict)  # titles, by url and range
-    cited: int = 0  # how many of them have gone out
+    cited: set[tuple[str, int, int]] = field(default_factory=set)  # the url and range of each citation so far
+    citations: list[Citation] = field(default_factory=list)  # those that have yet to go out
     markers: MarkerFilter = field(default_factory=MarkerFilter)
 
-    def text(self) -> str:
-        self.said[:] = ["".join(self.said)]
-        return self.said[0]
+    def take_citations(self) -> tuple[Citation, ...]:
+        """The citations that have yet to go out, with offsets into the open part's text, which has no markers."""
+        waiting, self.citations = self.citations, []
+        return tuple(Citation(url, title, self._place(start), self._place(end)) for url, title, start, end in waiting)
+
+    def _place(self, offset: int) -> int:
+        within = min(max(offset, self.part_start), self.said.length)
+        return self.markers.shift(within - self.part_start, self.part_start)
 
     def enter_piece(self, index: int | None) -> None:
         if self.piece_done or (index is not None and self.piece is not None and index != self.piece):
-            self.piece_start, self.piece_done = self.length, False
+            self.piece_start, self.piece_done = self.said.length, False
         if index is not None:
             self.piece = index
             self.starts.setdefault(index, self.piece_start)
-
-    def unsaid(self, snapshot: str, start: int = 0) -> str:
-        """What a snapshot adds. If it is shorter than the deltas, or contradicts them, the deltas stand."""
-        said = self.text()[start:]
-        return snapshot[len(said) :] if snapshot.startswith(said) else ""
 
 
 class Items:
@@ -76,14 +76,14 @@ class Items:
 
     def match(self, output: list[Json]) -> list[Item | None]:
         """The items that a final `output` repeats: by id, and else in order among those of their type."""
-        known = [self._by_id.get(raw.get("id") or raw.get("call_id")) for raw in output]
+        known = [self._by_id.get(maybe(raw, "id", str) or maybe(raw, "call_id", str)) for raw in output]
         taken = set(known)
         rest: dict[object, list[Item | None]] = {}
         for item in reversed(self.all):
             if item not in taken:
                 rest.setdefault(item.type, []).append(item)
         return [
-            item if item and item.type == raw.get("type") else (rest.get(raw.get("type")) or [None]).pop()
+            item if item and item.type == raw.get("type") else (rest.get(need(raw, "type", str)) or [None]).pop()
             for item, raw in zip(known, output, strict=True)
         ]
 

@@ -5,12 +5,12 @@ missing. So each later state is a snapshot, and only what it adds to the deltas 
 """
 
 from toolbridge.model.events import Output, Stop
-from toolbridge.model.json import Json, dumps, maybe, need, objects, present
-from toolbridge.model.parts import Call, Citation, Reasoning, Search, Text
+from toolbridge.model.json import Json, dumps, maybe, need, objects, present, scalar
+from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.protocols.errors import upstream_failure
 from toolbridge.protocols.reading import ReplyReader, read_openai_usage
-from toolbridge.protocols.responses import calls, markers, search
+from toolbridge.protocols.responses import calls, search
 from toolbridge.protocols.responses.items import Item, Items
 
 _READ = ("message", "reasoning", "web_search_call")
@@ -31,8 +31,8 @@ class ResponsesReader(ReplyReader):
             case "response.function_call_arguments.delta":
                 self._arguments(self._item("function_call", frame), need(frame, "delta", str))
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" | "response.reasoning.delta":
-                item, piece = self._item("reasoning", frame), frame.get("summary_index", frame.get("content_index"))
-                gap, item.piece = "\n\n" if item.length and piece != item.piece else "", piece
+                item, piece = self._item("reasoning", frame), frame.get("summary_index", scalar(frame, "content_index"))
+                gap, item.piece = "\n\n" if item.said.length and piece != item.piece else "", piece
                 self._think(item, gap + (maybe(frame, "delta", str) or maybe(frame, "text", str) or ""))
             case "response.custom_tool_call_input.delta":
                 self._arguments(self._item("custom_tool_call", frame), need(frame, "delta", str))
@@ -43,11 +43,11 @@ class ResponsesReader(ReplyReader):
                 item = self._item("function_call", frame)
                 item.piece_done = True
                 self._name(item, present(name=frame.get("name")))
-                self._arguments(item, item.unsaid(maybe(frame, "arguments", str) or ""))
+                self._arguments(item, item.said.unsaid(maybe(frame, "arguments", str) or ""))
             case "response.custom_tool_call_input.done":
                 item = self._item("custom_tool_call", frame)
                 item.piece_done = True
-                self._arguments(item, item.unsaid(maybe(frame, "input", str) or ""))
+                self._arguments(item, item.said.unsaid(maybe(frame, "input", str) or ""))
             case "response.output_text.done" | "response.refusal.done":
                 self._piece_done(frame, frame)
             case "response.content_part.done":
@@ -56,15 +56,15 @@ class ResponsesReader(ReplyReader):
                     self._piece_done(frame, part)
             case "response.output_text.annotation.added":
                 item = self._item("message", frame)
-                start = item.starts.get(frame.get("content_index"), item.piece_start)
+                start = item.starts.get(scalar(frame, "content_index"), item.piece_start)
                 self._cite(item, [need(frame, "annotation", dict)], start)
             case "response.output_item.added":
-                self._added(need(frame, "item", dict), frame.get("output_index"))
+                self._added(need(frame, "item", dict), scalar(frame, "output_index"))
             case "response.output_item.done":
                 raw = need(frame, "item", dict)
                 if raw.get("type") not in _READ and not calls.is_call(raw):
                     self.unknown(raw)
-                self._snapshot(self._locate(raw, frame.get("output_index")), raw)
+                self._snapshot(self._locate(raw, scalar(frame, "output_index")), raw)
             case "response.created" | "response.in_progress":
                 self.start((maybe(frame, "response", dict) or {}).get("id"))
             case "response.completed" | "response.incomplete" | "response.failed" | "response.done" as kind:
@@ -75,7 +75,7 @@ class ResponsesReader(ReplyReader):
                 raise upstream_failure(frame)
 
     def _item(self, kind: str, frame: Json) -> Item:
-        item_id, index = frame.get("item_id"), frame.get("output_index")
+        item_id, index = maybe(frame, "item_id", str), scalar(frame, "output_index")
         return self._items.find(kind, item_id, index) or self._new(kind, item_id, index)
 
     def _locate(self, raw: Json, index: int | None, announcing: bool = False) -> Item:
@@ -85,7 +85,7 @@ class ResponsesReader(ReplyReader):
         return item if item and not another else self._new(kind, item_id, index)
 
     def _new(self, kind: str, item_id: str | None, index: int | None) -> Item:
-        self.count()
+        self.count("items")
         self.move_on()
         # Text is closed only now, because the final response may still add to it or to its citations.
         for item in list(self._prose):
@@ -116,12 +116,12 @@ class ResponsesReader(ReplyReader):
         elif item.type == "reasoning" and first:
             item.snapshot |= {key: raw[key] for key in ("summary", "content", "encrypted_content") if raw.get(key)}
             pieces = objects(raw, "summary") or objects(raw, "content")
-            self._think(item, item.unsaid("\n\n".join(maybe(piece, "text", str) or "" for piece in pieces)))
+            self._think(item, item.said.unsaid("\n\n".join(maybe(piece, "text", str) or "" for piece in pieces)))
             self._close_prose(item)
         elif calls.is_call(raw) and (item.part is None or self.is_open(item.part)):
             self._name(item, raw)
             if isinstance(call := item.part, Call):
-                self._arguments(item, item.unsaid(calls.read_call(item.snapshot).arguments))
+                self._arguments(item, item.said.unsaid(calls.read_call(item.snapshot).arguments))
                 call.cut = raw.get("status") == "incomplete"
                 self._cut |= call.cut
                 if not call.cut:
@@ -139,7 +139,7 @@ class ResponsesReader(ReplyReader):
         for item, raw in zip(self._items.match(output), output, strict=True):
             self._snapshot(item or self._locate(raw, None), raw)
         for item in self._items.all:
-            if item in self._prose or item.cited < len(item.citations):
+            if item in self._prose or item.citations:
                 self._close_prose(item)
         stop: Stop = "length" if self._cut else "refusal" if self._refused else "done"
         if "incomplete" in (kind, status):
@@ -153,7 +153,7 @@ class ResponsesReader(ReplyReader):
     # Messages and reasoning
 
     def _text_delta(self, frame: Json) -> None:
-        item, index = self._speaking, frame.get("content_index")
+        item, index = self._speaking, scalar(frame, "content_index")
         if item is None or item.id is None or item.id != frame.get("item_id"):
             item = self._speaking = self._item("message", frame)
         if item.piece_done or index != item.piece:
@@ -161,15 +161,16 @@ class ResponsesReader(ReplyReader):
         self._say(item, need(frame, "delta", str))
 
     def _piece_done(self, frame: Json, piece: Json) -> None:
-        item, index = self._item("message", frame), frame.get("content_index")
+        item, index = self._item("message", frame), scalar(frame, "content_index")
         if index is not None and index not in item.starts:
             item.enter_piece(index)
         text = maybe(piece, "text", str) or maybe(piece, "refusal", str) or ""
         self._refused |= bool(piece.get("refusal"))
         start = item.starts.get(index, item.piece_start)
-        late = start < item.piece_start or (index is None and start and text and item.text()[:start].endswith(text))
+        repeated = index is None and 0 < len(text) <= start and item.said.read(start - len(text), start) == text
+        late = start < item.piece_start or repeated
         if not late:
-            self._say(item, item.unsaid(text, start))
+            self._say(item, item.said.unsaid(text, start))
             item.piece_done = True
         self._cite(item, objects(piece, "annotations"), start - len(text) if late and index is None else start)
 
@@ -179,7 +180,7 @@ class ResponsesReader(ReplyReader):
             self._cite(item, objects(piece, "annotations"), len(text))
             self._refused |= piece.get("type") == "refusal"
             text += maybe(piece, "text", str) or maybe(piece, "refusal", str) or ""
-        self._say(item, item.unsaid(text))
+        self._say(item, item.said.unsaid(text))
 
     def _cite(self, item: Item, annotations: list[Json], offset: int) -> None:
         for note in annotations:
@@ -188,25 +189,23 @@ class ResponsesReader(ReplyReader):
                 start, end = note.get("start_index"), note.get("end_index")
                 anchored = isinstance(start, int) and isinstance(end, int) and 0 <= start < end
                 key = (url, offset + note["start_index"], offset + note["end_index"]) if anchored else (url, 0, 0)
-                if key not in item.citations:
-                    self.count()
-                    item.citations[key] = maybe(note, "title", str) or url
+                if key not in item.cited:
+                    item.cited.add(key)
+                    item.citations.append(self.citation(url, maybe(note, "title", str), *key[1:]))
 
     def _say(self, item: Item, text: str) -> None:
         if text:
             part = item.part or self._open_prose(item, Text())
-            item.said.append(text)
-            item.length += len(text)
+            item.said.add(text)
             self.delta(part, item.markers.feed(text))
 
     def _think(self, item: Item, text: str) -> None:
         if text:
-            item.said.append(text)
-            item.length += len(text)
+            item.said.add(text)
             self.delta(item.part or self._open_prose(item, Reasoning()), text)
 
     def _open_prose[P: Text | Reasoning](self, item: Item, part: P) -> P:
-        item.part, item.part_start = part, item.length
+        item.part, item.part_start = part, item.said.length
         self._prose[item] = None
         return self.open(part)
 
@@ -219,15 +218,11 @@ class ResponsesReader(ReplyReader):
             case Text():
                 self.delta(part, item.markers.flush())
                 part.phase = maybe(kept, "phase", str) if self.request.native else None
-                text, base = item.text()[item.part_start :], item.part_start
-                part.citations = tuple(
-                    Citation(url, title, *(markers.shift(text, max(0, at - base)) for at in (start, end)))
-                    for (url, start, end), title in list(item.citations.items())[item.cited :]
-                )
-                item.cited = len(item.citations)
+                part.citations = item.take_citations()
             case Reasoning() if replayable:
                 # Without its id: with `store: false` the upstream could not look that up.
-                part.token, part.raw = kept.get("encrypted_content"), {"type": "reasoning", "summary": [], **kept}
+                part.raw = {"type": "reasoning", "summary": [], **kept}
+                part.token = maybe(kept, "encrypted_content", str)
                 self.weigh(len(dumps(kept)))
         if part:
             self.close(part)
@@ -242,11 +237,10 @@ class ResponsesReader(ReplyReader):
         if item.part is None and (item.snapshot.get("name") or item.type == "tool_search_call"):
             call = calls.read_call(item.snapshot)
             item.part = self.open(Call(call.id, call.tool))
-            self.delta(item.part, item.text())
+            self.delta(item.part, item.said.read())
 
     def _arguments(self, item: Item, text: str) -> None:
-        item.said.append(text)
-        item.length += len(text)
+        item.said.add(text)
         if item.part is None:
             self.weigh(len(text) + 1)
         elif self.is_open(item.part):

@@ -1,4 +1,4 @@
-from toolbridge.model.json import Json, maybe, need, objects, strings
+from toolbridge.model.json import Json, Malformed, maybe, need, number, objects, strings
 from toolbridge.model.parts import Compaction, Declaration, Media, Opaque, Part, Reasoning, Result, Search, Text
 from toolbridge.model.profile import ProtocolName
 from toolbridge.model.request import Request, Role, Turn
@@ -30,12 +30,12 @@ def read_request(body: Json, upstream: ProtocolName) -> Request:
     request.choice = _choice(body.get("tool_choice"), request)
     request.parallel = maybe(body, "parallel_tool_calls", bool)
     request.max_tokens = maybe(body, "max_output_tokens", int)
-    request.temperature, request.top_p = body.get("temperature"), body.get("top_p")
+    request.temperature, request.top_p = number(body, "temperature"), number(body, "top_p")
     for declared in request.tools:
         if isinstance(declared, WebSearch):
             declared.max_uses = maybe(body, "max_tool_calls", int)
             if declared.max_uses is not None and declared.max_uses < 1:
-                raise ValueError("`max_tool_calls` must be at least 1. For no search, leave the tool out")
+                raise Malformed("`max_tool_calls` must be at least 1. For no search, leave the tool out")
     _read_output(body, request)
     return request
 
@@ -43,6 +43,7 @@ def read_request(body: Json, upstream: ProtocolName) -> Request:
 def _read_output(body: Json, request: Request) -> None:
     reasoning = maybe(body, "reasoning", dict) or {}
     request.effort = maybe(reasoning, "effort", str)
+    included = strings(body, "include")
     if request.native:
         return
     fields.REASONING.review(reasoning, request)
@@ -53,7 +54,7 @@ def _read_output(body: Json, request: Request) -> None:
     if shape := maybe(text, "format", dict):
         fields.FORMAT.review(shape, request)
         request.format = openai.read_format(shape.get("type"), shape)
-    for entry in strings(body, "include"):
+    for entry in included:
         if entry not in _ALWAYS_INCLUDED:
             request.notice(f"include.{entry}")
 
@@ -85,9 +86,9 @@ def _tools(tool: Json, request: Request, group: Namespace | None = None) -> list
             calls.read_name(tool, kind, group.name if group else None),
             maybe(tool, "description", str),
             maybe(tool, "parameters", dict),
-            strict=bool(tool.get("strict")),
+            strict=bool(maybe(tool, "strict", bool)),
             grammar=openai.read_grammar(maybe(tool, "format", dict) or {}),
-            deferred=bool(tool.get("defer_loading")),
+            deferred=bool(maybe(tool, "defer_loading", bool)),
             group=group,
             raw=fields.TOOL.review(tool, request),
         )
@@ -102,12 +103,12 @@ def _choice(choice: object, request: Request) -> Choice | None:
             return Choice(choice, raw=choice if request.native else None)
         case {"type": "allowed_tools"} if isinstance(choice, dict):
             allowed = [name for tool in objects(choice, "tools") for name in _chosen(tool, request)]
-            mode = choice.get("mode") == "required"
+            mode = maybe(choice, "mode", str) == "required"
             return Choice("required" if mode else "auto", allowed=allowed, raw=fields.CHOICE.review(choice, request))
         case dict():
             forced = next(iter(_chosen(choice, request)), None)
             return Choice("required", forced, raw=fields.CHOICE.review(choice, request))
-    raise ValueError("`tool_choice` must be auto, none, required or an object")
+    raise Malformed("`tool_choice` must be auto, none, required or an object")
 
 
 def _chosen(tool: Json, request: Request) -> list[ToolName]:
@@ -124,12 +125,12 @@ def _chosen(tool: Json, request: Request) -> list[ToolName]:
 
 def _turn(item: Json, request: Request) -> Turn | None:
     """Each item is a turn of its own. Writers join them as their protocols need."""
-    kind = item.get("type") or ("message" if "role" in item else "item_reference")
+    kind = maybe(item, "type", str) or ("message" if "role" in item else "item_reference")
     raw = fields.ITEM.review(item, request)
     match kind:
         case "message":
-            if item.get("role") not in _ROLES:
-                raise ValueError("a message's `role` must be user, assistant, system or developer")
+            if maybe(item, "role", str) not in _ROLES:
+                raise Malformed("a message's `role` must be user, assistant, system or developer")
             return Turn(_ROLES[item["role"]], [] if raw else _content(item, "content", request), raw)
         case "function_call" | "custom_tool_call" | "tool_search_call" if calls.is_call(item):
             call = calls.read_call(item)

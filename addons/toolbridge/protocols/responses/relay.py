@@ -1,7 +1,7 @@
 from collections import defaultdict
 
 from toolbridge.model.events import End
-from toolbridge.model.json import Json, objects, present
+from toolbridge.model.json import Json, maybe, need, objects, present, scalar
 from toolbridge.model.parts import MARK, Call
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
@@ -16,7 +16,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
     def __init__(self, request: Request, restorer: Restorer) -> None:
         super().__init__(request, restorer)
         self._id: str | None = None
-        self._texts: defaultdict[object, list[str]] = defaultdict(list)  # with their markers
+        self._starts: dict[object, int] = {}  # where each content part begins in its item's text
         self._call_ids: dict[tuple[str, int], str] = {}  # a call is said three times, and keeps one id
         self._places: defaultdict[tuple[str, bool], dict[object, int]] = defaultdict(dict)
         self._reshaped: set[object] = set()  # ids and indexes of function calls that the client knows as another kind
@@ -25,13 +25,14 @@ class ResponsesRelay(Relay, ResponsesWriter):
     def relay(self, frame: Json) -> None:
         match kind := frame.get("type"):
             case "response.output_text.delta":
-                self._texts[frame.get("item_id"), frame.get("content_index")].append(frame["delta"])
-                frame["delta"] = self._filters[frame.get("item_id")].feed(frame["delta"])
+                stripper = self._filters[frame.get("item_id")]
+                self._starts.setdefault((frame.get("item_id"), frame.get("content_index")), stripper.length)
+                frame["delta"] = stripper.feed(frame["delta"])
             case "response.function_call_arguments.delta" | "response.function_call_arguments.done":
                 if (frame.get("item_id") or frame.get("output_index")) in self._reshaped:
                     return
                 if frame.get("name"):
-                    frame["name"] = self.restorer.tool(ToolName(frame["name"])).name
+                    frame["name"] = self.restorer.tool(ToolName(need(frame, "name", str))).name
             case "response.output_text.done":
                 if tail := self._filters[frame.get("item_id")].flush():
                     self._forward(_keys(frame) | {"type": "response.output_text.delta", "delta": tail, "logprobs": []})
@@ -43,7 +44,9 @@ class ResponsesRelay(Relay, ResponsesWriter):
                 if not self._item(frame, done=kind == "response.output_item.done"):
                     return
             case "response.output_text.annotation.added":
-                _shift(frame["annotation"], "".join(self._texts[frame.get("item_id"), frame.get("content_index")]))
+                start = self._starts.get((frame.get("item_id"), frame.get("content_index")))
+                if start is not None:
+                    _shift(frame["annotation"], self._filters[frame.get("item_id")], start)
             case "response.created" if self.response:
                 self._id = self.response.get("id")  # a keep-alive has begun the stream, and the SDK holds it to its id
                 return
@@ -65,7 +68,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
         """Restore an item's event, and say whether it goes out."""
         sent = frame["item"]
         item = frame["item"] = self._restore(
-            sent, "done" if done else "added", frame.get("output_index", sent.get("id"))
+            sent, "done" if done else "added", frame.get("output_index", scalar(sent, "id"))
         )
         if item["type"] != sent["type"]:
             self._reshaped |= {sent.get("id"), frame.get("output_index")}
@@ -90,7 +93,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
             return
         output = [self._restore(item, "final", place) for place, item in enumerate(objects(response, "output"))]
         response["output"] = output or self.output
-        usage = response.get("usage") or {}
+        usage = maybe(response, "usage", dict) or {}
         for details, key in (("input_tokens_details", "cached_tokens"), ("output_tokens_details", "reasoning_tokens")):
             if isinstance(usage.get(details), dict):
                 usage[details].setdefault(key, 0)  # Codex cannot parse the details without it
@@ -102,7 +105,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
         elif item.get("type") == "tool_search_output":
             for tool in objects(item, "tools"):
                 if tool.get("type") == "function":
-                    tool["name"] = self.restorer.tool(ToolName(tool["name"])).name
+                    tool["name"] = self.restorer.tool(ToolName(need(tool, "name", str))).name
         if not calls.is_call(item) or not (item.get("name") or item["type"] == "tool_search_call"):
             return item
 
@@ -130,14 +133,16 @@ def _keys(frame: Json) -> Json:
 
 
 def _strip(part: Json) -> None:
+    """Take the markers out of a whole content part, and keep its annotations on their words."""
     text = part.get("text")
     if isinstance(text, str) and markers.OPENER in text:
-        part["text"] = markers.strip(text)
+        stripper = markers.MarkerFilter()
+        part["text"] = stripper.feed(text) + stripper.flush()
         for note in objects(part, "annotations"):
-            _shift(note, text)
+            _shift(note, stripper)
 
 
-def _shift(annotation: Json, text: str) -> None:
-    for key in ("start_index", "end_index") if markers.OPENER in text else ():
-        if annotation.get(key):
-            annotation[key] = markers.shift(text, annotation[key])
+def _shift(annotation: Json, stripper: markers.MarkerFilter, start: int = 0) -> None:
+    for key in ("start_index", "end_index"):
+        if type(annotation.get(key)) is int:
+            annotation[key] = stripper.shift(annotation[key], start)

@@ -34,7 +34,7 @@ class _Tool(Hosted):
 
 
 def read_tool(raw: Json, request: Request) -> WebSearch:
-    tool = _Tool.model_validate(raw)
+    tool = _Tool.read(raw)
     filters = tool.filters or _Filters()
     untranslatable = tool.unknown()
     if tool.type not in _VERSIONS:

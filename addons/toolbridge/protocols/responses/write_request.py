@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from toolbridge.model.json import Json, present
+from toolbridge.model.json import Json, maybe, need, present
 from toolbridge.model.parts import (
     MARK,
     Call,
@@ -20,7 +20,7 @@ from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import WEB_SEARCH, Tool, WebSearch
 from toolbridge.protocols import openai
 from toolbridge.protocols.responses import calls, search
-from toolbridge.protocols.turns import flagged, only_text, split_system, text_of
+from toolbridge.protocols.turns import flagged, move_assistant_media, only_text, split_system, text_of
 
 
 def write_request(request: Request, target: Target) -> Json:
@@ -28,7 +28,7 @@ def write_request(request: Request, target: Target) -> Json:
     # JSON mode wants the word "JSON" in `input`, and does not look in `instructions`.
     in_place = request.native or (request.format is not None and request.format.schema is None)
     system, turns = ([], request.turns) if in_place else split_system(request.turns)
-    items = [item for turn in turns for item in _items(turn, profile, request.native)]
+    items = [item for turn in move_assistant_media(turns) for item in _items(turn, profile, request.native)]
     body["model"] = target.model
     if not request.native:
         body |= present(instructions=text_of(part for turn in system for part in turn.parts) or None)
@@ -131,7 +131,7 @@ def _without_lone_reasoning(items: list[Json]) -> list[Json]:
     kept: list[Json] = []
     after: Json = {"type": ""}
     for item in reversed(items):
-        if item["type"] != "reasoning":
+        if need(item, "type", str) != "reasoning":  # it may be from an envelope, which no reader has looked into
             after = item
         elif after.get("role") != "assistant" and not after["type"].endswith("_call"):
             continue
@@ -142,7 +142,8 @@ def _without_lone_reasoning(items: list[Json]) -> list[Json]:
 def _without_stale_id(item: Json) -> Json:
     """The upstream would look up an id that the bridge made, and rejects one with another type's prefix."""
     prefix, _, rest = str(item.get("id", "")).partition("_")
-    misfit = prefix in calls.ID_PREFIXES.values() and prefix != calls.ID_PREFIXES.get(item.get("type", ""), prefix)
+    kind = maybe(item, "type", str) or ""
+    misfit = prefix in calls.ID_PREFIXES.values() and prefix != calls.ID_PREFIXES.get(kind, prefix)
     if misfit or rest.startswith(f"{MARK}_"):
         del item["id"]
     return item
