@@ -122,14 +122,16 @@ class Toolbridge:
 
 
 def install(master: Master) -> Toolbridge:
-    """Add the bridge to mitmproxy's built-in addons, where nothing unloads it. It comes just after the scripts."""
+    """Add the bridge to mitmproxy's built-in addons, where nothing unloads it.
+
+    Its hooks run before those of the user's scripts, unless one of them was loaded first. Then they run after all.
+    """
     addons = master.addons
+    scripts = addons.get("scriptloader")
+    place = addons.chain.index(scripts)
+    if any(script.ns for script in scripts.addons):
+        place += 1
     bridge = Toolbridge()
     addons.register(bridge)
-    place = addons.chain.index(addons.get("scriptloader")) + 1
-    addons.chain = [
-        *addons.chain[:place],
-        bridge,
-        *addons.chain[place:],
-    ]  # a new list, as a hook may be going through it
+    addons.chain = [*addons.chain[:place], bridge, *addons.chain[place:]]  # a hook may be going through the old list
     return bridge
