@@ -72,6 +72,7 @@ class Served:
             self.__exit__()
             raise StartupError(self.log)
         self.url = "http://" + re.search(r"listening at (\S+\d)", self.log)[1]
+        self.port = int(self.url.rpartition(":")[2])
         return self
 
     def __exit__(self, *_):

@@ -3,11 +3,15 @@
 import shutil
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
 
 from tests.cli.command import Toolbridge
+from tests.faults.client import ask
 from tests.support.bridge import eventually, route, upstream_table
 from tests.support.isolation import run_outside
 from tests.support.needs import needs
@@ -84,3 +88,31 @@ def test_the_addon_works_under_plain_mitmdump(toolbridge, programs):
 
     assert answer == "At 06:12."
     assert script.startswith(str(programs.parent))
+
+
+@pytest.mark.parametrize("programs", ["wheel"], indirect=True)
+def test_twenty_reinstalls_under_a_loaded_serve_send_the_vendor_nothing(toolbridge, programs, start_upstream):
+    folder, vendor, finished = programs.parents[1], start_upstream(), threading.Event()
+    [wheel] = folder.glob("*.whl")
+    vendor.always(Text("From the vendor."))
+    toolbridge.configure('intercept = ["127.0.0.1"]\n' + toolbridge.settings.read_text())
+
+    def keep_asking(served):
+        answers = set()
+        while not finished.wait(0.01):
+            answers.add(ask(served, "messages", "any", origin=vendor.url).answer)
+        return answers
+
+    with toolbridge.serve() as served, ThreadPoolExecutor() as threads:
+        clients = [threads.submit(keep_asking, served) for _ in range(4)]
+        try:
+            for pause in [1.5] + [0] * 19:  # mitmproxy looks at its scripts once a second
+                succeed("uv", "pip", "uninstall", "--python", "venv", "toolbridge", cwd=folder)
+                time.sleep(pause)
+                succeed("uv", "pip", "install", "--python", "venv", "--no-deps", wheel, cwd=folder)
+        finally:
+            finished.set()
+        answers = [client.result() for client in clients]
+
+    assert vendor.requests == []
+    assert answers == [{"At 06:12."}] * 4

@@ -83,14 +83,14 @@ def upload(model):
     ],
 )
 def test_a_batch_or_a_legacy_completion_is_refused_if_it_names_a_routed_model(prefix, path, write):
-    assert outcome(ONE_MODEL, "POST", prefix + path, write("routed")) == "no_route"
+    assert outcome(ONE_MODEL, "POST", prefix + path, write("routed")) == "unbridged_api"
     assert outcome(ONE_MODEL, "POST", prefix + path, write("other")) == "forwarded"
 
 
 def test_a_compressed_legacy_completion_is_refused_too():
     body = gzip.compress(b'{"model": "routed"}')
 
-    assert outcome(ONE_MODEL, "POST", "/v1/completions", body, {"content-encoding": "gzip"}) == "no_route"
+    assert outcome(ONE_MODEL, "POST", "/v1/completions", body, {"content-encoding": "gzip"}) == "unbridged_api"
 
 
 def test_an_upload_to_the_vendor_has_no_size_limit():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.support.samples import ROOT
 
+SCRIPT = ROOT / "addons/bridge.py"
 KEY = "sk-upstream-key-for-tests"
 CHAT_PROFILES = ["chat", "commandcode", "deepseek", "gemini", "groq", "kimi", "mistral", "ollama", "openrouter", "xai"]
 PROFILES = ["messages", "anthropic", "responses", "openai", "chatgpt", *CHAT_PROFILES]
@@ -49,14 +50,16 @@ class Bridge:
     `launcher` is a command that runs mitmdump, such as `nohup`.
     """
 
-    def __init__(self, folder, authority, settings=None, *, env=None, options=None, arguments=(), launcher=()):
+    def __init__(
+        self, folder, authority, settings=None, *, env=None, options=None, arguments=(), launcher=(), script=SCRIPT
+    ):
         self.folder = folder
         confdir = shutil.copytree(authority.folder, folder / "mitmproxy")
         defaults = {"confdir": confdir, "listen_host": "127.0.0.1", "listen_port": 0}
         if settings is not None:
             defaults["toolbridge_config"] = folder / "toolbridge.toml"
             defaults["toolbridge_config"].write_text(settings, encoding="utf-8")
-        command = [*launcher, Path(sys.executable).with_name("mitmdump"), "-s", ROOT / "addons/bridge.py", *arguments]
+        command = [*launcher, Path(sys.executable).with_name("mitmdump"), "-s", script, *arguments]
         command += ["-s", Path(__file__).with_name("announce.py")]
         for name, value in (defaults | (options or {})).items():
             command += ["--set", f"{name}={value}"]

@@ -35,7 +35,7 @@ def refuse_if_routed(path: str, body: bytes, router: Router) -> None:
         if router.find(model[:MAX_MODEL]):
             problem = f'"{model[:200]}" has a route, and {_APIS[name]} are not bridged, so nothing was sent.'
             fix = "POST each request to /v1/messages, /v1/responses or /v1/chat/completions."
-            raise Failure(Code.no_route, f"{problem} {fix}")
+            raise Failure(Code.unbridged_api, f"{problem} {fix}")
 
 
 def _models_in_json(body: bytes) -> Iterator[str]:

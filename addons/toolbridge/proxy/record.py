@@ -43,8 +43,8 @@ def finish(flow: http.HTTPFlow, report: Report, redact: Redact) -> None:
         if flow.response:
             _redact_body(flow.response, redact_and_note)
     write(flow, saved | {"redacted": redacted})
-    if redacted and not flow.comment:
-        flow.comment = REDACTION_NOTE
+    if flow.comment in ("", REDACTION_NOTE):  # a replay may have no key left to redact
+        flow.comment = REDACTION_NOTE if redacted else ""
 
 
 def holds_key(body: bytes, report: Report, redact: Redact) -> bool:
