@@ -135,3 +135,14 @@ def test_another_machine_cannot_use_the_bridge_as_a_proxy_even_with_the_key(peer
     assert status in (0, 400, 403, 404)
     assert upstream.requests == []
     assert "Traceback" not in keyed.log
+
+
+def test_another_machine_gets_no_proxy_while_a_late_import_fails(peer, start_bridge, routes, upstream, tmp_path):
+    script = tmp_path / "reinstalling.py"
+    script.write_text("import sys\nsys.modules['psutil'] = None")
+    bridge = start_bridge(routes, options={"listen_host": peer.bridge_host}, arguments=["-s", script])
+
+    status, _ = peer.curl("--proxy", f"http://{peer.bridge_host}:{bridge.port}", upstream.url, "--data", BODY)
+
+    assert (status, upstream.requests) == (0, [])
+    assert bridge.logs("import of psutil halted")
