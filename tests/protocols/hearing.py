@@ -11,7 +11,7 @@ from tests.support.wire.sse import event
 QUESTION = "When is high tide?"
 PYTHONS_WORDS = re.compile(
     r"NoneType|'(str|int|float|bool|list|dict)'|has no attribute|unhashable|not (iterable|subscriptable)|operand|"
-    r"indices|out of range|invalid literal|positional argument|codec|instance of|malformed: ('\w*'|\d+)$"
+    r"indices|index out of|invalid literal|positional argument|codec|instance of|malformed: ('\w*'|\d+)$"
 )
 _SCHEMA = {"type": "object", "properties": {}}
 

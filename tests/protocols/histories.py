@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from tests.exchange.spelling import function
 from tests.protocols.hearing import hear, question
 from tests.protocols.mutations import envelopes
 from tests.protocols.streams import WRITTEN, load, protocol_of
@@ -12,6 +13,7 @@ _SCHEMA = {
     "type": "object",
     "properties": {"port": {"anyOf": [{"$ref": "#/$defs/name"}, {"type": "null"}]}},
     "required": ["port"],
+    "additionalProperties": False,
     "$defs": {"name": {"type": "string", "pattern": "^\\p{L}+$"}},
 }
 _PLACE = {"city": "Oban", "country": "GB"}
@@ -49,6 +51,7 @@ def _second_turn(client, name):
     """The request that follows the stream `name`, with the bridge's envelopes in its history."""
     reply = hear(client, protocol_of(name), [load(name)], stream=False, search=True)
     body = question(client, **_SETTINGS[client])
+    body["tools"].append(function(client, "port", _SCHEMA | {"oneOf": [{"required": ["port"]}, {"$ref": "#"}]}))
     match client:
         case "messages":
             image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
