@@ -20,6 +20,7 @@ _ONLY_IN_CHAT = {"max_completion_tokens", "reasoning_effort", "response_format",
 
 
 def check_settings(setup: Setup) -> int:
+    """Print what each route does, and then fail if a key is missing."""
     setup.require_routes()
     router = setup.router
     print(f"Settings: {setup.config or 'no file'}\nIntercepts: {', '.join(sorted(router.hosts))}")
@@ -61,12 +62,19 @@ def _credential(profile: Profile) -> str:
 
 
 def _search(target: Target, searcher: Target | None) -> str:
-    if not can_search(runner := searcher or target, search := WebSearch()):
+    """Who runs a live search for this target, and what becomes of the search's restrictions."""
+    runner, search = searcher or target, WebSearch()
+    if not can_search(runner, search):
         return f"none: {why_not(search, target, searcher)}"
     profile = runner.profile
-    limit = "is sent" if profile.limits_search else "cuts the stream, or is refused beside other tools"
+    if searcher:
+        limit = "is exact"
+    elif profile.limits_search:
+        limit = "is sent"
+    else:
+        limit = "cuts the stream, or is refused beside other tools"
     blocked = "is sent" if profile.supports_blocked_domains else "is refused"
-    return f"run by {runner}; max_uses {'is exact' if searcher else limit}; blocked_domains {blocked}"
+    return f"run by {runner}; max_uses {limit}; blocked_domains {blocked}"
 
 
 def _cached_search(target: Target, searcher: Target | None) -> str:
@@ -76,7 +84,7 @@ def _cached_search(target: Target, searcher: Target | None) -> str:
 
 
 def check_request(setup: Setup, file: Path, protocol: ProtocolName | None) -> int:
-    """The body alone goes to standard output, for jq or diff."""
+    """Show what the bridge would do with a request. The body alone goes to standard output, for jq or diff."""
     setup.require_routes()
     data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
     path = PROTOCOLS[protocol].path if protocol else _guess_path(data)
@@ -101,6 +109,7 @@ def check_request(setup: Setup, file: Path, protocol: ProtocolName | None) -> in
 
 
 def _guess_path(data: bytes) -> str:
+    """The path that a request body is most likely meant for, going by its fields."""
     try:
         body = loads(data.removeprefix(b"\xef\xbb\xbf"))
         if "messages" not in body:

@@ -8,8 +8,8 @@ import socket
 import subprocess
 from pathlib import Path
 
-from toolbridge.cli.bridge import as_flags, in_background
-from toolbridge.cli.clients import CLIENTS, Access, sdk
+from toolbridge.cli.bridge import Bridge, as_flags, in_background
+from toolbridge.cli.clients import CLIENTS, Access, Launch, sdk
 from toolbridge.cli.setup import Problem, Setup, say
 from toolbridge.config.credentials import PLACEHOLDER
 from toolbridge.config.routing import Router
@@ -22,31 +22,48 @@ _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
 
 
 def run(setup: Setup, command: list[str], web: bool, log: Path | None, options: list[str]) -> int:
-    if not (program := shutil.which(command[0])):
+    """Run a command against a bridge of its own, and return the command's exit status."""
+    program = shutil.which(command[0])
+    if not program:
         raise Problem(f'"{command[0]}" is not a command on your PATH. Install it, or give its whole path.', 127)
     setup.require_routes()
     setup.require_keys()
     router, arguments = setup.router, command[1:]
-    key = os.environ[variable].strip() if (variable := router.settings.client_key_env) else PLACEHOLDER
+    variable = router.settings.client_key_env
+    key = os.environ[variable].strip() if variable else PLACEHOLDER
 
     ours = setup.options | {"web_port": _free_port() if web else None}
     with in_background(ours, as_flags(options), web, log) as bridge:
         if not bridge.address:
             raise Problem("`run` needs mitmproxy's regular or upstream mode. Use `serve` for the others.")
-        launch = CLIENTS.get(Path(program).stem.lower(), sdk)(Access(router, bridge.url, key), arguments)
-        for route in router.routes:
-            say(f"{route.model} -> {', then '.join(route.to)}")
-        for note in dict.fromkeys([*router.warnings(), *launch.notes]):
-            say(note)
-        say(f"the log is {bridge.log}" + ("" if log else " until the command ends. --log FILE keeps it."))
-        if bridge.web_url:
-            say(f"mitmweb is at {bridge.web_url}")
+        set_up = CLIENTS.get(Path(program).stem.lower(), sdk)
+        launch = set_up(Access(router, bridge.url, key), arguments)
+        _introduce(router, launch, bridge, keeps_log=log is not None)
         status = _wait_for([program, *launch.pinned, *launch.flags, *arguments], _inherited(router) | launch.env)
-        if bridge.process.poll() is not None and bridge.log:
-            say("\n".join(["the bridge ended early. Its log ends:", *bridge.log.read_text().splitlines()[-10:]]))
-        elif bridge.log and (errors := _FAILED.findall(bridge.log.read_text(errors="replace"))):
-            say(f"the last failed request, of {len(errors)}: {errors[-1]}")  # clients often show only that they retry
+        _report_trouble(bridge)
         return status
+
+
+def _introduce(router: Router, launch: Launch, bridge: Bridge, keeps_log: bool) -> None:
+    """Say where requests will go, what the routes lose, and where to look."""
+    for route in router.routes:
+        say(f"{route.model} -> {', then '.join(route.to)}")
+    for note in dict.fromkeys([*router.warnings(), *launch.notes]):
+        say(note)
+    say(f"the log is {bridge.log}" + ("" if keeps_log else " until the command ends. --log FILE keeps it."))
+    if bridge.web_url:
+        say(f"mitmweb is at {bridge.web_url}")
+
+
+def _report_trouble(bridge: Bridge) -> None:
+    """Repeat the last failure in the bridge's log, because clients often show only that they retry."""
+    assert bridge.log
+    log = bridge.log.read_text(errors="replace")
+    errors = _FAILED.findall(log)
+    if bridge.process.poll() is not None:
+        say("\n".join(["the bridge ended early. Its log ends:", *log.splitlines()[-10:]]))
+    elif errors:
+        say(f"the last failed request, of {len(errors)}: {errors[-1]}")
 
 
 def _inherited(router: Router) -> dict[str, str]:
@@ -60,8 +77,9 @@ def _inherited(router: Router) -> dict[str, str]:
 
 
 def _wait_for(command: list[str], env: dict[str, str]) -> int:
+    """Run the client, pass signals on to it, and return its exit status as a shell would give it."""
     client: subprocess.Popen[bytes] | None = None
-    early: list[int] = []
+    early: list[int] = []  # signals that came before it had started
 
     def pass_on(number: int, _: object) -> None:
         if client is None:
@@ -71,7 +89,8 @@ def _wait_for(command: list[str], env: dict[str, str]) -> int:
             client.send_signal(number)
 
     for name in _PASSED_ON:
-        if (known := getattr(signal, name, None)) and signal.getsignal(known) != signal.SIG_IGN:  # as under nohup
+        known = getattr(signal, name, None)
+        if known and signal.getsignal(known) != signal.SIG_IGN:  # as under nohup
             signal.signal(known, pass_on)
     client = subprocess.Popen(command, env=env, close_fds=False)  # it may have been given a shell's <(...)
     for number in early:
@@ -81,6 +100,7 @@ def _wait_for(command: list[str], env: dict[str, str]) -> int:
 
 
 def _has_the_terminal() -> bool:
+    """Whether this process is in the foreground, where the keyboard's signals reach the client too."""
     if os.name != "posix":
         return True
     try:

@@ -10,6 +10,7 @@ from toolbridge.config.credentials import PLACEHOLDER
 
 
 def serve(setup: Setup, web: bool, arguments: list[str]) -> int:
+    """Run the bridge until it is stopped. `arguments` go to mitmproxy."""
     if setup.no_routes:
         say(setup.no_routes)  # it can still show the traffic that it passes on
     with started(setup.options, arguments, web, sys.stdout) as bridge:
@@ -32,6 +33,12 @@ def _instructions(setup: Setup, bridge: Bridge) -> list[str]:
 
 
 def _paragraph(title: str, launch: Launch, program: str | None = None) -> str:
-    env = [f"{name}={f'"{value}"' if value[:1] == '$' else shlex.quote(value)}" for name, value in launch.env.items()]
+    """A title, the notes, and a shell line that starts `program` or else exports the variables."""
+    env = [f"{name}={_for_the_shell(value)}" for name, value in launch.env.items()]
     words = [*env, shlex.join([program, *launch.flags])] if program else ["export", *env]
     return "\n".join([f"# {title}", *(f"#   Note: {note}" for note in launch.notes), " ".join(words)])
+
+
+def _for_the_shell(value: str) -> str:
+    """Quote a value. The bridge's own key is given as `$VARIABLE`, for the shell to expand, and is never printed."""
+    return f'"{value}"' if value.startswith("$") else shlex.quote(value)

@@ -26,19 +26,22 @@ def say(message: object) -> None:
 
 
 def default_path() -> Path:
-    """Never in the current folder, where a cloned repository could redirect the user's keys."""
+    """The usual settings file. It is never in the current folder, where a repository could redirect the keys."""
     return user_config_path("toolbridge", appauthor=False) / "toolbridge.toml"
 
 
 @dataclass(frozen=True, slots=True)
 class Setup:
+    """The settings that a command works with, and where they came from."""
+
     config: Path | None
     to: str | None
     router: Router
 
     @classmethod
     def find(cls, config: Path | None, to: str | None) -> "Setup":
-        if config is None and (default := default_path()).is_absolute() and default.exists():
+        default = default_path()
+        if config is None and default.is_absolute() and default.exists():
             config = default
         try:
             return cls(config, to, routing.load(config, to))
@@ -52,10 +55,13 @@ class Setup:
 
     @property
     def no_routes(self) -> str | None:
+        """What to tell the user if there are no routes."""
+        if self.router.routes:
+            return None
         fix = f"Pass --to UPSTREAM/MODEL before any command, or add [[routes]] to {self.config or default_path()}."
         if not self.config and Path("toolbridge.toml").exists():
             fix += " The toolbridge.toml in this folder is read only with --config."
-        return None if self.router.routes else f"there are no routes. {fix}"
+        return f"there are no routes. {fix}"
 
     def require_routes(self) -> None:
         if self.no_routes:
@@ -64,8 +70,9 @@ class Setup:
     def require_keys(self) -> None:
         keyring = Keyring()
         problems = [str(failure) for failure in keyring.missing(self.router.targets())]
+        variable = self.router.settings.client_key_env
         try:
-            if variable := self.router.settings.client_key_env:
+            if variable:
                 keyring.key(variable)
         except Failure as failure:
             problems.append(f"toolbridge: client_key_env: {failure.message}")
