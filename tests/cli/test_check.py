@@ -43,9 +43,9 @@ def check(tmp_path, monkeypatch, capsys):
     [
         ("chat", "", ["no hosted web search. Add search =", "context unknown", "up to 64 characters"]),
         ("commandcode", "context_window = 32000", ["tool_search as search_tools", "context 32000"]),
-        ("responses", "", ["max_uses is sent; blocked_domains is refused", "Codex's default search is run by"]),
+        ("openai", "", ["max_uses is sent; blocked_domains is refused", "Codex's default search is run by"]),
         ("chatgpt", "", ["max_uses cuts the stream", "dropped   max_output_tokens", "refused   previous_response_id"]),
-        ("messages", "", ["blocked_domains is sent", 'Set web_search = "live" in Codex']),
+        ("anthropic", "", ["blocked_domains is sent", 'Set web_search = "live" in Codex']),
         ("chat", 'search = "finder/small"', ["run by finder/small; max_uses is exact"]),
     ],
 )

@@ -80,7 +80,7 @@ def test_the_context_window_is_that_of_the_chosen_models_route(home, client, arg
     ("client", "settings", "arguments", "note", "shown"),
     [
         ("claude", offline.settings("chat"), [], "no web search on main", True),
-        ("claude", offline.settings("chat", search="messages"), [], "search", False),
+        ("claude", offline.settings("chat", search="anthropic"), [], "search", False),
         ("claude", offline.settings("responses"), [], "`blocked_domains` will be refused", True),
         ("claude", offline.settings("chat"), [], "Set context_window", True),
         ("claude", offline.settings("chat", route="context_window = 32000"), [], "another name with --model", True),
@@ -90,7 +90,7 @@ def test_the_context_window_is_that_of_the_chosen_models_route(home, client, arg
         ("codex", offline.settings("messages"), ["--search"], "search", False),
         ("codex", offline.settings("messages"), ["-c", "web_search=live"], "search", False),
         ("codex", offline.settings("chat"), ["-c", 'web_search="disabled"'], "search", False),
-        ("codex", offline.settings("responses"), [], "search", False),
+        ("codex", offline.settings("openai"), [], "search", False),
     ],
     ids=lambda value: "settings" if "\n" in str(value) else None,
 )
@@ -136,7 +136,7 @@ def test_codex_runs_a_renamed_tool(toolbridge, codex, upstream, login):
 
 
 def test_codexs_default_model_can_search(toolbridge, codex, upstream):
-    upstreams = upstream_table("chat", upstream) + upstream_table("responses", upstream)
+    upstreams = upstream_table("chat", upstream) + upstream_table("responses", upstream, "openai")
     toolbridge.configure(upstreams + route("chat/model", extra='search = "responses/finder"'))
     search = calling("exec", 'text(await tools.web__run({search_query: [{q: "tides"}]}))')
     upstream.enqueue(search, [Search("tides", [TIDES]), Text("At 06:12.", cites=[TIDES])], Text("Done."))
