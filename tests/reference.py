@@ -7,10 +7,10 @@ import re
 from itertools import pairwise
 
 from tests.support.samples import ROOT
+from toolbridge.config.profile_table import SECTIONS
 from toolbridge.config.settings import Route, Settings
-from toolbridge.config.upstreams import PROFILES, Upstream
+from toolbridge.config.upstreams import PROFILES, UpstreamSettings
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.profile import Profile
 from toolbridge.protocols import PROTOCOLS
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
@@ -31,6 +31,11 @@ def settings(model):
     return table(["Key", "Default", "Meaning"], rows)
 
 
+def profile_keys():
+    sections = (*SECTIONS, *(protocol.dialect for protocol in PROTOCOLS.values()))
+    return "".join(f"### {section.__doc__}\n\n{settings(section)}\n" for section in sections)
+
+
 def _default(field):
     if field.is_required():
         return "required"
@@ -40,10 +45,16 @@ def _default(field):
 
 def profiles():
     def row(name, values):
-        profile = Upstream(name, {"base_url": values.get("base_url", "http://unused")}).profile("", {})
-        credential = f"`{profile.api_key_env}`" if profile.api_key_env else "Codex's login" if profile.auth_file else ""
+        profile = UpstreamSettings(name, {"base_url": values.get("base_url", "http://unused")}).profile("", {})
+        credential = (
+            f"`{profile.connection.api_key_env}`"
+            if profile.connection.api_key_env
+            else "Codex's login"
+            if profile.connection.auth_file
+            else ""
+        )
         address = f"`{values['base_url']}`" if "base_url" in values else "yours"
-        return [f"`{name}`", profile.protocol, address, credential, "yes" if profile.web_search else ""]
+        return [f"`{name}`", profile.protocol, address, credential, "yes" if profile.search.web_search else ""]
 
     return table(["Profile", "Protocol", "Base URL", "Key", "Web search"], [row(*item) for item in PROFILES.items()])
 
@@ -51,11 +62,11 @@ def profiles():
 def fields(client):
     others = [name for name in PROTOCOLS if name != client]
     rows = [
-        [f"`{group.name(key)}`", *(rule.toward(upstream) for upstream in others), rule.note]
+        [f"`{group.name(key)}`", *(rule.toward(PROTOCOLS[upstream].traits) for upstream in others), rule.note]
         for group in PROTOCOLS[client].fields
         for key, rule in group.table.items()
     ]
-    plain = [row for row in rows if row[1:] == ["mapped", "mapped", ""]]
+    plain = [row for row in rows if row[1:] == [*["mapped"] * len(others), ""]]
     mapped = f"Mapped on both: {', '.join(row[0] for row in plain)}.\n\n"
     return mapped + table(["Field", *(f"To {name}" for name in others), "Note"], [r for r in rows if r not in plain])
 
@@ -75,7 +86,7 @@ def errors():
 TABLES = {
     "settings": lambda: settings(Settings),
     "route": lambda: settings(Route),
-    "profile": lambda: settings(Profile),
+    "profile": profile_keys,
     "profiles": profiles,
     "errors": errors,
     **{f"{name}-fields": lambda name=name: fields(name) for name in PROTOCOLS},

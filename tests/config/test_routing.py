@@ -59,12 +59,12 @@ def test_the_option_replaces_the_files_catch_all_and_keeps_its_search_but_not_it
     router = load(f'{ROUTES}[[routes]]\nto = "ollama"\nsearch = "openai/gpt-5.5"\ncontext_window = 9', to="xai/grok")
     assert targets(router, "other") == [("xai", "grok")]
     assert str(router.find("other").search) == "openai/gpt-5.5"
-    assert profile(router, "other").context_window != 9
+    assert profile(router, "other").limits.context_window != 9
 
 
 @pytest.mark.parametrize("name", [name for name, table in PROFILES.items() if "base_url" in table])
 def test_a_vendors_name_works_with_no_file(name):
-    assert profile(routing.load(None, f"{name}/some-model")).base_url == PROFILES[name]["base_url"]
+    assert profile(routing.load(None, f"{name}/some-model")).connection.base_url == PROFILES[name]["base_url"]
 
 
 @pytest.mark.parametrize(
@@ -80,14 +80,18 @@ def test_a_vendors_name_works_with_no_file(name):
 )
 def test_a_route_overrides_a_model_which_overrides_its_upstream_and_its_profile(load, table, route, expected):
     router = load(f'[upstreams.openai]\n{table}\n[[routes]]\nto = "openai/gpt-4o"\n{route}')
-    assert profile(router).max_output_tokens == expected
+    assert profile(router).limits.max_output_tokens == expected
 
 
 def test_a_routes_limits_hold_for_its_fallbacks_and_not_for_its_search_or_other_routes(load):
     limited = '[[routes]]\nmodel = "a"\nto = ["openai/x", "groq/y"]\nsearch = "openai/x"\nefforts = ["max"]\n'
     router = load(f'{limited}[[routes]]\nto = "openai/x"')
-    assert [target.profile.efforts for target in router.find("a").targets] == [["max"], ["max"]]
-    assert router.find("a").search.profile.efforts == profile(router, "b").efforts == PROFILES["openai"]["efforts"]
+    assert [target.profile.limits.efforts for target in router.find("a").targets] == [["max"], ["max"]]
+    assert (
+        router.find("a").search.profile.limits.efforts
+        == profile(router, "b").limits.efforts
+        == PROFILES["openai"]["efforts"]
+    )
 
 
 def test_an_upstreams_aliases_add_to_its_profiles_and_reach_no_other_upstream(load):
@@ -96,7 +100,7 @@ def test_an_upstreams_aliases_add_to_its_profiles_and_reach_no_other_upstream(lo
         f'[upstreams.one]\n{table}\ntool_aliases = {{ tool_search = "find", Bash = "shell" }}\n'
         f'[upstreams.two]\n{table}\n[[routes]]\nto = ["one", "two"]'
     )
-    one, two = (target.profile.tool_aliases for target in router.find("any").targets)
+    one, two = (target.profile.tools.tool_aliases for target in router.find("any").targets)
     assert two["tool_search"] == "search_tools"
     assert one == two | {"tool_search": "find", "Bash": "shell"}
 

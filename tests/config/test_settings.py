@@ -1,5 +1,7 @@
 """A settings file works as people save it, or the error names the file, the key and the fix."""
 
+from dataclasses import fields
+
 import pytest
 
 from tests.support.bridge import StartupError
@@ -13,6 +15,12 @@ ROUTE = '\n[[routes]]\nto = "gw/model"\n'
 SECRET = "Ab3dEf6hIj9kLm2nOp5qRs8tUv1wXy4z"
 
 
+def values(profile):
+    """A profile's values as the file has them, in one table."""
+    sections = [getattr(profile, field.name) for field in fields(profile) if field.name != "traits"]
+    return {"protocol": profile.protocol} | {key: value for section in sections for key, value in section}
+
+
 def test_the_first_versions_settings_file_keeps_its_meaning():
     router = routing.load(FIRST_VERSION)
     settings = router.settings
@@ -23,7 +31,7 @@ def test_the_first_versions_settings_file_keeps_its_meaning():
     haiku = router.find("claude-haiku-4-5")
     [coder] = haiku.targets
     assert (str(coder), str(haiku.search)) == ("gateway/qwen3-coder", "openai/gpt-5.5")
-    assert haiku.search.profile.supports_blocked_domains
+    assert haiku.search.profile.search.supports_blocked_domains
     expected = {
         "protocol": "chat",
         "base_url": "http://127.0.0.1:8000/v1",
@@ -34,13 +42,13 @@ def test_the_first_versions_settings_file_keeps_its_meaning():
         "max_output_tokens": 32768,
         "context_window": 131072,
     }
-    assert {key: getattr(coder.profile, key) for key in expected} == expected
+    assert {key: values(coder.profile)[key] for key in expected} == expected
 
     [local] = router.find("local-llama").targets
-    assert (str(local), local.profile.max_output_tokens) == ("gateway/local-llama", 8192)
+    assert (str(local), local.profile.limits.max_output_tokens) == ("gateway/local-llama", 8192)
     first, second = router.find("anything-else").targets
     assert (str(first), str(second)) == ("chatgpt/gpt-5.5", "openai/gpt-5.5")
-    assert (first.profile.auth_file, second.profile.efforts) == ("~/work/auth.json", ["low", "high"])
+    assert (first.profile.connection.auth_file, second.profile.limits.efforts) == ("~/work/auth.json", ["low", "high"])
 
 
 @pytest.mark.parametrize(
@@ -72,7 +80,7 @@ def test_a_file_means_the_same_however_it_was_saved(load, save):
 )
 def test_a_base_url_may_be_pasted_with_a_slash_or_its_endpoint(load, profile, written, meant):
     router = load(f'[upstreams.gw]\nprofile = "{profile}"\nbase_url = "{written}"{ROUTE}')
-    assert router.find("any").targets[0].profile.base_url == meant
+    assert router.find("any").targets[0].profile.connection.base_url == meant
 
 
 @pytest.mark.parametrize(
@@ -156,7 +164,7 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["KEY", "my_key_2", "AZURE_OPENAI_EASTUS2_PRODUCTION_GATEWAY_API_KEY_2027"])
 def test_an_ordinary_variable_name_is_not_taken_for_a_key(load, name):
-    assert load(f'{TABLE}api_key_env = "{name}"{ROUTE}').find("any").targets[0].profile.api_key_env == name
+    assert load(f'{TABLE}api_key_env = "{name}"{ROUTE}').find("any").targets[0].profile.connection.api_key_env == name
 
 
 def test_a_bad_option_is_not_blamed_on_the_file(load):

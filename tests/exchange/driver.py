@@ -8,7 +8,9 @@ import pytest
 from tests import offline
 from tests.exchange import contracts, spelling
 from tests.exchange.replies import Reply
-from tests.support.script import Source, Text
+from tests.support.model import obedient
+from tests.support.samples import capture
+from tests.support.script import Source
 from tests.support.wire import PROTOCOLS
 
 PAIRS = [(client, upstream) for client in PROTOCOLS for upstream in PROTOCOLS]
@@ -83,10 +85,16 @@ class Outcome:
         return result.json["error"]["message"]
 
 
+def search_capture(name):
+    """One of Claude Code's search requests, with an allow list that admits TIDES and MOON."""
+    body = capture(name)
+    return body | {"tools": [body["tools"][0] | {"allowed_domains": ["tides.example", "moon.example"]}]}
+
+
 def send(client, body, to, *answers, **options):
-    """`to` is a profile or a Route. With no answers, the model says "Done."."""
+    """`to` is a profile or a Route. With no answers, the model is `obedient`."""
     route = to if isinstance(to, Route) else Route(to)
-    result = offline.run(client, body, route.settings, *(answers or [Text("Done.")]), **options)
+    result = offline.run(client, body, route.settings, *(answers or [obedient]), **options)
     for sent in result.sent:
         if "/alpha/search" not in sent.url:
             contracts.check(sent.json, sent.headers, sent.protocol, urlsplit(sent.url).hostname.partition(".")[0])

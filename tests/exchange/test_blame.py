@@ -26,11 +26,11 @@ to = ["first/model", "second/model"]
 """
 # A function of each layer, the client and upstream that reach it, and how many requests are sent before it runs.
 LAYERS = {
-    "request reader": ("protocols.chat.read_request._turn", "chat", "messages", 0),
-    "rule": ("rules.plan.fit_settings", "messages", "chat", 0),
-    "request writer": ("protocols.chat.write_request._messages", "messages", "chat", 0),
+    "request reader": ("protocols.chat.read_history._turn", "chat", "messages", 0),
+    "rule": ("rules.plan.fit_effort", "messages", "chat", 0),
+    "request writer": ("protocols.chat.write_request.write_messages", "messages", "chat", 0),
     "reply reader": ("protocols.chat.read_reply.ChatReader.read", "messages", "chat", 1),
-    "stage": ("rules.order.InOrder.__call__", "messages", "chat", 1),
+    "stage": ("rules.order.InOrder.feed", "messages", "chat", 1),
     "reply writer": ("protocols.messages.write_reply.MessagesWriter.delta", "messages", "chat", 1),
     "relay": ("protocols.chat.write_reply.ChatRelay.relay", "chat", "chat", 1),
     "fold": ("protocols.chat.fold.ChatFold.result", "chat", "messages", 1),

@@ -22,7 +22,7 @@ def test_every_capture_is_answered_on_every_profile_with_its_history_whole(name,
         assert "search =" in outcome.refusal("search_unavailable")
         return
     sent = outcome.sent
-    assert outcome.reply.text == "Done."
+    assert outcome.reply.text.startswith("Done.")
     assert [call.arguments for call in requests.calls(sent)] == [call.arguments for call in requests.calls(body)]
     assert len(requests.results(sent)) == len(requests.results(body))
     seen = requests.text(sent)

@@ -1,6 +1,7 @@
 """Both clients can compact on every upstream, and carry on from there."""
 
 import json
+import re
 
 import pytest
 
@@ -42,7 +43,9 @@ def test_remote_compaction_does_not_fail_and_gives_exactly_one_item(profile, str
 
 @pytest.mark.parametrize("profile", PROTOCOLS)
 def test_a_remark_before_a_tool_call_is_not_taken_for_the_summary(profile):
-    outcome = send("responses", capture("codex-compaction"), profile, [Text("Let me look."), Call("exec_command")])
+    outcome = send(
+        "responses", capture("codex-compaction"), profile, *[[Text("Let me look."), Call("exec_command")]] * 2
+    )
 
     assert (outcome.result.status, outcome.error) == (502, "bad_reply")
 
@@ -93,9 +96,9 @@ def test_the_routes_own_model_summarises_whatever_tools_the_request_offers(route
 )
 @streamed_and_json
 def test_without_a_whole_summary_nothing_is_compacted(answer, stream):
-    outcome = send("responses", capture("codex-compaction") | {"stream": stream}, "chat", answer)
+    outcome = send("responses", capture("codex-compaction") | {"stream": stream}, "chat", answer, answer)
 
-    assert "summary" in outcome.result.json["error"]["message"]
+    assert re.search("no complete summary|does not allow", outcome.result.json["error"]["message"])
     assert outcome.result.status >= 400
 
 
@@ -161,36 +164,53 @@ def test_claude_codes_summarising_turn_is_an_ordinary_one(upstream):
     assert outcome.reply.text == "<summary>We read a file.</summary>"
 
 
+class SmallModel:
+    """It overflows past `window` bytes. Its summary lists every RULE-n that it was shown, in a summary or otherwise."""
+
+    def __init__(self, window):
+        self.window, self.read = window, []
+
+    def __call__(self, sent):
+        if len(json.dumps(sent.json)) > self.window:
+            return Response(wire.overflow(sent.protocol), 400)
+        self.read.append(requests.text(sent.json))
+        return Text("Rules: " + " ".join(dict.fromkeys(re.findall(r"RULE-\d+;", self.read[-1]))))
+
+
 @pytest.mark.parametrize("upstream", [*PROTOCOLS, "mistral"])
 @streamed_and_json
-def test_a_history_too_long_even_to_summarise_is_shortened_into_valid_requests_with_a_notice(upstream, stream):
-    conversation = Conversation(
-        "responses", spelling.system("Be brief."), *compacted("chat"), user("Hi."), tools=["read"]
-    )
-    for _ in range(5):
-        conversation.turn(upstream, [Reasoning("Hm."), Text("Looking."), Call("read"), Call("read")])
-    conversation.history.append(TRIGGER)
+def test_a_history_that_overflows_is_read_whole_and_in_order_for_its_summary(upstream, stream):
+    rules = [f"RULE-{number};" for number in range(101)]
+    history = [spelling.system(rules[0]), *compacted("chat")]
+    for number, rule in enumerate(rules[1:]):
+        call = Call("read", {"path": "a"})
+        used = [*spelling.calls("responses", call), *spelling.results("responses", (call, f"{rule} {'x' * 300}"))]
+        history += used if number % 2 else [user(f"{rule} {'x' * 300}")]
+    model = SmallModel(12_000)
 
-    def overflow(sent):
-        return Response(wire.overflow(sent.protocol), 400)
-
-    outcome = send("responses", conversation.body | {"stream": stream}, upstream, *[overflow] * 6, SUMMARY)
+    outcome = send("responses", request("responses", history, TRIGGER, stream=stream), upstream, *[model] * 40)
 
     assert [item["type"] for item in outcome.reply.entries] == ["compaction"]
-    assert 0 < len(requests.calls(outcome.asked[-1])) < len(requests.calls(outcome.asked[0]))
-    assert all(words in requests.text(outcome.asked[-1]) for words in ("Be brief.", "We said hi"))
-    assert "input" in outcome.noticed
+    assert "We said hi" in model.read[0]
+    later = send("responses", request("responses", outcome.reply.entries, user("Go on.")), upstream).sent
+    assert re.findall(r"RULE-\d+;", requests.text(later)) == rules
 
 
 @pytest.mark.parametrize("upstream", PROTOCOLS)
-def test_one_result_that_overflows_by_itself_is_cut_for_the_summary(upstream):
+def test_one_result_that_overflows_by_itself_is_read_in_pieces(upstream):
     call = Call("read")
-    history = [user("Hi."), *spelling.calls("responses", call), *spelling.results("responses", (call, "x" * 500_000))]
+    history = [user("Hi."), *spelling.calls("responses", call), *spelling.results("responses", (call, "#" * 500_000))]
+    model = SmallModel(100_000)
 
-    def small_model(sent):
-        return Response(wire.overflow(upstream), 400) if len(json.dumps(sent.json)) > 100_000 else SUMMARY
-
-    outcome = send("responses", request("responses", history, TRIGGER), upstream, *[small_model] * 10)
+    outcome = send("responses", request("responses", history, TRIGGER), upstream, *[model] * 20)
 
     assert [item["type"] for item in outcome.reply.entries] == ["compaction"]
-    assert requests.last_result(outcome.asked[-1]).startswith("xxx")
+    assert sum(text.count("#") for text in model.read) == 500_000
+
+
+def test_a_model_on_which_nothing_fits_gives_its_overflow_after_a_few_requests():
+    body = request("responses", user("x" * 100_000), TRIGGER)
+
+    outcome = send("responses", body, "chat", *[SmallModel(100)] * 10)
+
+    assert outcome.error == "context_length_exceeded"

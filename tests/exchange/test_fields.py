@@ -9,6 +9,7 @@ from tests.exchange.driver import Route, every_translation, send
 from tests.exchange.spelling import SCHEMA, assistant, request, user
 from tests.support.script import Call
 from tests.support.wire import PROTOCOLS
+from toolbridge import protocols
 from toolbridge.protocols.chat import fields as chat
 from toolbridge.protocols.messages import fields as messages
 from toolbridge.protocols.responses import fields as responses
@@ -51,7 +52,7 @@ def declared(outcome):
         for upstream in PROTOCOLS
         for table in tables
         for key, rule in table.table.items()
-        if upstream != client and rule.toward(upstream) == outcome
+        if upstream != client and rule.toward(protocols.PROTOCOLS[upstream].traits) == outcome
     ]
 
 
@@ -71,7 +72,9 @@ def test_a_dropped_field_is_named_in_the_notices_and_not_sent(client, upstream, 
 
 @pytest.mark.parametrize(("client", "upstream", "path", "key"), declared("refused"))
 def test_a_refused_field_is_named_with_the_upstream_and_nothing_is_sent(client, upstream, path, key):
-    message = send_with(client, upstream, path, **{key: 2}).refusal("unsupported_field")
+    message = send_with(client, upstream, path, **{key: "resp_1" if key == "previous_response_id" else 2}).refusal(
+        "unsupported_field"
+    )
 
     assert f"{path}.{key}".lstrip(".") in message
     assert f'"{upstream}"' in message

@@ -27,7 +27,9 @@ def test_the_bridge_runs_no_search_that_tool_choice_forbids(client, tools):
 @pytest.mark.parametrize("upstream", ["messages", "chat"])
 def test_a_call_outside_the_allowed_tools_fails_the_reply(upstream):
     allowed = {"type": "allowed_tools", "mode": "auto", "tools": [{"type": "function", "name": "read"}]}
-    outcome = send("responses", request("responses", tools=["read", "rm"], tool_choice=allowed), upstream, Call("rm"))
+    outcome = send(
+        "responses", request("responses", tools=["read", "rm"], tool_choice=allowed), upstream, Call("rm"), Call("rm")
+    )
 
     assert outcome.error == "bad_reply"
     assert "`rm`" in outcome.result.json["error"]["message"]

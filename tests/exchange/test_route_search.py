@@ -13,6 +13,7 @@ from tests.exchange.driver import (
     assert_continues,
     every_client,
     every_pair,
+    search_capture,
     send,
     streamed_and_json,
 )
@@ -61,7 +62,7 @@ def test_a_search_only_request_goes_to_the_search_target_whole(client, upstream,
 @pytest.mark.parametrize("finder", FINDERS)
 @pytest.mark.parametrize("name", ["claude-search-forced", "claude-search-auto"])
 def test_claude_codes_search_works_while_its_model_is_on_chat(finder, name):
-    outcome = send("messages", capture(name), Route("deepseek", search=finder), FINDINGS)
+    outcome = send("messages", search_capture(name), Route("deepseek", search=finder), FINDINGS)
 
     assert outcome.reply.searches == [Search("as the finder put it", [TIDES.url])]
     assert "High tide is at six." in outcome.reply.text
@@ -197,12 +198,13 @@ def test_a_forced_search_forces_the_function_once(client, upstream):
 )
 def test_domain_rules_and_the_location_go_to_the_search_target(client, finder, rule):
     location = {"type": "approximate", "country": "NO"}
-    conversation = searching(client, search={rule: ["a.example"], "user_location": location})
+    domains = ["tides.example" if rule == "allowed_domains" else "a.example"]
+    conversation = searching(client, search={rule: domains, "user_location": location})
 
     outcome = conversation.turn(Route("chat", search=finder), asking(), FINDINGS, Text("So."))
 
     [tool] = outcome.searched[0]["tools"]
-    assert (tool.get("filters", tool)[rule], tool["user_location"]) == (["a.example"], location)
+    assert (tool.get("filters", tool)[rule], tool["user_location"]) == (domains, location)
 
 
 @with_filters

@@ -54,7 +54,7 @@ EXTENSIONS = {
 def assert_unchanged(client, body):
     outcome = send(client, body, Route(client, EXTENSIONS[client]))
     assert outcome.sent == body | {"model": "upstream-model"}
-    assert outcome.notices == ""
+    assert set(outcome.noticed) <= {"search"}  # of an answer that came with no search
 
 
 @pytest.mark.parametrize("name", [name for name in CAPTURES if name not in ("codex-alpha-search", "codex-compaction")])

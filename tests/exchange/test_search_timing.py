@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests import offline
-from tests.exchange.driver import MOON, TIDES, Route, every_client, send
+from tests.exchange.driver import MOON, TIDES, Route, every_client, search_capture, send
 from tests.exchange.spelling import of_type, request
 from tests.support import wire
 from tests.support.samples import capture
@@ -47,7 +47,7 @@ def test_text_streams_after_a_search_unless_the_result_waits_for_its_citations(s
 
 
 def test_text_streams_for_claude_codes_search_when_the_model_does_not_search():
-    exchange = offline.start("messages", capture("claude-search-auto"), "responses", headers=CLAUDE_CODE)
+    exchange = offline.start("messages", capture("claude-search-auto"), "openai", headers=CLAUDE_CODE)
 
     assert b"I know." in shown(feed(exchange, wire.stream("responses", [Text("I know.")])[:-2]))
 
@@ -56,7 +56,7 @@ def test_a_result_that_waited_has_the_titles_and_missing_sources_of_the_citation
     tracked = [Source(f"{source.url}?utm_source=openai", source.title) for source in (TIDES, MOON, TIDES)]
     answer = [Search("a", [TIDES]), Search("b"), Text("At six.", tracked)]
 
-    reply = send("messages", capture("claude-search-auto"), "responses", answer, headers=CLAUDE_CODE).reply
+    reply = send("messages", search_capture("claude-search-auto"), "responses", answer, headers=CLAUDE_CODE).reply
 
     results = [result["content"] for result in of_type(reply.whole, "web_search_tool_result")]
     assert [[page["title"] for page in pages] for pages in results] == [["Tides"], ["Moon"]]

@@ -22,7 +22,7 @@ from tests.support.script import Text
 from tests.support.upstream import Response
 from tests.support.wire.sse import event
 from toolbridge.model.limits import MAX_EVENT, MAX_OUTPUT, MAX_PARTS, MAX_REQUEST, MB
-from toolbridge.protocols.compression import zstd
+from toolbridge.wire.compression import zstd
 
 MEMORY = 1024 * MB
 BLOCK = b"x" * MB

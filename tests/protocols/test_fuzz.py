@@ -3,6 +3,7 @@
 `attempt` fails on `internal_error`, which any stray exception becomes, and on a message in Python's words.
 """
 
+import re
 from functools import cache
 
 import pytest
@@ -86,8 +87,11 @@ def test_a_mutated_error_is_still_an_error(client, provider, data):
 
 def assert_answered_or_refused_with_nothing_sent(client, provider, body, data):
     profile = data.draw(st.sampled_from([provider, *PROFILES[provider]]))
-    result = attempt(client, profile, Text("Six."), body=encoded(body))
-    assert (result.status, len(result.sent)) in [(200, 1), (400, 0), (424, 0)]
+    result = attempt(client, profile, Text("Six."), Text("Six."), body=encoded(body))
+    if result.error == "bad_reply":  # "Six." is neither the call nor the JSON that the request demands
+        assert re.search("`tool_choice` requires|the requested format", result.report.message)
+    else:
+        assert (result.status, len(result.sent)) in [(200, 1), (400, 0), (424, 0)]
 
 
 @given(data=st.data())

@@ -92,6 +92,6 @@ def test_the_assistants_image_does_not_part_a_call_from_its_result(client, upstr
 
 @pytest.mark.parametrize(("calls", "error"), [(10, None), (11, "reply_too_large")])
 def test_a_call_counts_once_against_the_limit_on_parts(monkeypatch, client, provider, calls, error):
-    monkeypatch.setattr("toolbridge.protocols.reading.MAX_PARTS", 10)
+    monkeypatch.setattr("toolbridge.protocols.base.reading.MAX_PARTS", 10)
     script = [Call("tide", {}, id=f"call_{number}") for number in range(calls)]
     assert hear(client, provider, script).result.error == error

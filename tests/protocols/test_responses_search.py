@@ -211,8 +211,8 @@ def test_a_cut_in_the_middle_of_another_block_is_an_error(limited, unfinished):
     assert {"type": "content_block_stop", "index": 2} not in reply.result.events
 
 
-def test_a_call_finished_before_the_cut_is_still_the_reason_to_stop(limited):
-    reply = limited(done(ONE), done(call("tide", "{}"), 1), added(searching(2), 2))
+def test_a_call_finished_before_the_cut_is_still_the_reason_to_stop(heard):
+    reply = heard(done(ONE), done(call("tide", "{}"), 1), added(searching(2), 2), ended(), search={"max_uses": 1})
     assert (reply.calls, reply.stop) == ([("tide", {})], "calls")
 
 

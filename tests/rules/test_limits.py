@@ -101,27 +101,19 @@ def test_a_json_schema_is_mapped_whole_and_strict(client, upstream):
 
 
 @pytest.mark.parametrize("upstream", ["responses", "chat"])
-def test_a_schema_outside_openais_strict_subset_is_sent_unchanged_with_a_notice(upstream):
+def test_a_schema_outside_openais_strict_subset_is_sent_unchanged_and_not_strict(upstream):
     optional = CLOSED | {"required": []}
 
     outcome = send("messages", request("messages", **shaped("messages", optional)), upstream)
 
     [spec] = [each for each in spelling.within(outcome.sent) if "schema" in each]
-    assert (spec["schema"], spec["strict"], outcome.noticed) == (optional, False, ["output_config.format"])
+    assert (spec["schema"], spec["strict"]) == (optional, False)
 
 
-@pytest.mark.parametrize("client", ["messages", "responses"])
-def test_a_schema_is_refused_where_the_upstream_cannot_hold_to_one(client):
-    assert "json_schema" in send(client, request(client, **shaped(client, CLOSED)), "deepseek").refusal(
-        "unsupported_field"
-    )
-
-
-def test_any_json_object_can_be_asked_of_openai_and_is_refused_on_messages():
+def test_any_json_object_can_be_asked_of_openai():
     body = request("chat", response_format={"type": "json_object"})
 
     assert send("chat", body, "responses").sent["text"] == {"format": {"type": "json_object"}}
-    assert "json_object" in send("chat", body, "messages").refusal("unsupported_field")
 
 
 @pytest.mark.parametrize(

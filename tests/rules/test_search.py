@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.exchange import spelling
-from tests.exchange.driver import MOON, TIDES, Route, every_client, send, streamed_and_json
+from tests.exchange.driver import MOON, TIDES, Route, every_client, search_capture, send, streamed_and_json
 from tests.exchange.spelling import of_type, request, web_search
 from tests.support import requests, wire
 from tests.support.samples import capture
@@ -85,7 +85,7 @@ def test_a_responses_client_can_force_a_search_on_messages():
 def test_claude_codes_search_asks_for_sources_so_the_client_does_not_show_0_searches(profile, name):
     answer = [Search("tides", [TIDES]), Text("At six.", [TIDES, MOON])]
 
-    outcome = send("messages", capture(name), profile, answer, headers={"user-agent": "claude-cli/2.1.358"})
+    outcome = send("messages", search_capture(name), profile, answer, headers={"user-agent": "claude-cli/2.1.358"})
 
     assert "web_search_call.action.sources" in outcome.sent["include"]
     found = [Source(page["url"], page["title"]) for page in of_type(outcome.reply.whole, "web_search_result")]
@@ -350,7 +350,7 @@ def test_cache_only_search_stays_so_on_chatgpt():
 def test_hints_that_messages_lacks_are_dropped_from_the_search_with_a_notice():
     body = request("responses", search={"search_content_types": ["text", "image"], "search_context_size": "low"})
 
-    outcome = send("responses", body, "messages")
+    outcome = send("responses", body, "messages", Search("tides", [TIDES]))
 
     assert search_tool(outcome.sent) == web_search("messages")
     assert set(outcome.noticed) == {"tools.search_content_types", "tools.search_context_size"}

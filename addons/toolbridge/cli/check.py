@@ -11,10 +11,11 @@ from toolbridge.exchange.commands import Incoming, Respond, SendUpstream
 from toolbridge.exchange.exchange import Exchange
 from toolbridge.model.errors import WRONG_SHAPE
 from toolbridge.model.json import loads
-from toolbridge.model.profile import Profile, ProtocolName, Target
 from toolbridge.model.tools import WebSearch
+from toolbridge.profile import Profile, Target
 from toolbridge.protocols import PROTOCOLS
-from toolbridge.rules.search import can_search, who_searches, why_not
+from toolbridge.protocols.base.interface import Action
+from toolbridge.rules.search.ability import can_search, who_searches, why_not
 
 _ONLY_IN_CHAT = {"max_completion_tokens", "reasoning_effort", "response_format", "stop", "stream_options", "n"}
 
@@ -39,18 +40,18 @@ def check_settings(setup: Setup) -> int:
 
 
 def _facts(target: Target, searcher: Target | None) -> dict[str, str]:
-    profile = target.profile
-    efforts = "any" if profile.efforts is None else ", ".join(profile.efforts) or "none is sent"
-    context, output = (size or "unknown" for size in (profile.context_window, profile.max_output_tokens))
+    profile, tools = target.profile, target.profile.tools
+    efforts = "any" if profile.limits.efforts is None else ", ".join(profile.limits.efforts) or "none is sent"
+    context, output = (size or "unknown" for size in (profile.limits.context_window, profile.limits.max_output_tokens))
     facts = {
-        "upstream": f"{profile.protocol} at {profile.base_url.partition('?')[0]}, {_credential(profile)}",
+        "upstream": f"{profile.protocol} at {profile.connection.base_url.partition('?')[0]}, {_credential(profile)}",
         "search": _search(target, searcher),
         "cached": _cached_search(target, searcher),
         "limits": f"context {context}, output {output}, efforts: {efforts}",
-        "dropped": ", ".join(profile.remove),
-        "refused": ", ".join(profile.refuse),
-        "names": f"up to {profile.max_name_length} characters of {profile.name_pattern.pattern}; others are renamed",
-        "aliases": ", ".join(f"{name} as {alias}" for name, alias in profile.tool_aliases.items()),
+        "dropped": ", ".join(profile.body.remove),
+        "refused": ", ".join(profile.body.refuse),
+        "names": f"up to {tools.max_name_length} characters of {tools.name_pattern.pattern}; others are renamed",
+        "aliases": ", ".join(f"{name} as {alias}" for name, alias in profile.tools.tool_aliases.items()),
     }
     return {label: fact for label, fact in facts.items() if fact}
 
@@ -58,22 +59,22 @@ def _facts(target: Target, searcher: Target | None) -> dict[str, str]:
 def _credential(profile: Profile) -> str:
     if uses_login(profile):
         return f"login from {login_path(profile)}"
-    return f"key from ${profile.api_key_env}" if profile.api_key_env else "no key"
+    return f"key from ${profile.connection.api_key_env}" if profile.connection.api_key_env else "no key"
 
 
 def _search(target: Target, searcher: Target | None) -> str:
     """Who runs a live search for this target, and what becomes of the search's restrictions."""
     runner, search = searcher or target, WebSearch()
-    if not can_search(runner, search):
+    if not can_search(runner.profile.search_ability, search):
         return f"none: {why_not(search, target, searcher)}"
     profile = runner.profile
     if searcher:
         limit = "is exact"
-    elif profile.limits_search:
+    elif profile.search.limits_search:
         limit = "is sent"
     else:
         limit = "cuts the stream, or is refused beside other tools"
-    blocked = "is sent" if profile.supports_blocked_domains else "is refused"
+    blocked = "is sent" if profile.search.supports_blocked_domains else "is refused"
     return f"run by {runner}; max_uses {limit}; blocked_domains {blocked}"
 
 
@@ -83,11 +84,11 @@ def _cached_search(target: Target, searcher: Target | None) -> str:
     return f"Codex's default search is run by {runner}" if runner else f"none: {why_not(search, target, searcher)}"
 
 
-def check_request(setup: Setup, file: Path, protocol: ProtocolName | None) -> int:
+def check_request(setup: Setup, file: Path, protocol: str | None) -> int:
     """Show what the bridge would do with a request. The body alone goes to standard output, for jq or diff."""
     setup.require_routes()
     data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
-    path = PROTOCOLS[protocol].path if protocol else _guess_path(data)
+    path = PROTOCOLS[protocol].path_for(Action.ANSWER, "", stream=False) if protocol else _guess_path(data)
     exchange = Exchange(Incoming("POST", path, {}, data, trusted=True), setup.router, Keyring())
     command, report = exchange.start(0)[0], exchange.report
     assert isinstance(command, SendUpstream | Respond)

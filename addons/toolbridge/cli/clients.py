@@ -11,7 +11,7 @@ from pathlib import Path
 from toolbridge.config.routing import Destination, Router
 from toolbridge.model.json import Json
 from toolbridge.model.tools import WebSearch
-from toolbridge.rules.search import can_search, who_searches, why_not
+from toolbridge.rules.search.ability import who_searches, why_not
 
 _LIVE, _CACHED = WebSearch(), WebSearch(live=False)
 _CLAUDE_FAMILIES = ("opus", "sonnet", "haiku")
@@ -61,7 +61,7 @@ def claude(access: Access, arguments: Sequence[str] = ()) -> Launch:
 
     launch.notes += _lost_search(route, _LIVE)
     searchers = [route.search] if route.search else route.targets
-    if any(each.profile.web_search and not each.profile.supports_blocked_domains for each in searchers):
+    if any(each.profile.search.web_search and not each.profile.search.supports_blocked_domains for each in searchers):
         launch.notes.append("a search with `blocked_domains` will be refused. Search through anthropic to allow it.")
     window = _window(route, launch)
     if window:
@@ -119,7 +119,7 @@ def codex(access: Access, arguments: Sequence[str] = ()) -> Launch:
     overrides = ["model_provider=toolbridge"]
     route = _route(access.router, model, launch)
     if route:
-        if any(can_search(target, _LIVE) for target in (route.search, *route.targets)):
+        if any(who_searches(_LIVE, target, route.search) for target in route.targets):
             provider += ",supports_standalone_web_search=true"
         if search_mode != "disabled":
             launch.notes += _lost_search(route, _LIVE if search_mode == "live" else _CACHED)
@@ -173,7 +173,7 @@ def _lost_search(route: Destination, search: WebSearch) -> list[str]:
 
 def _window(route: Destination, launch: Launch) -> int | None:
     """The smallest context window on the route, so that the conversation fits every fallback."""
-    window = min(filter(None, (target.profile.context_window for target in route.targets)), default=None)
+    window = min(filter(None, (target.profile.limits.context_window for target in route.targets)), default=None)
     first = route.targets[0]
     if not window and not first.model.startswith(("claude-", "gpt-")):  # the clients know those
         launch.notes.append(f"the context window of {first} is unknown. Set context_window on its route.")

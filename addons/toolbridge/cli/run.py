@@ -68,7 +68,7 @@ def _report_trouble(bridge: Bridge) -> None:
 
 def _inherited(router: Router) -> dict[str, str]:
     """The user's environment, less the keys that only the bridge needs, and with loopback exempt from any proxy."""
-    keys = {*_VENDOR_KEYS, *(target.profile.api_key_env for target in router.targets())}
+    keys = {*_VENDOR_KEYS, *(target.profile.connection.api_key_env for target in router.targets())}
     keys |= {table.get("api_key_env") for table in router.settings.upstreams.values()}
     env = {name: value for name, value in os.environ.items() if name not in keys}
     exempt = [host.strip() for name in ("no_proxy", "NO_PROXY") for host in env.get(name, "").split(",")]

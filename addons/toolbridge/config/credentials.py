@@ -13,7 +13,8 @@ from toolbridge.config.login import account_id, fits_header, login_path
 from toolbridge.config.login_store import store_at
 from toolbridge.config.redaction import redact
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.profile import Profile, Target
+from toolbridge.profile import Profile, Target
+from toolbridge.protocols import PROTOCOLS
 
 PLACEHOLDER = "toolbridge"  # the key that clients are given when none is checked
 SHORTEST_SECRET = 8  # anything shorter is a placeholder such as "ollama", and redacting it would garble ordinary text
@@ -40,7 +41,7 @@ def bare_key(value: str) -> str:
 
 
 def uses_login(profile: Profile) -> bool:
-    return bool(profile.auth_file) and not profile.api_key_env
+    return bool(profile.connection.auth_file) and not profile.connection.api_key_env
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -69,9 +70,9 @@ class Keyring:
 
     def credential(self, profile: Profile, clients_own: Mapping[str, str] | None = None) -> Credential:
         """`clients_own` is the client's credential, given only if it addressed this upstream. Ours comes first."""
-        extra = {name.lower(): value for name, value in profile.headers.items()}
+        extra = {name.lower(): value for name, value in profile.connection.headers.items()}
         self._secrets.update(bare_key(value) for name, value in extra.items() if is_secret(name))
-        if query := profile.base_url.partition("?")[2]:
+        if query := profile.connection.base_url.partition("?")[2]:
             self._secrets.update(value for name, value in parse_qsl(query.replace("+", "%2B")) if is_secret(name))
         try:
             ours = self._ours(profile)
@@ -86,12 +87,13 @@ class Keyring:
             login = store_at(login_path(profile)).read()
             self._secrets.add(login.access_token)
             return Credential(_bearer(login.access_token, login.account_id), login.access_token, login.seconds_left)
-        if not profile.api_key_env:
+        if not profile.connection.api_key_env:
             return Credential({})
-        key = self.key(profile.api_key_env)
-        if profile.protocol == "messages":
-            return Credential({"x-api-key": key})
-        return Credential(_bearer(key, account_id(key) if profile.auth_file else None))
+        key = self.key(profile.connection.api_key_env)
+        header = PROTOCOLS[profile.protocol].key_header
+        if header != "authorization":
+            return Credential({header: key})
+        return Credential(_bearer(key, account_id(key) if profile.connection.auth_file else None))
 
     def missing(self, targets: Iterable[Target]) -> list[Failure]:
         """Why each of these upstreams that has no usable credential has none."""
@@ -106,7 +108,8 @@ class Keyring:
     def admits(self, variable: str, headers: Mapping[str, str]) -> bool:
         """Whether a client's headers hold the key in that variable."""
         expected = self.key(variable).encode()
-        offered = (headers.get("x-api-key", ""), re.sub(r"(?i)^bearer +", "", headers.get("authorization", "")))
+        given = (headers.get(protocol.key_header, "") for protocol in PROTOCOLS.values())
+        offered = (re.sub(r"(?i)^bearer +", "", value) for value in given)
         return any(hmac.compare_digest(key.encode(errors="replace"), expected) for key in offered)
 
     def redact(self, text: str, also: Mapping[str, str] | None = None) -> str:

@@ -8,7 +8,7 @@ import json
 from toolbridge.config.login import Login, fits_header
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json
-from toolbridge.model.profile import Profile
+from toolbridge.profile import Profile
 
 type Tokens = dict[str, str]
 
@@ -24,10 +24,14 @@ _DEAD_TOKEN_CODES = {
 
 def write_request(profile: Profile, login: Login) -> tuple[str, bytes]:
     """The URL and the body to post. The body names no scope, so the new tokens can do all that the old ones could."""
-    if not login.refresh_token or not profile.token_url:
+    if not login.refresh_token or not profile.connection.token_url:
         raise _dead("has expired")
-    fields = {"client_id": profile.oauth_client_id, "grant_type": "refresh_token", "refresh_token": login.refresh_token}
-    return profile.token_url, json.dumps(fields).encode()
+    fields = {
+        "client_id": profile.connection.oauth_client_id,
+        "grant_type": "refresh_token",
+        "refresh_token": login.refresh_token,
+    }
+    return profile.connection.token_url, json.dumps(fields).encode()
 
 
 def read_answer(status: int, body: bytes) -> Tokens:

@@ -11,7 +11,7 @@ from string import Template
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json
-from toolbridge.model.profile import Profile
+from toolbridge.profile import Profile
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -37,7 +37,9 @@ class HalfWritten(Failure):
 
 def login_path(profile: Profile) -> Path:
     home = os.environ.get("CODEX_HOME") or "~/.codex"
-    return Path(os.path.expanduser(Template(profile.auth_file or "").safe_substitute(CODEX_HOME=home))).resolve()
+    return Path(
+        os.path.expanduser(Template(profile.connection.auth_file or "").safe_substitute(CODEX_HOME=home))
+    ).resolve()
 
 
 def read_login(path: Path) -> Login:

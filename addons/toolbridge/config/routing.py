@@ -8,9 +8,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from toolbridge.config.settings import BadSetting, Route, Settings, check_variable, read_settings, suggest
-from toolbridge.config.upstreams import PROFILES, Upstream
+from toolbridge.config.upstreams import PROFILES, UpstreamSettings
 from toolbridge.model.json import Json
-from toolbridge.model.profile import Target
+from toolbridge.profile import Target
 
 API_HOSTS = ("api.anthropic.com", "api.openai.com", "chatgpt.com")
 _TO = "toolbridge_to"
@@ -32,7 +32,7 @@ class Router:
         self.settings = settings
         self.routes = [*settings.routes, *([Route(to=[to])] if to else [])]
         self.hosts = {*API_HOSTS, *map(_host, settings.intercept)}
-        self._upstreams = {name: Upstream(name, table) for name, table in settings.upstreams.items()}
+        self._upstreams = {name: UpstreamSettings(name, table) for name, table in settings.upstreams.items()}
         self.find = lru_cache(maxsize=256)(self._find)
 
         check_variable(settings.client_key_env, "client_key_env")
@@ -46,7 +46,7 @@ class Router:
                 self._check(spec, place)
             if route.search is not None:
                 self._check(route.search, f"routes[{index}].search")
-                if not self._target(route.search, "", {}).profile.web_search:
+                if not self._target(route.search, "", {}).profile.search_ability:
                     raise BadSetting(
                         f'routes[{index}].search: "{route.search}" has no hosted web search. '
                         'Name an upstream that has, such as "openai/gpt-5.5".'
@@ -99,7 +99,7 @@ class Router:
             raise BadSetting(f'{place}: "{name}" is not an upstream. Write UPSTREAM/MODEL. {suggest(name, known)}')
         if "base_url" not in PROFILES[name]:
             raise BadSetting(f'{place}: "{name}" has no address of its own. Add [upstreams.{name}] with a base_url.')
-        self._upstreams[name] = Upstream(name, {})
+        self._upstreams[name] = UpstreamSettings(name, {})
 
 
 def load(config: str | Path | None, to: str | None = None) -> Router:

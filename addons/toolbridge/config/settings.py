@@ -11,7 +11,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 
-from toolbridge.model.profile import Effort, Profile
+from toolbridge.config.profile_table import profile_table
+from toolbridge.profile.sections import Effort
 
 type Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 type Strings = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -106,24 +107,26 @@ def validating(*table: str) -> Iterator[None]:
         if first["type"] == "missing":
             problem = "is missing. Add it."
         elif first["type"] == "extra_forbidden":
-            problem = f"is not a setting. {_place(str(steps[-1]), _TABLES.get(steps[0], Settings))}"
-        elif first["type"] in ("list_type", "dict_type") and not table and len(steps) < 3 and steps[0] in _TABLES:
-            problem = f"begin each with {_HEADINGS[_TABLES[steps[0]]]}."
+            problem = f"is not a setting. {_place(str(steps[-1]), str(steps[0]))}"
+        elif first["type"] in ("list_type", "dict_type") and not table and len(steps) < 3 and steps[0] in _HEADINGS:
+            problem = f"begin each with {_HEADINGS[str(steps[0])]}."
         elif first["type"] == "string_pattern_mismatch" and re.search(r"\.(default_)?headers\.", key):
             problem = "holds a line break, or a character that a header cannot carry."
         raise BadSetting(f"{key}: {problem}") from None
 
 
-_TABLES: dict[object, type[BaseModel]] = {"routes": Route, "upstreams": Profile}
-_HEADINGS: dict[type[BaseModel], str] = {Route: "[[routes]]", Profile: "[upstreams.NAME]"}
+_HEADINGS = {"routes": "[[routes]]", "upstreams": "[upstreams.NAME]"}
 
 
-def _place(key: str, table: type[BaseModel]) -> str:
-    if table is not Settings and key in Settings.model_fields:
+def _place(key: str, table: str) -> str:
+    """Where a key that is unknown in `table` belongs, or what it may be a misspelling of."""
+    keys = {"routes": [*Route.model_fields], "upstreams": [*profile_table().model_fields, "profile", "models"]}
+    if table in keys and key in Settings.model_fields:
         return "Move it above the first table."
-    if heading := next((heading for other, heading in _HEADINGS.items() if key in other.model_fields), None):
-        return f"Move it under {heading}."
-    return suggest(key, [*table.model_fields, *(["profile", "models"] if table is Profile else [])])
+    for other, heading in _HEADINGS.items():
+        if key in keys[other]:
+            return f"Move it under {heading}."
+    return suggest(key, keys.get(table, Settings.model_fields))
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:

@@ -3,72 +3,108 @@
 import re
 import tomllib
 from fnmatch import fnmatchcase
+from functools import cache
 from importlib.resources import files
+from typing import get_args
 from urllib.parse import SplitResult, urlsplit
 
+from toolbridge.config.profile_table import in_sections, profile_table
 from toolbridge.config.settings import BadSetting, check_variable, suggest, validating
 from toolbridge.model.json import Json
-from toolbridge.model.profile import Profile
+from toolbridge.profile import Profile
+from toolbridge.profile.sections import ToolKind
+from toolbridge.protocols import PROTOCOLS
+from toolbridge.protocols.base.interface import Action
 
 PROFILES: dict[str, Json] = tomllib.loads(files(__package__).joinpath("profiles.toml").read_text(encoding="utf-8"))
 
-_ENDPOINT = re.compile(
-    r"(/(?P<responses>responses(/compact)?)|/(?P<chat>chat/completions)|/(?P<messages>messages))?/*$"
-)
 _MERGED = ("tool_aliases", "headers", "default_headers", "hints", "add", "defaults")
 
 
-class Upstream:
-    def __init__(self, name: str, table: Json) -> None:
-        self.name = name
-        if "/" in name:
-            raise BadSetting(
-                f"upstreams.{name}: take the slash out of its name. In a route, the model follows a slash."
-            )
-        base = table.get("profile", name if name in PROFILES else table.get("protocol"))
-        if not isinstance(base, str) or base not in PROFILES:
-            problem = "is missing." if base is None else f'"{base}" is not a profile.'
-            raise BadSetting(f"upstreams.{name}.profile: {problem} {suggest(str(base), PROFILES)}")
-        self._tables = [table]
-        while base:
-            self._tables.insert(0, PROFILES[base])
-            base = PROFILES[base].get("profile")
+class UpstreamSettings:
+    """One upstream's checked tables, from which the profile for any of its models is made."""
 
-        models = table.get("models", {})
+    def __init__(self, name: str, table: Json) -> None:
+        if "/" in name:
+            fix = "take the slash out of its name. In a route, the model follows a slash."
+            raise BadSetting(f"upstreams.{name}: {fix}")
+        self.name = name
+        self._bases = _base_tables(name, table)
+        self._table = table
+        self._check()
+
+    def profile(self, model: str, overrides: Json) -> Profile:
+        """The values for one model. In each table, the first glob under `models` that matches it applies."""
+        tables = []
+        for table in (*self._bases, self._table):
+            matching = (values for glob, values in table.get("models", {}).items() if fnmatchcase(model, glob))
+            tables += [table, next(matching, {})]
+        return _profile([*tables, overrides], self.name)
+
+    def _check(self) -> None:
+        """Try each of the user's tables by itself, so that a mistake is blamed on the table that holds it."""
+        name, models = self.name, self._table.get("models", {})
         if not isinstance(models, dict) or not all(isinstance(values, dict) for values in models.values()):
             raise BadSetting(f'upstreams.{name}.models: write one table for each model, as in "gpt-*" = {{ ... }}.')
-        self._tables[-1] = table | {"models": {}}  # so that each mistake is blamed on the table that holds it
-        self.profile("", {})
+        _profile([*self._bases, self._table], name)
         for glob, values in models.items():
             if any(key[:1].isdigit() for key in values):
                 raise BadSetting(f'upstreams.{name}.models.{glob}: put a name with a dot in quotes, as in "gpt-5.5".')
-            self.profile("", values, f'.models."{glob}"')
-        self._tables[-1] = table
-
-    def profile(self, model: str, overrides: Json, within: str = "") -> Profile:
-        place = f"upstreams.{self.name}{within}"
-        values: Json = {}
-        for table in self._tables:
-            _overlay(values, table)
-            _overlay(values, next((v for glob, v in table.get("models", {}).items() if fnmatchcase(model, glob)), {}))
-        _overlay(values, overrides)
-        with validating("upstreams", f"{self.name}{within}"):
-            profile = Profile.model_validate(values)
-        check_variable(profile.api_key_env, f"{place}.api_key_env")
-        if profile.token_url:
-            _url(profile.token_url, f"{place}.token_url")
-        return profile.model_copy(update={"base_url": _base_url(profile, f"{place}.base_url")})
+            _profile([*self._bases, self._table, values], f'{name}.models."{glob}"')
 
 
-def _base_url(profile: Profile, place: str) -> str:
-    """People paste a trailing slash, or the whole endpoint."""
-    url = _url(profile.base_url, place)
-    endpoint = next(_ENDPOINT.finditer(url.path))
-    implied = next((protocol for protocol, path in endpoint.groupdict().items() if path), profile.protocol)
-    if implied != profile.protocol:
-        problem = f"it ends in {endpoint[1]}, but the profile speaks {profile.protocol}."
-        raise BadSetting(f'{place}: {problem} Set profile = "{implied}", or end it at the version.')
-    return url._replace(path=url.path[: endpoint.start()], fragment="").geturl()
+@cache
+def vendor_profile(protocol: str) -> Profile:
+    """A stand-in for a protocol's own vendor, to which requests with no route are passed on."""
+    table = {"profile": protocol, "base_url": "https://unused.invalid", "compaction": True}
+    table["tool_kinds"] = list(get_args(ToolKind.__value__))
+    return UpstreamSettings("", table).profile("", {})
+
+
+def _base_tables(name: str, table: Json) -> list[Json]:
+    """The built-in tables that an upstream builds on, from the most general. A protocol needs none of its own."""
+    known = {protocol: {"protocol": protocol} for protocol in PROTOCOLS} | PROFILES
+    base = table.get("profile", name if name in known else table.get("protocol"))
+    if not isinstance(base, str) or base not in known:
+        problem = "is missing." if base is None else f'"{base}" is not a profile.'
+        raise BadSetting(f"upstreams.{name}.profile: {problem} {suggest(str(base), known)}")
+    tables: list[Json] = []
+    while base:
+        tables.insert(0, known[base])
+        base = known[base].get("profile")
+    return tables
+
+
+def _profile(tables: list[Json], name: str) -> Profile:
+    """Lay the tables over each other, and check the result. `name` says where a mistake is, under `upstreams`."""
+    values: Json = {}
+    for table in tables:
+        _overlay(values, table)
+    with validating("upstreams", name):
+        flat = dict(profile_table().model_validate(values))
+    place = f"upstreams.{name}"
+    check_variable(flat["api_key_env"], f"{place}.api_key_env")
+    if flat["token_url"]:
+        _url(flat["token_url"], f"{place}.token_url")
+    flat["base_url"] = _base_url(flat["base_url"], flat["protocol"], f"{place}.base_url")
+    return in_sections(flat)
+
+
+def _base_url(given: str, protocol: str, place: str) -> str:
+    """The address without what people paste along with it: a trailing slash, or a whole endpoint."""
+    url = _url(given, place)
+    path = url.path.rstrip("/")
+    for each in PROTOCOLS.values():
+        endpoints = [each.paths[action] for action in (Action.ANSWER, Action.COMPACT) if action in each.paths]
+        pasted = next((endpoint for endpoint in endpoints if path.endswith(endpoint)), None)
+        if pasted is None:
+            continue
+        if each.name != protocol:
+            problem = f"it ends in {pasted}, but the profile speaks {protocol}."
+            raise BadSetting(f'{place}: {problem} Set profile = "{each.name}", or end it at the version.')
+        path = path.removesuffix(pasted)
+        break
+    return url._replace(path=path, fragment="").geturl()
 
 
 def _url(text: str, place: str) -> SplitResult:

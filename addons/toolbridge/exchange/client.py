@@ -1,81 +1,123 @@
-"""The client's side of an exchange. Nothing is sent until there is content, so an early failure is an HTTP error."""
+"""The reply to the client. Nothing is sent until there is content, so that an early failure is an HTTP error."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from toolbridge.exchange.commands import Command, Headers, Respond, SendClient
 from toolbridge.exchange.report import Report, notice_list, plain
 from toolbridge.model.errors import Code, Failure
+from toolbridge.model.events import End, Event
 from toolbridge.model.json import Json, dumps, loads
-from toolbridge.protocols import sse
-from toolbridge.protocols.protocol import Protocol
-from toolbridge.protocols.writing import ReplyWriter
+from toolbridge.protocols.base.interface import Fold, WireProtocol
+from toolbridge.protocols.base.writing import ReplyWriter
 
-_STREAM = {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache"}
+_STREAM_HEADERS = {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache"}
+_RETRIED_ANYWAY = (408, 409)  # statuses that the official SDKs retry
 
 
-class Client:
-    def __init__(self, protocol: Protocol, report: Report, out: list[Command], redact: Callable[[str], str]) -> None:
+@dataclass(slots=True)
+class _Answer:
+    """A model's answer, while it is being written."""
+
+    writer: ReplyWriter
+    fold: Fold | None  # for a client that wants JSON
+    headers: Headers  # passed back from the upstream
+
+
+class ClientReply:
+    def __init__(
+        self, protocol: WireProtocol, report: Report, out: list[Command], redact: Callable[[str], str]
+    ) -> None:
         self.protocol = protocol
-        self.streaming = False
-        self.committed = False  # it has had a byte
-        self.headers: Headers = {}  # passed back from the upstream
-        self.writer: ReplyWriter | None = None
-        self._fold = protocol.fold()
+        self.committed = False  # the client has had a byte
+        self._answer: _Answer | None = None
         self._report = report
         self._out = out
         self._redact = redact
 
-    def begin(self, writer: ReplyWriter | None) -> None:
-        """Start a reply. A fallback starts over, and what the last upstream left is forgotten."""
-        self.writer, self._fold, self.headers = writer, self.protocol.fold(), {}
+    # A model's answer
+
+    def begin(self, writer: ReplyWriter, streaming: bool) -> None:
+        self._answer = _Answer(writer, None if streaming else self.protocol.fold(), {})
+
+    def start_over(self) -> None:
+        """Forget what the last upstream left, for a fallback."""
+        self._answer = None
+
+    def pass_back(self, headers: Headers) -> None:
+        """Give the answer these headers of the upstream's, unless it has begun already."""
+        assert self._answer
+        self._answer.headers = headers
+
+    def write(self, event: Event) -> None:
+        assert self._answer
+        self._answer.writer.write(event)
 
     def flush(self, last: bool = False) -> None:
-        frames = self.writer.take() if self.writer else []
-        if not self.streaming:
+        """Send what has been written, or fold it for a client that wants JSON."""
+        answer = self._answer
+        assert answer
+        frames = answer.writer.take()
+        if answer.fold:
             for frame in frames:
-                self._fold.add(frame)
+                answer.fold.add(frame)
         elif frames or last:
-            data = sse.encode(frames)
+            data = self.protocol.encode(frames)
             if not self.committed:
-                self._respond(200, _STREAM, None)
+                self._respond(200, answer.headers, _STREAM_HEADERS, None)
             self._out.append(SendClient(data, last))
 
-    def finish(self) -> Json | None:
-        """End a stream, or return the reply that a JSON client is to get."""
+    def finish(self, end: End, reshape: Callable[[Json], Json] | None = None) -> None:
+        """End the answer. `reshape` makes the JSON reply of an endpoint that has a shape of its own."""
+        answer = self._answer
+        assert answer
+        answer.writer.write(end)
         self.flush(last=True)
-        return None if self.streaming else self._fold.result()
+        if answer.fold:
+            body = answer.fold.result()
+            self.reply(reshape(body) if reshape else body, answer.headers)
 
     def keep_alive(self) -> None:
-        if self.writer and self.streaming:
-            self.writer.keep_alive()
+        if self._answer and not self._answer.fold:
+            self._answer.writer.keep_alive()
             self.flush()
 
-    def reply(self, body: Json, status: int = 200) -> None:
-        self._respond(status, {"content-type": "application/json"}, dumps(body))
+    # Whole replies
+
+    def reply(self, body: Json, headers: Headers | None = None, status: int = 200) -> None:
+        self._respond(status, headers or {}, {"content-type": "application/json"}, dumps(body))
 
     def fail(self, failure: Failure) -> None:
-        failure.message = self._redact(failure.message)
-        failure.kind = failure.kind and self._redact(failure.kind)
-        failure.raw = failure.raw and loads(self._redact(dumps(failure.raw).decode()).encode())
+        """Tell the client of a failure: as an HTTP error, or as the last event of a stream that has begun."""
+        failure = self._redacted(failure)
         report = self._report
         report.error, report.message = failure.code.name, str(failure)
         report.refused = failure.code.status < 500 and not failure.reported
 
-        if self.committed and self.writer:
-            self.writer.take()  # whatever is left was being written as things went wrong
-            self.writer.fail(failure)
+        if self.committed and self._answer:
+            self._answer.writer.take()  # whatever is left was being written as things went wrong
+            self._answer.writer.fail(failure)
             self.flush(last=True)
             return
         status, body = self.protocol.write_error(failure)
-        self.headers = failure.headers | {"x-toolbridge-error": failure.code.name}
-        retried = failure.transient or failure.status in (408, 409)
-        if not retried and (failure.foreign or failure.code is not Code.upstream_error):
-            self.headers["x-should-retry"] = "false"
-        self.reply(body, status)
+        headers = failure.headers | {"x-toolbridge-error": failure.code.name}
+        is_upstreams_own = failure.code is Code.upstream_error and not failure.foreign
+        if not (failure.transient or failure.status in _RETRIED_ANYWAY or is_upstreams_own):
+            headers["x-should-retry"] = "false"
+        self.reply(body, headers, status)
 
-    def _respond(self, status: int, headers: Headers, body: bytes | None) -> None:
+    def _redacted(self, failure: Failure) -> Failure:
+        """A copy with no key in it. Upstreams repeat a wrong key in their errors."""
+        return replace(
+            failure,
+            message=self._redact(failure.message),
+            kind=failure.kind and self._redact(failure.kind),
+            raw=failure.raw and loads(self._redact(dumps(failure.raw).decode()).encode()),
+        )
+
+    def _respond(self, status: int, passed_back: Headers, ours: Headers, body: bytes | None) -> None:
         report = self._report
-        headers = {name: self._redact(value) for name, value in self.headers.items()} | headers
+        headers = {name: self._redact(value) for name, value in passed_back.items()} | ours
         if report.upstream:
             headers["x-toolbridge-upstream"] = plain(report.upstream[:200]).strip()
         if report.notices:

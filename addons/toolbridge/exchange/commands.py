@@ -4,10 +4,11 @@ A call is one HTTP request to an upstream. Its number is its place in the report
 and inputs name their call, so several calls of one exchange can be in flight.
 """
 
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from dataclasses import dataclass, field
 
-from toolbridge.model.profile import Profile
+from toolbridge.model.errors import Failure
+from toolbridge.profile import Profile
 
 type Headers = dict[str, str]  # with lower-case names
 
@@ -46,7 +47,26 @@ class Closed:
 
 
 type Input = Head | bytes | Closed
-type Steps[T] = Generator[None, Input, T]  # each `yield` waits for the upstream
+
+
+@dataclass(slots=True)
+class Arrival:
+    """An input for one call, or the reason why none will come."""
+
+    call: int
+    given: Input | Failure
+
+
+# Work that reads like blocking code. It yields the calls that it waits for, and is sent what arrives for one of them.
+type Steps[T] = Generator[Collection[int], Arrival, T]
+
+
+def wait(call: int) -> Steps[Input]:
+    """Wait for a call's next input. A time-out, or a credential that cannot be had, is raised here."""
+    arrival = yield (call,)
+    if isinstance(arrival.given, Failure):
+        raise arrival.given
+    return arrival.given
 
 
 @dataclass(slots=True)

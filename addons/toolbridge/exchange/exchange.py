@@ -1,7 +1,7 @@
-"""Drives one request's work through its upstream's bytes, its timers and its failures.
+"""Drives one request's work through its upstreams' bytes, its timers and its failures.
 
-The work is one generator that reads like blocking code. Each `yield` in it waits for the upstream, and a time-out is
-thrown in at that point. Whatever it raises becomes the client's error, so nothing untranslated is ever sent on.
+The work is one generator that reads like blocking code. Each `yield` in it waits for an upstream, and a time-out is
+raised at that point. Whatever it raises becomes the client's error, so nothing untranslated is ever sent on.
 """
 
 import logging
@@ -10,14 +10,13 @@ from math import inf
 
 from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Router
-from toolbridge.exchange.client import Client
-from toolbridge.exchange.commands import Closed, Command, DropUpstream, Head, Incoming, Input, SendClient, SendUpstream
-from toolbridge.exchange.dispatch import Dispatch
-from toolbridge.exchange.endpoints import endpoint_at
-from toolbridge.exchange.report import Report, UpstreamCall, keep
-from toolbridge.exchange.upstream import Upstream
+from toolbridge.exchange.calls import UpstreamCalls
+from toolbridge.exchange.client import ClientReply
+from toolbridge.exchange.commands import Arrival, Command, DropUpstream, Incoming, Input, SendClient, SendUpstream
+from toolbridge.exchange.reception import Reception
+from toolbridge.exchange.report import Report
 from toolbridge.model.errors import Code, Failure
-from toolbridge.protocols import PROTOCOLS
+from toolbridge.protocols import endpoint_at, protocol_of
 
 logger = logging.getLogger(__name__)
 
@@ -27,30 +26,33 @@ class Exchange:
         self.incoming = incoming
         self.done = False
         self.redact = partial(keyring.redact, also=incoming.credentials)
-        self._settings = router.settings
         claimed = incoming.addressed is None or incoming.addressed[1] in router.hosts
         endpoint = endpoint_at(incoming.path) if claimed else None
-        protocol = endpoint.protocol if endpoint and endpoint.serve else None
-        protocol = protocol or ("messages" if "anthropic-version" in incoming.headers else "chat")
-        self.report = Report(protocol, keep_bodies)
+        protocol = protocol_of(endpoint, incoming.headers)
+        self.report = Report(protocol.name, keep_bodies)
+
+        self._settings = router.settings
         self._out: list[Command] = []
-        self._client = Client(PROTOCOLS[protocol], self.report, self._out, self.redact)
-        self._upstream = Upstream(incoming, self.report, self._out)
-        self._dispatch = Dispatch(incoming, endpoint, router, keyring, self._client, self._upstream, self.report)
-        self._steps = self._dispatch.run()
-        self._connecting = False
+        self._client = ClientReply(protocol, self.report, self._out, self.redact)
+        self._upstream = UpstreamCalls(incoming, self.report, self._out)
+        self._reception = Reception(incoming, endpoint, router, keyring, self._client, self._upstream, self.report)
+        self._steps = self._reception.run()
         self._started_at = 0.0
-        self._give_up_at = self._keep_alive_at = inf
+        self._keep_alive_at = inf
+        self._deadlines: dict[int, float] = {}  # when to give up on each call in flight
+        self._connecting: set[int] = set()
 
     @property
     def wake_at(self) -> float:
         """When `wake` should next be called. Calling it early does no harm."""
-        return inf if self.done else min(self._give_up_at, self._keep_alive_at)
+        if self.done:
+            return inf
+        return min(self._keep_alive_at, min(self._deadlines.values(), default=inf))
 
     def screen(self, size: int) -> list[Command]:
         """The refusal, if any, that need not wait for the whole body, of which `size` bytes are known."""
         try:
-            self._dispatch.screen(size)
+            self._reception.screen(size)
         except Failure as refusal:
             return self.abort(refusal, 0)
         return []
@@ -62,34 +64,32 @@ class Exchange:
 
     def connecting(self, call: int, now: float) -> None:
         """The call has its credential and waits for a connection, which `connect_timeout` limits."""
-        if call == self._upstream.call:
-            self._connecting, self._give_up_at = True, now + self._settings.connect_timeout
+        if call in self._deadlines:
+            self._connecting.add(call)
+            self._deadlines[call] = now + self._settings.connect_timeout
 
     def connected(self, call: int, now: float) -> None:
         """The call has a connection. From here on `timeout` limits each silence."""
-        if call == self._upstream.call:
-            self._connecting, self._give_up_at = False, now + self._settings.timeout
+        if call in self._deadlines:
+            self._connecting.discard(call)
+            self._deadlines[call] = now + self._settings.timeout
 
     def receive(self, call: int, given: Input | Failure, now: float) -> list[Command]:
         """Take a piece of a call's reply, or the reason why it could not be made. A dropped call is ignored."""
-        if call != self._upstream.call:
+        if call not in self._deadlines:
             return []
-        self._give_up_at = now + self._settings.timeout
-        self._record(self.report.calls[call], given, now)
-        return self._advance(given, now)
+        self._deadlines[call] = now + self._settings.timeout
+        self.report.calls[call].note(given, now - self._started_at, self.report.keeps_bodies)
+        return self._advance(Arrival(call, given), now)
 
     def wake(self, now: float, client_is_behind: bool = False) -> list[Command]:
         """Act on the time. While `client_is_behind` nobody reads from the upstream, so a silence is not its fault."""
-        if now >= self._give_up_at:
-            settings = self._settings
-            if client_is_behind:
-                problem = f"the client stopped reading for {settings.timeout:g} s. If it needs longer, raise `timeout`."
-                return self.abort(Failure(Code.upstream_timeout, problem), now)
-            if self._connecting:
-                problem = f"no connection in {settings.connect_timeout:g} s. Check base_url, or raise connect_timeout."
-            else:
-                problem = f"it was silent for {settings.timeout:g} s. Try again, or raise `timeout`."
-            return self._advance(Failure(Code.upstream_timeout, problem), now)
+        overdue = next((call for call, deadline in self._deadlines.items() if now >= deadline), None)
+        if overdue is not None and client_is_behind:
+            problem = f"the client stopped reading for {self._settings.timeout:g} s."
+            return self.abort(Failure(Code.client_timeout, f"{problem} If it needs longer, raise `timeout`."), now)
+        if overdue is not None:
+            return self._advance(Arrival(overdue, self._timeout_of(overdue)), now)
         if now >= self._keep_alive_at:
             self._keep_alive_at = now + self._settings.keep_alive
             self._client.keep_alive()
@@ -105,39 +105,35 @@ class Exchange:
     def hang_up(self, now: float) -> None:
         """End it with nothing more for the client."""
         self.done = True
+        for call in sorted(self._upstream.in_flight):
+            self.report.calls[call].ended_at = self._elapsed(now)
+            self._upstream.drop(call, cancel=True)
+        self._deadlines.clear()
         self._steps.close()
         self.incoming.body = b""
-        if self._upstream.call is not None:
-            self.report.calls[self._upstream.call].ended_at = self._elapsed(now)
-        self._upstream.drop(cancel=True)
 
-    def _record(self, call: UpstreamCall, given: Input | Failure, now: float) -> None:
-        """Put what has arrived, and when, in the report."""
-        if isinstance(given, bytes):
-            if call.first_byte_at is None:
-                call.first_byte_at = self._elapsed(now)
-            if self.report.keeps_bodies:
-                keep(call.reply, given)
-        elif isinstance(given, Head):
-            call.head_at = self._elapsed(now)
-            call.reused, call.connect_seconds = given.reused, round(given.connect_seconds, 6)
-        elif isinstance(given, Closed) and given.stale:
-            call.reused = call.stale = True
+    def _timeout_of(self, call: int) -> Failure:
+        settings = self._settings
+        if call in self._connecting:
+            problem = f"no connection in {settings.connect_timeout:g} s. Check base_url, or raise connect_timeout."
+        else:
+            problem = f"it was silent for {settings.timeout:g} s. Try again, or raise `timeout`."
+        return Failure(Code.upstream_timeout, problem)
 
     def _elapsed(self, now: float) -> float:
         return round(now - self._started_at, 6)
 
-    def _advance(self, given: Input | Failure | None, now: float) -> list[Command]:
+    def _advance(self, arrival: Arrival | None, now: float) -> list[Command]:
+        """Run the work until it waits again, or ends."""
         try:
-            if isinstance(given, Failure):
-                self._steps.throw(given)
-            elif given is None:
+            if arrival is None:
                 next(self._steps)
             else:
-                self._steps.send(given)
+                self._steps.send(arrival)
         except StopIteration as end:
             self.done = True
-            self._out += [end.value] if end.value else []
+            if end.value:
+                self._out.append(end.value)
         except Failure as failure:
             return self.abort(failure, now)
         except Exception as error:
@@ -145,19 +141,22 @@ class Exchange:
         return self._drain(now)
 
     def _drain(self, now: float) -> list[Command]:
+        """Hand over the commands that have gathered, and set the timers that follow from them."""
         commands = self._out[:]
         self._out.clear()
         for command in commands:
-            if type(command) is SendClient:
+            if isinstance(command, SendClient):
                 self._keep_alive_at = now + self._settings.keep_alive
-            elif type(command) is SendUpstream:
+            elif isinstance(command, SendUpstream):
                 self.report.calls[command.call].sent_at = self._elapsed(now)
-                self.connected(command.call, now)
-            elif type(command) is DropUpstream:
+                self._deadlines[command.call] = now + self._settings.timeout
+            elif isinstance(command, DropUpstream):
                 self.report.calls[command.call].ended_at = self._elapsed(now)
+                self._deadlines.pop(command.call, None)
         return commands
 
 
 def crashed(error: Exception) -> Failure:
+    """Log a bug with its traceback, and return what the client is told of it."""
     logger.error("toolbridge has a bug. Please report it with this traceback.", exc_info=error)
     return Failure(Code.internal_error, f"internal error ({type(error).__name__}). The bridge's log has the details.")

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from toolbridge.config.credentials import SHORTEST_SECRET, bare_key, is_secret
 from toolbridge.exchange.commands import Headers, Incoming
-from toolbridge.model.profile import Profile
+from toolbridge.profile import Profile
 
 # These describe one hop or one encoding of the body.
 _OF_THE_HOP = re.compile(
@@ -19,7 +19,9 @@ _OURS = {"content-type": "application/json", "accept-encoding": "identity"}
 
 
 def for_upstream(incoming: Incoming, profile: Profile, native: bool, stream: bool) -> Headers:
-    headers = {"user-agent": "toolbridge"} | {name.lower(): value for name, value in profile.default_headers.items()}
+    headers = {"user-agent": "toolbridge"} | {
+        name.lower(): value for name, value in profile.connection.default_headers.items()
+    }
     if native:
         offered = map(bare_key, incoming.credentials.values())
         keys = [key for key in offered if len(key) >= SHORTEST_SECRET]
@@ -45,7 +47,7 @@ def clients_own(incoming: Incoming, profile: Profile) -> Headers | None:
     """A client's credential goes only to the host that the client itself addressed."""
     if not (incoming.addressed and incoming.credentials):
         return None
-    url = urlsplit(profile.base_url)
+    url = urlsplit(profile.connection.base_url)
     if incoming.addressed != (url.scheme, url.hostname, url.port or (443 if url.scheme == "https" else 80)):
         return None
     account = {name: incoming.headers[name] for name in _OF_THE_ACCOUNT if name in incoming.headers}
@@ -53,8 +55,10 @@ def clients_own(incoming: Incoming, profile: Profile) -> Headers | None:
 
 
 def url_for(incoming: Incoming, profile: Profile, path: str, native: bool) -> str:
-    base, _, fixed = profile.base_url.partition("?")
+    """The address of a call. Its query joins the base URL's, the protocol's, and that of a client of this protocol."""
+    base, _, fixed = profile.connection.base_url.partition("?")
+    path, _, needed = path.partition("?")
     given = incoming.path.partition("?")[2].split("&") if native else []
-    pairs = [fixed, *(pair for pair in given if not is_secret(pair.partition("=")[0]))]
+    pairs = [fixed, needed, *(pair for pair in given if pair != needed and not is_secret(pair.partition("=")[0]))]
     query = "&".join(filter(None, pairs))
     return f"{base}{path}?{query}" if query else base + path

@@ -7,11 +7,12 @@ from itertools import islice
 from urllib.parse import quote
 
 from toolbridge.config.credentials import is_secret
-from toolbridge.exchange.commands import Headers
+from toolbridge.exchange.commands import Closed, Head, Headers, Input
+from toolbridge.model.errors import Failure
 from toolbridge.model.events import Usage
 from toolbridge.model.json import Json
 from toolbridge.model.limits import MB
-from toolbridge.protocols.compression import decompress
+from toolbridge.wire.compression import decompress
 
 MAX_KEPT = 4 * MB  # of each body
 _MOST_NOTICES, _LONGEST_NAME = 32, 80
@@ -38,6 +39,19 @@ class UpstreamCall:
     reused: bool | None = None  # whether its connection was already open
     connect_seconds: float | None = None
     stale: bool = False  # its reused connection turned out to be closed, so the next call repeats it
+
+    def note(self, given: Input | Failure, elapsed: float, keeps_body: bool) -> None:
+        """Record what has arrived, and when."""
+        if isinstance(given, bytes):
+            if self.first_byte_at is None:
+                self.first_byte_at = round(elapsed, 6)
+            if keeps_body:
+                keep(self.reply, given)
+        elif isinstance(given, Head):
+            self.head_at = round(elapsed, 6)
+            self.reused, self.connect_seconds = given.reused, round(given.connect_seconds, 6)
+        elif isinstance(given, Closed) and given.stale:
+            self.reused = self.stale = True
 
     def saved(self, redact: Callable[[str], str]) -> Json:
         reply = bytes(self.reply)

@@ -1,7 +1,11 @@
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import Literal
 
 from toolbridge.model.json import Json, Malformed
+
+# Whose failure it is. That decides whether another key, another target or no further attempt can help.
+type Scope = Literal["request", "key", "model", "upstream", "bridge"]
 
 REFUSED = 400  # a Messages client gets 424 in its place
 
@@ -27,14 +31,14 @@ class Code(Enum):
     max_uses = REFUSED, "The upstream cannot limit searches, and cutting the reply could lose tool calls."
     search_unavailable = REFUSED, "The request needs web search, and nothing on its route can search that way."
     unreadable_compaction = REFUSED, "The history was compacted by a provider that this upstream is not."
-    blocked_source = REFUSED, "The reply named a source in a blocked domain."
+    blocked_source = REFUSED, "The reply named a source that a domain list excludes."
     compressed_sse = REFUSED, "The upstream compressed an event stream although asked not to."
     redirect = REFUSED, "The upstream answered with a redirect, which is never followed."
     context_length_exceeded = REFUSED, "The conversation no longer fits the model. Clients compact it."
     upstream_error = 502, "The upstream reported an error. It keeps its own status and message."
     upstream_unreachable = 502, "No connection could be made, its certificate is bad, or it closed with no reply."
     upstream_timeout = 504, "The upstream was silent for too long."
-    bad_reply = 502, "The upstream's reply is not in its protocol."
+    bad_reply = 502, "The upstream's reply is not in its protocol, or breaks `tool_choice` or the output format."
     stream_truncated = 502, "The reply ended before it was complete."
     reply_too_large = 502, "The reply, one event of it, or what waits for the client is past the size limit."
     client_timeout = 408, "The client stopped reading its reply for longer than `timeout`."
@@ -59,9 +63,22 @@ class Failure(Exception):
     foreign: bool = False  # that upstream speaks another protocol than the client
     headers: dict[str, str] = field(default_factory=dict)
     raw: Json | None = None  # the upstream's own error body
+    scope: Scope | None = None  # left out, it follows from the code and the status
 
     def __post_init__(self) -> None:
         self.status = self.status or self.code.status
+        self.scope = self.scope or self._usual_scope()
+
+    def _usual_scope(self) -> Scope:
+        if self.code in (Code.internal_error, Code.shutting_down, Code.too_many_connections):
+            return "bridge"
+        if self.code in (Code.missing_key, Code.login_expired):
+            return "key"
+        if self.code is Code.upstream_error and self.status in (401, 402, 403, 429):
+            return "key"
+        if self.code is Code.upstream_error and self.status == 404:
+            return "model"
+        return "upstream" if self.status >= 500 else "request"
 
     def __str__(self) -> str:
         if self.code is Code.upstream_error:

@@ -1,14 +1,15 @@
-"""The pieces of a conversation, the same in a request's history and in a reply.
+"""The pieces of a conversation. They are the same in a request's history and in a reply.
 
-`raw` is a piece as the upstream's protocol spells it. A request reader keeps it only when the client speaks that
-protocol too, and a writer that finds it changes no more of it than it must. That is how unknown fields pass through.
+`original` is a piece as its own protocol spelled it. Only that protocol's writer ever sees it: `rules.crossing` takes
+it away when the upstream speaks another. A writer that finds it changes no more of it than it must, which is how
+unknown fields pass between two peers. So a rule that changes content makes a new piece, with no `original`.
 """
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from toolbridge.model.json import Json
-from toolbridge.model.tools import Kind, Tool, ToolName
+from toolbridge.model.tools import HostedTool, Kind, Tool, ToolName
 
 # Part of every id and envelope that the bridge makes, so that it knows them again. The digit is the format's version.
 MARK = "tb1"
@@ -24,24 +25,29 @@ class Citation(NamedTuple):
 @dataclass(slots=True, eq=False)
 class Text:
     text: str = ""
-    raw: Json | None = None
+    original: Json | str | None = None  # a block, or the bare string that stood in place of a list of blocks
     citations: tuple[Citation, ...] = ()
-    phase: str | None = None  # kept only between two Responses peers
+    phase: str | None = None  # commentary or final answer, kept only between two peers
 
 
 @dataclass(slots=True, eq=False)
 class Media:
+    """An image or a file."""
+
     kind: Literal["image", "file"]
     url: str  # a data: URL, or an address
     name: str | None = None
     detail: str | None = None
+    caption: str | None = None  # words about it, which the model reads first
+    original: Json | None = None
 
 
 @dataclass(slots=True, eq=False)
 class Reasoning:
     text: str = ""
-    token: str | None = None  # the value of the client's opaque field
-    raw: Json | None = None
+    token: str | None = None  # the value of the client's opaque field: a signature, or an envelope
+    original: Json | None = None
+    unsigned: bool = False  # it has text and no signature, which some servers reject
 
 
 @dataclass(slots=True, eq=False)
@@ -49,9 +55,21 @@ class Call:
     id: str
     tool: ToolName
     arguments: str = ""  # JSON text, or a custom tool's free text
-    raw: Json | None = None
+    original: Json | None = None
     cut: bool = False  # the reply ended before the arguments did
     plaintext: bool = False  # the schema asked for encrypted arguments, and this upstream encrypts nothing
+
+
+@dataclass(slots=True, eq=False)
+class Result:
+    """What a call gave."""
+
+    call_id: str
+    content: list["Part"]
+    original: Json | None = None
+    kind: Kind = "function"
+    error: bool = False
+    tool: ToolName | None = None  # the tool that was called, as the upstream knows it. The rules fill it in.
 
 
 @dataclass(slots=True, eq=False)
@@ -59,32 +77,27 @@ class Reference:
     """Loads a deferred tool."""
 
     tool: ToolName
-    raw: Json | None = None
-
-
-@dataclass(slots=True, eq=False)
-class Opaque:
-    """Something that only the client's own protocol understands."""
-
-    raw: Json
-    references: list[Reference] = field(default_factory=list)  # tool names inside it
+    original: Json | None = None
 
 
 @dataclass(slots=True, eq=False)
 class Declaration:
     """Tools that join in mid-conversation."""
 
-    tools: list[Tool | Opaque]
-    raw: Json | None = None
+    tools: list[Tool | HostedTool]
+    original: Json | None = None
+    needs: str | None = None  # the entry in `tool_kinds` that an upstream must have to take it as it is
 
 
 @dataclass(slots=True, eq=False)
-class Result:
-    call_id: str
-    content: list["Part"]
-    raw: Json | None = None
-    kind: Kind = "function"
-    error: bool = False
+class Opaque:
+    """Something that only the client's own protocol understands as it is."""
+
+    what: str  # its name in a message, such as "content of type `hologram`"
+    original: Json
+    stand_in: list["Part"] | None = None  # what another protocol gets in its place. With None it is refused.
+    references: list[Reference] = field(default_factory=list)  # tool names inside it
+    needs: str | None = None  # the entry in `tool_kinds` that an upstream must have to take it as it is
 
 
 class Source(NamedTuple):
@@ -95,21 +108,25 @@ class Source(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Search:
-    """One use of hosted search, with its result."""
+    """One use of web search, with its result."""
 
     id: str
-    action: Json = field(default_factory=dict)  # query, queries, url, pattern
+    action: Json = field(default_factory=dict)  # any of query, queries, url and pattern
     sources: list[Source] = field(default_factory=list)
     error: str | None = None  # one of Anthropic's error codes
     findings: str | None = None  # what the model was told, when the bridge ran the search
     round: int = 0  # searches that the model asked for together share one
     mixed: bool = False  # the model called the client's tools in the same round
     token: str | None = None  # the envelope that brings all this back next turn
-    raw: list[Json] | None = None
+    original: list[Json] | None = None
 
     @property
     def urls(self) -> list[str]:
-        return [source.url for source in self.sources] + ([self.action["url"]] if "url" in self.action else [])
+        """Its sources, and the page that it opened."""
+        urls = [source.url for source in self.sources]
+        if "url" in self.action:
+            urls.append(self.action["url"])
+        return urls
 
     @property
     def names_no_page(self) -> bool:
@@ -119,15 +136,17 @@ class Search:
     def kind(self) -> Literal["search", "open_page", "find_in_page"]:
         if "pattern" in self.action:
             return "find_in_page"
-        return "open_page" if "url" in self.action and "query" not in self.action else "search"
+        if "url" in self.action and "query" not in self.action:
+            return "open_page"
+        return "search"
 
 
 @dataclass(slots=True, eq=False)
 class Compaction:
-    """Stands for all the history before it."""
+    """Stands for all the history before it. With no token, it asks for that history to be compacted."""
 
     token: str
-    raw: Json | None = None
+    original: Json | None = None
 
 
 type Part = Text | Media | Reasoning | Call | Result | Search | Reference | Declaration | Compaction | Opaque

@@ -1,19 +1,25 @@
+"""A client's request, in no protocol's words."""
+
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from toolbridge.model.json import Json
-from toolbridge.model.parts import Declaration, Opaque, Part, Result
-from toolbridge.model.profile import ProtocolName
-from toolbridge.model.tools import Choice, Tool, WebSearch
+from toolbridge.model.parts import Declaration, Part, Result
+from toolbridge.model.tools import AnyTool, Choice, Tool, WebSearch
+from toolbridge.model.traits import Feature, Traits
 
 type Role = Literal["system", "user", "assistant"]
 
 
 @dataclass(slots=True, eq=False)
 class Turn:
+    """One message of the history."""
+
     role: Role
     parts: list[Part]
-    raw: Json | None = None
+    original: Json | None = None
+    speaker: str | None = None  # who is speaking, where several share a role
+    is_prefill: bool = False  # it is the beginning of the answer, which the model is to continue
 
 
 @dataclass(slots=True, eq=False)
@@ -24,42 +30,71 @@ class Format:
     name: str = "output"
     description: str | None = None
     strict: bool = True
+    original: Json | None = None
+
+
+class Finding(NamedTuple):
+    """What becomes of a field that only the client's own protocol is sure to take, when the upstream speaks another."""
+
+    outcome: Literal["dropped", "refused", "malformed"]
+    advice: str = ""  # of a refusal, what to do instead. Of a malformed field, what is wrong with it.
+    unless: Feature | None = None  # it is translated after all for an upstream that carries this
 
 
 @dataclass(slots=True, eq=False)
 class Request:
-    """One client request, read for one upstream. The rules change it in place, so each attempt reads it afresh."""
+    """A request reads the same whichever upstream it will go to.
 
-    client: ProtocolName | Literal["bridge"]  # the bridge itself asks when it runs a search
-    upstream: ProtocolName
+    The rules then change it in place for one target, so each attempt starts from a fresh reading. Nothing ever changes
+    the JSON that it was read from.
+    """
+
+    client: Traits
     model: str
-    stream: bool = False
+    stream: bool = False  # the client wants a stream. The upstream may be asked for one in any case.
+
+    instructions: list[Part] = field(default_factory=list)  # the system prompt, where that is a field of its own
     turns: list[Turn] = field(default_factory=list)
-    tools: list[Tool | WebSearch | Opaque] = field(default_factory=list)
+    tools: list[AnyTool] = field(default_factory=list)
     declarations: list[Declaration] = field(default_factory=list)  # those that are among the turns' parts
+
     choice: Choice | None = None
     parallel: bool | None = None
     max_tokens: int | None = None
-    temperature: float | None = None
-    top_p: float | None = None
     stop: list[str] = field(default_factory=list)
+    format: Format | None = None
+
     effort: str | None = None
     thinking: Literal["shown", "hidden", "off"] | None = None
-    format: Format | None = None
+    thinking_budget: int | None = None
+    temperature: float | None = None
+    top_p: float | None = None
     verbosity: str | None = None
     cache_key: str | None = None
     report_usage: bool = True
-    compact: bool = False  # the client wants the history compacted, not answered
-    notices: dict[str, str] = field(default_factory=dict)  # what was dropped or adapted, and optionally why
-    raw: Json | None = None
-    native: bool = field(init=False)  # the client speaks the upstream's protocol
 
-    def __post_init__(self) -> None:
-        self.native = self.client == self.upstream
+    compact: bool = False  # the client wants the history compacted, not answered
+    continues: str | None = None  # the id of a reply that the upstream has stored, and that this request follows
+    needs_relay: list[str] = field(default_factory=list)  # fields whose output is lost if the reply is written afresh
+    findings: dict[str, Finding] = field(default_factory=dict)  # by the field's name
+    notices: dict[str, str] = field(default_factory=dict)  # what was dropped or adapted, and optionally why
+    original: Json | None = None
+
+    @property
+    def native(self) -> bool:
+        """Whether it goes to an upstream of the client's own protocol. For any other, it loses its `original`."""
+        return self.original is not None
 
     @property
     def search(self) -> WebSearch | None:
         return next((tool for tool in self.tools if isinstance(tool, WebSearch)), None)
+
+    @property
+    def only_searches(self) -> bool:
+        """Whether web search is its only tool."""
+        if not self.tools or self.declarations:
+            return False
+        return all(isinstance(tool, WebSearch) for tool in self.tools)
 
     def parts(self) -> list[Part]:
         """Every part of the history in order, those inside results included."""
@@ -67,14 +102,15 @@ class Request:
         for turn in self.turns:
             for part in turn.parts:
                 parts.append(part)
-                if type(part) is Result:
+                if isinstance(part, Result):
                     parts += part.content
         return parts
 
     def client_tools(self) -> list[Tool]:
-        """Those that the client runs, wherever they are declared, in order."""
+        """The tools that the model calls by name, wherever they are declared, in order."""
         later = [tool for declaration in self.declarations for tool in declaration.tools]
         return [tool for tool in (*self.tools, *later) if isinstance(tool, Tool)]
 
     def notice(self, name: str, why: str = "") -> None:
+        """Record that `name` was dropped or adapted. The first reason stands."""
         self.notices.setdefault(name, why)

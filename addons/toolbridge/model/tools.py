@@ -1,4 +1,4 @@
-"""What a request offers the model."""
+"""The tools that a request offers the model, and what it may do with them."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -18,6 +18,11 @@ class ToolName(NamedTuple):
     def __str__(self) -> str:
         return f"{self.namespace}.{self.name}" if self.namespace else self.name
 
+    @property
+    def is_hosted(self) -> bool:
+        """Whether the upstream or the bridge runs it. The client runs all others."""
+        return self.kind == "web_search"
+
 
 TOOL_SEARCH = ToolName("tool_search", kind="tool_search")
 WEB_SEARCH = ToolName("web_search", kind="web_search")
@@ -27,21 +32,21 @@ WEB_SEARCH = ToolName("web_search", kind="web_search")
 class Namespace:
     name: str
     description: str
-    raw: Json | None = None
+    original: Json | None = None
 
 
 @dataclass(slots=True, eq=False)
 class Tool:
-    """A tool that the client runs."""
+    """A tool that the model calls by name, and that the client or the bridge runs."""
 
     name: ToolName
     description: str | None = None
     schema: Json | None = None
     strict: bool = False
     grammar: tuple[str, str] | None = None  # syntax and definition
-    deferred: bool = False
+    deferred: bool = False  # it stays out of sight until a tool search loads it
     group: Namespace | None = None
-    raw: Json | None = None
+    original: Json | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -55,15 +60,37 @@ class WebSearch:
     location: Json | None = None  # city, region, country, timezone
     context_size: str | None = None
     untranslatable: list[str] = field(default_factory=list)  # fields that only the client's own protocol can honour
-    raw: Json | None = None
+    original: Json | None = None
+
+
+@dataclass(slots=True, eq=False)
+class HostedTool:
+    """Any other tool that the upstream is to run. Only a server of the client's own protocol can."""
+
+    type: str
+    original: Json
+    name: str | None = None
+    loads_tools: bool = False  # it is a tool search, through which the upstream itself loads deferred tools
+
+
+type AnyTool = Tool | WebSearch | HostedTool
 
 
 @dataclass(slots=True, eq=False)
 class Choice:
+    """Which tools the model may call, and whether it must."""
+
     mode: Literal["auto", "none", "required"] = "auto"
     tool: ToolName | None = None  # the one tool that must be called
     allowed: list[ToolName] | None = None  # the only tools that may be called
-    raw: Json | str | None = None
+    hosted: list[str] = field(default_factory=list)  # the types of the HostedTools that it names
+    original: Json | str | None = None
 
     def permits(self, tool: ToolName) -> bool:
-        return self.mode != "none" and self.tool in (None, tool) and (self.allowed is None or tool in self.allowed)
+        if self.mode == "none" or self.tool not in (None, tool):
+            return False
+        return self.allowed is None or tool in self.allowed
+
+    def forces(self, tool: ToolName) -> bool:
+        """Whether a call of this very tool is required."""
+        return self.mode == "required" and (self.tool == tool or self.allowed == [tool])

@@ -14,8 +14,8 @@ from toolbridge.config.credentials import is_secret
 from toolbridge.config.redaction import REDACTED
 from toolbridge.config.routing import Router
 from toolbridge.exchange.commands import Headers, Incoming
-from toolbridge.exchange.endpoints import endpoint_at
-from toolbridge.exchange.unbridged import is_unbridged_api
+from toolbridge.protocols import endpoint_at
+from toolbridge.protocols.unbridged import unbridged_api_at
 from toolbridge.proxy.http_objects import read_headers
 
 # In these modes a client's socket is one that the bridge listens on, and a request may be addressed to that very port.
@@ -136,7 +136,7 @@ def may_hold_prompt(request: http.Request) -> bool:
     """Whether the request's path is one that the bridge serves, or one where it refuses routed models."""
     if endpoint_at(request.path) is not None:
         return True
-    return request.method == "POST" and is_unbridged_api(request.path)
+    return request.method == "POST" and unbridged_api_at(request.path) is not None
 
 
 def _host_in_tunnel(request: http.Request, client: Client, destination: str, router: Router) -> str:

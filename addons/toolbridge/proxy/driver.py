@@ -34,12 +34,12 @@ from toolbridge.exchange.exchange import Exchange, crashed
 from toolbridge.exchange.report import keep
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.limits import MAX_OUTPUT
-from toolbridge.protocols.errors import excerpt
 from toolbridge.proxy import record
 from toolbridge.proxy.http_objects import RESPONSE, new_message, read_headers, write_headers
 from toolbridge.proxy.renewal import usable_credential
 from toolbridge.proxy.state import State
 from toolbridge.proxy.upstream import Crash, Dial
+from toolbridge.wire.errors import excerpt
 
 _RENEWAL_POLL = 0.02  # seconds
 

@@ -9,7 +9,7 @@ from mitmproxy import http
 from toolbridge.exchange.report import Report, notice_list, plain
 from toolbridge.model.json import Json
 from toolbridge.model.limits import MAX_REQUEST
-from toolbridge.protocols.compression import decompress
+from toolbridge.wire.compression import decompress
 
 KEY = "toolbridge"  # in flow.metadata
 REFUSED, FAILED = ":no_entry:", ":x:"

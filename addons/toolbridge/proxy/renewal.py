@@ -24,7 +24,7 @@ from toolbridge.config.credentials import Credential, Keyring, uses_login
 from toolbridge.config.login import HalfWritten, Login, login_path
 from toolbridge.config.login_store import LoginStore, store_at
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.profile import Profile
+from toolbridge.profile import Profile
 from toolbridge.proxy.state import State
 
 logger = logging.getLogger("toolbridge")

@@ -7,8 +7,8 @@ from mitmproxy.proxy.layers.http import HttpErrorHook, HttpResponseHook
 from mitmproxy.proxy.mode_specs import ReverseMode
 
 from toolbridge.exchange.commands import Forward
-from toolbridge.exchange.endpoints import endpoint_at
 from toolbridge.exchange.exchange import Exchange
+from toolbridge.protocols import endpoint_at
 from toolbridge.proxy import record
 from toolbridge.proxy.claims import Claim, is_this_machine
 from toolbridge.proxy.layer import BridgeLayer

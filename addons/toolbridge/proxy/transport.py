@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary, WeakSet
 from mitmproxy import ctx, http
 from mitmproxy.proxy import commands, events, layer, layers
 
-from toolbridge.exchange.endpoints import endpoint_at
 from toolbridge.exchange.report import keep
+from toolbridge.protocols import endpoint_at
 from toolbridge.proxy import logs, memory, record, replay
 from toolbridge.proxy.claims import is_stranger
 from toolbridge.proxy.hooks import WATCH_INTERVAL, Waiter

@@ -7,16 +7,16 @@ from jiter import from_json
 from mitmproxy import contentviews, ctx, http
 from mitmproxy.addonmanager import Loader
 
-from toolbridge.exchange.endpoints import endpoint_at
 from toolbridge.exchange.report import MAX_KEPT
 from toolbridge.model.errors import WRONG_SHAPE, Failure
 from toolbridge.model.json import Json, as_object, dumps
 from toolbridge.model.limits import MB
-from toolbridge.model.profile import ProtocolName
-from toolbridge.protocols import PROTOCOLS, sse
-from toolbridge.protocols.framing import Framing
+from toolbridge.protocols import PROTOCOLS, endpoint_at
+from toolbridge.protocols.base.interface import Action
 from toolbridge.proxy import record
 from toolbridge.proxy.columns import beside, outline
+from toolbridge.wire import sse
+from toolbridge.wire.framing import Framing
 
 # Fields that mean the same start on the same line. Any other field is in row 1.
 _ANSWER = ("note", "stream ending", "events", "error", "content", "output", "choices")
@@ -40,7 +40,7 @@ class Folded(contentviews.Contentview):
     def render_priority(self, data: bytes, metadata: contentviews.Metadata) -> float:
         flow = metadata.flow
         endpoint = isinstance(flow, http.HTTPFlow) and metadata.http_message and endpoint_at(flow.request.path)
-        if not (flow and endpoint and endpoint.serve):
+        if not (flow and endpoint and endpoint.action is not Action.LIST_MODELS):
             return -1
         return 2 if flow.metadata.get(record.KEY) or metadata.content_type == "text/event-stream" else -1
 
@@ -55,14 +55,14 @@ class Folded(contentviews.Contentview):
             (f"Call {number}: {call['target']} {verb}", self.read(call[key].encode(), call["protocol"]))
             for number, call in enumerate(report.get("calls", ()), 1)
         ]
-        client = (f"The client {'sent' if is_request else 'got'}", self.read(data, endpoint.protocol))
+        client = (f"The client {'sent' if is_request else 'got'}", self.read(data, endpoint.protocol.name))
         width = ctx.options.toolbridge_view_width
         lines = [*beside([outline(_summary(report), MAX_KEPT)], width), ""] if report else []
         for sides in ([client, *calls[-1:]], *([call] for call in calls[:-1])):  # the last call gave the answer
             lines += _compared(sides, width)
         return "\n".join(lines)
 
-    def read(self, data: bytes, protocol: ProtocolName) -> Json:
+    def read(self, data: bytes, protocol: str) -> Json:
         text = data.decode("utf-8-sig", "replace")
         note = {"note": f"only {MAX_KEPT // MB} MB were kept"} if len(data) >= MAX_KEPT else {}
         if (whole := as_object(text)) is not None:
@@ -77,7 +77,7 @@ class Folded(contentviews.Contentview):
             }
         return {"note": "neither JSON nor events", "text": text} if text else {"note": "empty, or not kept"}
 
-    def stream(self, frames: list[Json], protocol: ProtocolName) -> Json:
+    def stream(self, frames: list[Json], protocol: str) -> Json:
         fold, last = PROTOCOLS[protocol].fold(), frames[-1]
         ending = "[DONE]" if last is sse.DONE else last.get("type") or "a chunk"
         facts = {"stream ending": last if ending == "error" else f"{ending}, as event {len(frames)}"}
@@ -95,7 +95,7 @@ class Events(Folded):
     def render_priority(self, data: bytes, metadata: contentviews.Metadata) -> float:
         return -1
 
-    def stream(self, frames: list[Json], protocol: ProtocolName) -> Json:
+    def stream(self, frames: list[Json], protocol: str) -> Json:
         events = ("[DONE]" if f is sse.DONE else f"{f.pop('type', 'chunk')} {dumps(f).decode()}" for f in frames)
         return {"events": list(events)}
 
@@ -117,7 +117,7 @@ class Verbatim(contentviews.Contentview):
         return "\n".join(lines) or "The bridge made no upstream call for this flow."
 
 
-def _frames(data: bytes, protocol: ProtocolName) -> list[Json]:
+def _frames(data: bytes, protocol: str) -> list[Json]:
     """As many events as can be read."""
     framing = Framing({}, PROTOCOLS[protocol].unfold)
     frames: list[Json] = []

@@ -1,26 +1,36 @@
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from toolbridge.model.events import Close, Delta, Event, Open, Output
+from toolbridge.model.events import Close, Delta, Event, Open, Output, Stage
 
 
-class InOrder:
+class InOrder(Stage):
     """Lines overlapping parts up, one at a time in the order that they opened. The first streams as it arrives."""
+
+    rewrites = True
 
     def __init__(self) -> None:
         self._current: Output | None = None
         self._waiting: OrderedDict[Output, list[Event]] = OrderedDict()
 
-    def __call__(self, events: Iterable[Event]) -> Iterator[Event]:
-        for event in events:
-            if not isinstance(event, (Delta, Open, Close)):
-                yield event
-            elif self._current is not None and event.part is not self._current:
-                self._waiting.setdefault(event.part, []).append(event)
-            else:
-                yield event
-                self._current = None if type(event) is Close else event.part
-                while self._current is None and self._waiting:
-                    part, queued = self._waiting.popitem(last=False)
-                    yield from queued
-                    self._current = None if type(queued[-1]) is Close else part
+    def feed(self, event: Event) -> Iterable[Event]:
+        if not isinstance(event, (Delta, Open, Close)):
+            return [event]
+        if self._current is not None and event.part is not self._current:
+            self._waiting.setdefault(event.part, []).append(event)
+            return []
+        if isinstance(event, Close):
+            return [event, *self._move_on()]
+        self._current = event.part
+        return [event]
+
+    def _move_on(self) -> list[Event]:
+        """Release the parts that have waited, up to and including the first that is still open."""
+        released: list[Event] = []
+        self._current = None
+        while self._waiting and self._current is None:
+            part, events = self._waiting.popitem(last=False)
+            released += events
+            if not isinstance(events[-1], Close):
+                self._current = part
+        return released

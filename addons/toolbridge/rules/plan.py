@@ -1,103 +1,204 @@
 """All the rules, in their order: first over the request, then as the stages that its reply passes through."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Stage
-from toolbridge.model.json import Json
-from toolbridge.model.parts import MARK, Opaque
-from toolbridge.model.profile import Profile, Target
+from toolbridge.model.parts import MARK
 from toolbridge.model.request import Request
-from toolbridge.model.tools import Choice, WebSearch
-from toolbridge.rules import compaction
-from toolbridge.rules.history import Seal, replay
-from toolbridge.rules.ids import ClientIds, fit_ids
-from toolbridge.rules.limits import fit_settings
-from toolbridge.rules.names import Names
+from toolbridge.model.tools import WEB_SEARCH, Choice, HostedTool, ToolName
+from toolbridge.model.traits import Feature
+from toolbridge.profile import Profile, Target
+from toolbridge.rules.checks.output_format import fit_format
+from toolbridge.rules.checks.output_limit import OutputLimit
+from toolbridge.rules.checks.parallel_calls import OneCall
+from toolbridge.rules.checks.search_limit import SearchCount, SearchLimit
+from toolbridge.rules.checks.sources import source_check
+from toolbridge.rules.checks.stop_sequences import StopSequences, can_send_stops
+from toolbridge.rules.checks.strict_arguments import StrictTools
+from toolbridge.rules.checks.tool_choice import ChoiceCheck
+from toolbridge.rules.crossing import cross
+from toolbridge.rules.history.compaction import Summarise, ask_for_summary, wants_summary
+from toolbridge.rules.history.replay import replay
+from toolbridge.rules.history.seal import Seal
 from toolbridge.rules.order import InOrder
-from toolbridge.rules.restore import Restore
+from toolbridge.rules.prefill import ask_to_continue
 from toolbridge.rules.schemas import fit_schemas
-from toolbridge.rules.search import is_search_only, plan_search
-from toolbridge.rules.search_reply import AwaitCitations, BlockList, Budget
-from toolbridge.rules.stop_sequences import StopSequences
-from toolbridge.rules.tools import map_tools
+from toolbridge.rules.search.citations import AwaitCitations
+from toolbridge.rules.search.hosted import fit_search
+from toolbridge.rules.settings import fit_effort, fit_output_limit
+from toolbridge.rules.tools.choice import fit_choice
+from toolbridge.rules.tools.ids import ClientIds, fit_ids
+from toolbridge.rules.tools.loading import load_tools
+from toolbridge.rules.tools.names import Names
+from toolbridge.rules.tools.renaming import choose_names, rename
+from toolbridge.rules.tools.restore import CallRestorer, Restore, droppable_arguments
 
-_RESHAPING = ("n", "logprobs", "top_logprobs", "audio", "functions", "background", "mcp_servers")
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    """What the rules need to know beside the request and its target."""
+
+    searches: SearchCount = field(default_factory=SearchCount)
+    bridge_tools: Collection[ToolName] = ()  # those among the request's tools that the bridge itself runs
+    route_searcher: Target | None = None
+    unwatched: bool = False  # nobody reads the reply before its end
+    no_more_calls: bool = False  # the model keeps asking for searches that it is denied
+    for_bridge: bool = False  # the bridge itself asks, and reads the reply
 
 
-@dataclass(slots=True)
-class Plan:
+@dataclass(frozen=True, slots=True)
+class ReplyPlan:
+    """How to get and handle the reply to a request that the rules have made ready."""
+
     names: Names
-    restore: Restore
+    restorer: CallRestorer
     stages: list[Stage]
     relay: bool  # the upstream's own frames can go to the client
-    delegated: WebSearch | None  # the search that the bridge runs for the model
-    holds_searches: bool  # one that names no page reaches the client only at the end
+    stream: bool  # the upstream is asked for a stream
+    awaits_citations: bool  # a search that names no page reaches the client only at the end
+    withheld: bool  # the client gets nothing until the whole reply has passed its checks
+    holds_frames: bool  # relayed frames may pile up, so the size of the whole stream is limited
 
 
-def plan(request: Request, target: Target, searcher: Target | None = None, unwatched: bool = False) -> Plan:
-    """Make `request` ready to be written for `target`. `unwatched` says that nobody reads a search-only reply live."""
+def apply_rules(request: Request, target: Target, situation: Situation) -> ReplyPlan:
+    """Make `request` ready to be written for `target`, and plan its reply. Raises what cannot be honoured."""
     profile = target.profile
-    summarising = request.compact and not compaction.is_the_upstreams(request, target)
-    unwatched = unwatched and is_search_only(request)
+    cross(request, profile.traits)
+    _check_continuation(request)
+    summarising = wants_summary(request, profile)
     if summarising:
-        # The tools stay, for the cache, except on Chat, where many servers would let the model call one.
-        request.choice, request.format = Choice("none", allowed=[] if profile.protocol == "chat" else None), None
+        ask_for_summary(request, profile)
 
-    if f"_{MARK}_" in str((request.raw or {}).get("previous_response_id")):
+    fit_search(request, target, situation.searches.spent, situation.route_searcher)
+    replay(request, target, situation.bridge_tools)
+    drop_repeat = ask_to_continue(request)
+    strict_tools = StrictTools(request)
+    restorer, names, choice_check = _fit_tools(request, profile, situation, summarising)
+    argument_check = strict_tools.check()
+    own_limit = fit_output_limit(request, profile)
+    fit_effort(request, profile)
+    format_check = fit_format(request, profile)
+    stops, own_stops = request.stop, bool(request.stop) and not can_send_stops(request, profile)
+    if own_stops:
+        request.stop = []
+    one_call = request.parallel is False and not (request.native and profile.sends(Feature.NO_PARALLEL_CALLS))
+
+    # The checks see the reply as the upstream sent it. The finishing stages see it as the client will.
+    sources = source_check(request.search, profile)
+    checks = _present(
+        OutputLimit(own_limit) if own_limit else None,
+        _search_limit(request, profile, situation),
+        sources,
+        choice_check,
+    )
+    finishing = _present(
+        OneCall(request) if one_call else None,
+        argument_check,
+        StopSequences(stops) if own_stops or (stops and not request.native) else None,
+        format_check,
+        drop_repeat,
+    )
+
+    rewritten = summarising or situation.bridge_tools or any(stage.rewrites for stage in (*checks, *finishing))
+    relay = request.native and not rewritten
+    awaits_citations = not (relay or summarising) and _needs_titles(request, situation)
+    if relay:
+        stages = [*checks, *finishing]
+    elif summarising:
+        stages = [*checks, Summarise(target)]
+    else:
+        _check_rewritable(request, situation)
+        translating = _present(
+            Restore(restorer),
+            AwaitCitations(always=situation.unwatched) if awaits_citations else None,
+            None if request.native and request.client.returns_reasoning else Seal(target),
+            InOrder(),
+        )
+        stages = [*checks, *translating, *finishing]
+
+    ends_early = bool(own_limit) or own_stops or (not relay and _cuts_searches(request, profile, situation))
+    stream = request.stream or ends_early or profile.server.always_stream  # only a stream can be ended early
+    may_be_asked_again = not request.stream and any([choice_check, format_check, argument_check])
+    hides_errors = situation.unwatched and sources is not None  # Claude Code takes one after a block for success
+    withheld = may_be_asked_again or hides_errors
+    holds_frames = relay and (withheld or choice_check is not None)
+    return ReplyPlan(names, restorer, stages, relay, stream, awaits_citations, withheld, holds_frames)
+
+
+def _present(*stages: Stage | None) -> list[Stage]:
+    return [stage for stage in stages if stage is not None]
+
+
+def _fit_tools(
+    request: Request, profile: Profile, situation: Situation, summarising: bool
+) -> tuple[CallRestorer, Names, ChoiceCheck | None]:
+    """Declare the tools as the upstream takes them. Returns what undoes that, and the check on `tool_choice`."""
+    asked = request.choice or Choice()
+    declared = [tool.name for tool in request.client_tools()]
+    needs_call = _needs_call(request, asked, declared)
+    droppable = droppable_arguments(request, profile.tools)
+    if situation.no_more_calls:
+        request.choice = Choice("none")
+
+    names = choose_names(request, profile)
+    load_tools(request, profile.tools, names)
+    loosened = fit_choice(request, profile, names, declared)
+    rename(request, profile, names)
+    unencrypted = fit_schemas(request, profile)
+    ids = ClientIds(request, fit_ids(request, profile.tools))
+    restorer = CallRestorer(request, names, ids, unencrypted, droppable)
+
+    restricts = asked.mode != "auto" or asked.allowed is not None
+    is_trusted = request.native and not (loosened or summarising or situation.bridge_tools)
+    return restorer, names, ChoiceCheck(asked, names, needs_call) if restricts and not is_trusted else None
+
+
+def _needs_call(request: Request, choice: Choice, declared: list[ToolName]) -> bool:
+    """Whether a reply with no call breaks `choice`.
+
+    Not if search is all that may be called: an answer with no search behind it says so instead. Nor beside other hosted
+    tools, whose use the bridge cannot see.
+    """
+    if choice.mode != "required" or any(isinstance(tool, HostedTool) for tool in request.tools):
+        return False
+    return any(choice.permits(tool) for tool in declared if tool != WEB_SEARCH)
+
+
+def _search_limit(request: Request, profile: Profile, situation: Situation) -> SearchLimit | None:
+    """The stage that counts hosted searches. Gateways may ignore a limit that was sent."""
+    if request.search is None or profile.traits.search is None or situation.for_bridge:
+        return None  # cutting the bridge's own search short would lose its findings
+    return SearchLimit(situation.searches, request.search.max_uses, profile.traits.search.fails_extra_uses)
+
+
+def _cuts_searches(request: Request, profile: Profile, situation: Situation) -> bool:
+    """Whether ending the reply early may be all that keeps the upstream to `max_uses`."""
+    if request.search is None or not request.search.max_uses or situation.for_bridge:
+        return False
+    return profile.traits.search is not None and not profile.traits.search.fails_extra_uses
+
+
+def _needs_titles(request: Request, situation: Situation) -> bool:
+    client = request.client.search
+    return request.search is not None and client is not None and client.needs_titles and not situation.for_bridge
+
+
+def _check_continuation(request: Request) -> None:
+    if request.continues and f"_{MARK}_" in request.continues:
         problem = "`previous_response_id` names a reply that the bridge rewrote, and the upstream does not have."
         raise Failure(Code.unsupported_field, f"{problem} Send the whole history in `input`.")
 
-    delegated = plan_search(request, target, searcher if summarising or not request.compact else None)
-    replay(request, target, search_function=delegated is not None)
-    names = map_tools(request, profile)
-    encrypted = fit_schemas(request, profile)
-    restore = Restore(request, names, ClientIds(request, fit_ids(request, profile)), encrypted)
-    fit_settings(request, profile)
-    stops = _stops_to_enforce(request, profile)
-    relay = request.native and not (delegated or summarising or stops)
-    if request.raw and not (relay or summarising):
-        _check_rewritable(request.raw, request, "`search` on this route" if delegated else "`stop`")
 
-    holds_searches = request.client == "messages" and request.search is not None and not (relay or summarising)
-    stages: list[Stage] = []
-    if (search := request.search) and profile.protocol == "responses":
-        if search.max_uses and request.client != "bridge":  # cutting its own search would lose the findings
-            stages.append(Budget(search.max_uses))  # also behind `max_tool_calls`, which gateways may ignore
-            request.stream |= not relay  # only a stream can be ended early
-        if search.blocked_domains:
-            stages.append(BlockList(search.blocked_domains))
-    if summarising:
-        stages.append(compaction.Summarise(target))
-    elif not relay:
-        stages.append(restore)
-        if holds_searches:
-            stages.append(AwaitCitations(always=unwatched))
-        if not request.native or request.client == "chat":  # Chat has no field of its own that always comes back
-            stages.append(Seal(target))
-        stages.append(InOrder())
-    if stops:
-        stages.append(StopSequences(stops))
-    request.stream |= profile.always_stream
-    return Plan(names, restore, stages, relay, delegated, holds_searches)
-
-
-def _stops_to_enforce(request: Request, profile: Profile) -> list[str]:
-    """Those that the upstream cannot take are withheld. Across protocols the bridge also watches for the rest."""
-    stops = request.stop
-    too_many = profile.max_stop_sequences is not None and len(stops) > profile.max_stop_sequences
-    blank = not request.native and profile.protocol == "messages" and not all(map(str.strip, stops))
-    if too_many or blank:
-        request.stop, request.stream = [], True
-    return stops if too_many or not request.native else []
-
-
-def _check_rewritable(body: Json, request: Request, cause: str) -> None:
-    """A same-protocol reply that the bridge must rewrite keeps only what a translated one would."""
+def _check_rewritable(request: Request, situation: Situation) -> None:
+    """Refuse what would be lost between two peers: a reply that is written afresh keeps only what is translated."""
+    if not request.native:
+        return
+    cause = "`search` on this route" if situation.bridge_tools else "a `stop`, limit or schema that cannot be sent,"
     problem = f"with {cause} the bridge rewrites the reply, which would lose the output of"
     for tool in request.tools:
-        if isinstance(tool, Opaque):
-            raise Failure(Code.unsupported_tool, f"{problem} `{tool.raw.get('type')}`. Use one or the other.")
-    for key in _RESHAPING:
-        if body.get(key) and (key != "n" or body[key] != 1):
-            raise Failure(Code.unsupported_field, f"{problem} `{key}`. Use one or the other.")
+        if isinstance(tool, HostedTool):
+            raise Failure(Code.unsupported_tool, f"{problem} `{tool.type}`. Use one or the other.")
+    if request.needs_relay:
+        raise Failure(Code.unsupported_field, f"{problem} `{request.needs_relay[0]}`. Use one or the other.")

@@ -1,7 +1,7 @@
 from typing import Any
 
 BYTES_PER_TOKEN = 4
-_MEDIA_TOKENS = 1600  # about what providers charge for a screenshot
+MEDIA_TOKENS = 1600  # about what providers charge for a screenshot
 
 
 def estimate(value: Any) -> int:
@@ -12,10 +12,10 @@ def estimate(value: Any) -> int:
 def _size(value: Any) -> int:
     match value:
         case {"type": "base64"}:
-            return _MEDIA_TOKENS * BYTES_PER_TOKEN
+            return MEDIA_TOKENS * BYTES_PER_TOKEN
         case str():
             is_media = value.startswith("data:") and ";base64," in value[:100]
-            return _MEDIA_TOKENS * BYTES_PER_TOKEN if is_media else len(value.encode())
+            return MEDIA_TOKENS * BYTES_PER_TOKEN if is_media else len(value.encode())
         case dict():
             return sum(len(key) + _size(item) for key, item in value.items())
         case list():

@@ -1,6 +1,7 @@
 """What becomes of each field of a Chat request on another protocol."""
 
-from toolbridge.protocols.fields import Fields, dropped, enforced, mapped, refused
+from toolbridge.model.traits import Feature
+from toolbridge.protocols.base.fields import Fields, dropped, enforced, hint, mapped, refused, restriction
 
 _STAY = "Remove it, or route this model to a chat upstream."
 _LEGACY = "Use `tools`, `tool_choice` and `tool_calls`."
@@ -8,16 +9,20 @@ _LEGACY = "Use `tools`, `tool_choice` and `tool_calls`."
 REQUEST = Fields(
     "",
     "model messages tools tool_choice parallel_tool_calls stream web_search_options",
-    max_tokens=mapped("Clamped to the model's limit."),
-    max_completion_tokens=mapped("Clamped to the model's limit."),
-    temperature=mapped("Dropped where the profile removes it, and beside thinking."),
-    top_p=mapped("Dropped where the profile removes it, and beside thinking."),
-    reasoning_effort=mapped("Moved to the nearest that the model takes."),
-    response_format=mapped("`json_object` is refused on Messages, which has only schemas."),
-    stop=mapped("The bridge cuts the text where the upstream takes too few.", responses="enforced"),
+    max_tokens=restriction(Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent."),
+    max_completion_tokens=restriction(
+        Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent."
+    ),
+    temperature=hint(Feature.SAMPLING, "Dropped where the profile removes it, and beside thinking."),
+    top_p=hint(Feature.SAMPLING, "Dropped where the profile removes it, and beside thinking."),
+    reasoning_effort=hint(Feature.EFFORT, "Moved to the nearest that the model takes."),
+    response_format=restriction(
+        Feature.OUTPUT_SCHEMA, "The answer is validated. Where it cannot be sent, the model is told it."
+    ),
+    stop=restriction(Feature.STOP_SEQUENCES, "The bridge cuts the text where the upstream takes too few."),
     stream_options=enforced("The bridge writes the usage chunk."),
-    verbosity=mapped(messages="dropped"),
-    prompt_cache_key=mapped("Toward Messages the bridge sets cache breakpoints.", messages="enforced"),
+    verbosity=hint(Feature.VERBOSITY),
+    prompt_cache_key=hint(Feature.PROMPT_CACHING, "Toward Messages the bridge sets cache breakpoints."),
     prompt_cache_options=dropped(),
     prompt_cache_retention=dropped(),
     frequency_penalty=dropped("", 0),
@@ -47,9 +52,7 @@ TOOL = Fields("tools", "type function custom")
 FUNCTION = Fields(
     "tools.function",
     "name description parameters strict",
-    format=mapped(
-        "A custom tool's grammar. Where it becomes a function, that goes into the description.", messages="enforced"
-    ),
+    format=enforced("A custom tool's grammar. Where it becomes a function, that goes into the description."),
 )
 MESSAGE = Fields(
     "messages",
@@ -65,6 +68,6 @@ CALL = Fields("messages.tool_calls", "id index type function custom")
 CALLED = Fields("messages.tool_calls.function", "name arguments input")
 FILE = Fields("content.file", "file_data file_id filename")
 PART = Fields("content", "type text refusal image_url file")
-IMAGE = Fields("content.image_url", "url", detail=mapped(messages="dropped"))
+IMAGE = Fields("content.image_url", "url", detail=hint(Feature.IMAGE_DETAIL))
 
 TABLES = [REQUEST, STREAM_OPTIONS, SHAPE, FORMAT, CHOICE, TOOL, FUNCTION, MESSAGE, CALL, CALLED, FILE, PART, IMAGE]

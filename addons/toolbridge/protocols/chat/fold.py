@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from toolbridge.model.json import Json, need, objects, scalar
+from toolbridge.protocols.base.interface import Fold
 from toolbridge.protocols.chat.deltas import add_details, split_content
-from toolbridge.protocols.sse import DONE
+from toolbridge.wire.sse import DONE
 
 _STREAMED = ("content", "refusal", "reasoning", "reasoning_content", "arguments", "input")
 
@@ -31,7 +32,7 @@ class _Calls(dict[object, Json]):
     """The calls of a message that is still arriving, by index."""
 
 
-class ChatFold:
+class ChatFold(Fold):
     def __init__(self) -> None:
         self._completion: Json = {}
         self._choices: dict[object, Json] = {}

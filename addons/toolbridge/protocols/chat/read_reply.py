@@ -7,10 +7,11 @@ from toolbridge.model.parts import Call, Citation, Reasoning, Text
 from toolbridge.model.request import Request
 from toolbridge.model.text import Transcript
 from toolbridge.model.tools import ToolName
+from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.chat.deltas import CallNumbers, add_details, signature_key, split_content
 from toolbridge.protocols.chat.think import ThinkTags
-from toolbridge.protocols.errors import upstream_failure
-from toolbridge.protocols.reading import ReplyReader, read_openai_usage
+from toolbridge.protocols.openai_shared.usage import read_usage
+from toolbridge.wire.errors import upstream_failure
 
 _STOPS: dict[object, Stop] = {
     "length": "length",
@@ -36,8 +37,8 @@ class _Draft:
 
 
 class ChatReader(ReplyReader):
-    def __init__(self, request: Request) -> None:
-        super().__init__(request)
+    def __init__(self, request: Request, relaying: bool, amending: bool) -> None:
+        super().__init__(request, relaying, amending)
         self._prose: Text | Reasoning | None = None
         self._reasoning_field: str | None = None
         self._opaque: Json = {}  # reasoning that has no text, on its way to the next Reasoning part
@@ -55,7 +56,7 @@ class ChatReader(ReplyReader):
             raise upstream_failure(frame)
         self.start(frame.get("id"))
         if frame.get("usage"):
-            self.usage = read_openai_usage(need(frame, "usage", dict))
+            self.usage = read_usage(need(frame, "usage", dict))
         for choice in objects(frame, "choices"):
             if choice.get("error"):
                 raise upstream_failure({"error": choice["error"]})
@@ -116,6 +117,7 @@ class ChatReader(ReplyReader):
             if cited := maybe(note, "url_citation", dict):
                 url, title = need(cited, "url", str), maybe(cited, "title", str)
                 start, end = (max(0, maybe(cited, key, int) or 0) for key in ("start_index", "end_index"))
+                self.mention(url)
                 self._citations[self.citation(url, title, start, end)] = None
         for fragment in objects(delta, "tool_calls"):
             self._fragment(fragment)
@@ -170,7 +172,7 @@ class ChatReader(ReplyReader):
         if self._prose or (with_opaque and self._opaque):
             part = self._prose or self.open(Reasoning())
             text = {self._reasoning_field: self.so_far(part)} if self._prose and self._reasoning_field else {}
-            part.raw, self._opaque, self._prose = (text | self._opaque) or None, {}, None
+            part.original, self._opaque, self._prose = (text | self._opaque) or None, {}, None
             self.close(part)
 
     def _flush_tags(self, before_call: bool = False) -> None:

@@ -7,10 +7,10 @@ from toolbridge.model.json import Json, maybe, need, objects, present
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
+from toolbridge.protocols.base.writing import Relay, ReplyWriter, Restorer
 from toolbridge.protocols.chat.deltas import CallNumbers, split_content
-from toolbridge.protocols.errors import write_openai_error
-from toolbridge.protocols.sse import DONE
-from toolbridge.protocols.writing import Relay, ReplyWriter, Restorer
+from toolbridge.protocols.openai_shared.errors import write_error
+from toolbridge.wire.sse import DONE
 
 _FINISH_REASONS = {"length": "length", "pause": "length", "refusal": "content_filter"}
 
@@ -79,7 +79,7 @@ class ChatWriter(ReplyWriter):
         self.frames.append(DONE)
 
     def fail(self, failure: Failure) -> None:
-        self.frames.append({"error": write_openai_error(failure)[1]["error"]})
+        self.frames.append({"error": write_error(failure)[1]["error"]})
 
     def keep_alive(self) -> None:
         self._chunk({})
@@ -113,6 +113,8 @@ class ChatRelay(Relay, ChatWriter):
         self._ids: set[object] = set()  # the calls, by choice and number, whose id has gone out
         self._names: set[object] = set()
         self._finished = False
+        self._may_remark = request.search is not None
+        self._withheld_reason: str | None = None  # the finish reason, while a remark may still have to precede it
 
     def relay(self, frame: Json) -> None:
         if frame.get("model"):
@@ -120,6 +122,8 @@ class ChatRelay(Relay, ChatWriter):
         if not self.head and frame.get("id"):
             self.head = present(**{key: frame.get(key) for key in ("id", "object", "created", "model")})
         for choice in frame.get("choices") or ():
+            if self._may_remark and choice.get("finish_reason") and not choice.get("index"):
+                self._withheld_reason, choice["finish_reason"] = choice["finish_reason"], None
             self._finished |= bool(choice.get("finish_reason"))
             delta = maybe(choice, "delta", dict) or maybe(choice, "message", dict) or {}
             if isinstance(delta.get("content"), list):
@@ -132,7 +136,11 @@ class ChatRelay(Relay, ChatWriter):
         self.frames.append(frame)
 
     def end(self, end: End) -> None:
-        if not self._finished:
+        if end.remark:
+            self._chunk({"content": end.remark})
+        if self._withheld_reason:
+            self._chunk({}, self._withheld_reason)
+        elif not self._finished:
             self._chunk({}, "tool_calls" if self._names else "stop")
         self.frames.append(DONE)
 

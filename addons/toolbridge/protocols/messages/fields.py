@@ -1,6 +1,7 @@
 """What becomes of each field of a Messages request on another protocol."""
 
-from toolbridge.protocols.fields import Fields, dropped, enforced, mapped, refused
+from toolbridge.model.traits import Feature
+from toolbridge.protocols.base.fields import Fields, dropped, enforced, hint, mapped, refused, restriction
 
 _STAY = "Remove it, or route this model to a messages upstream."
 _CACHE = dropped("These upstreams cache prefixes by themselves.")
@@ -8,10 +9,10 @@ _CACHE = dropped("These upstreams cache prefixes by themselves.")
 REQUEST = Fields(
     "",
     "model messages system tools tool_choice stream thinking output_config metadata",
-    max_tokens=mapped("Clamped to the model's limit. Dropped where the profile removes it."),
-    temperature=mapped("Dropped where the profile removes it."),
-    top_p=mapped("Dropped where the profile removes it."),
-    stop_sequences=mapped("The bridge cuts the text where the upstream takes too few.", responses="enforced"),
+    max_tokens=restriction(Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent."),
+    temperature=hint(Feature.SAMPLING, "Dropped where the profile removes it."),
+    top_p=hint(Feature.SAMPLING, "Dropped where the profile removes it."),
+    stop_sequences=restriction(Feature.STOP_SEQUENCES, "The bridge cuts the text where the upstream takes too few."),
     output_format=mapped("The earlier name of `output_config.format`."),
     top_k=dropped(),
     cache_control=_CACHE,
@@ -27,17 +28,19 @@ REQUEST = Fields(
     resumption=refused(_STAY),
     thread=refused("Send the whole history in `messages`."),
 )
-METADATA = Fields("metadata", user_id=mapped("Hashed into `prompt_cache_key`.", chat="dropped"))
+METADATA = Fields("metadata", user_id=hint(Feature.PROMPT_CACHING, "Hashed into `prompt_cache_key`."))
 THINKING = Fields(
     "thinking",
     "type",
     budget_tokens=mapped("Becomes an effort."),
-    display=mapped("Asks for summaries unless `omitted`.", chat="dropped"),
+    display=hint(Feature.THINKING_DISPLAY, "Asks for summaries unless `omitted`."),
 )
 OUTPUT_CONFIG = Fields(
     "output_config",
-    effort=mapped("Moved to the nearest that the model takes."),
-    format=mapped("Strict where OpenAI's subset allows it, else with a notice. Refused without `json_schema`."),
+    effort=hint(Feature.EFFORT, "Moved to the nearest that the model takes."),
+    format=restriction(
+        Feature.OUTPUT_SCHEMA, "The answer is validated. Where it cannot be sent, the model is told it."
+    ),
     task_budget=dropped(),
 )
 FORMAT = Fields("output_config.format", "type schema")

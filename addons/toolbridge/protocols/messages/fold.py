@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from jiter import from_json
 
 from toolbridge.model.json import Json, as_object, dumps, maybe, need, objects, present
+from toolbridge.protocols.base.interface import Fold
 
 # The field of a block that each kind of delta extends, and the delta's own field.
 _STREAMED = {
@@ -44,7 +45,7 @@ def unfold_block(index: int, block: Json) -> Iterator[Json]:
     yield {"type": "content_block_stop", "index": index}
 
 
-class MessagesFold:
+class MessagesFold(Fold):
     def __init__(self) -> None:
         self._message: Json = {}
         self._blocks: dict[int, Json] = {}

@@ -5,10 +5,10 @@ from toolbridge.model.json import Json, Malformed, as_object, dumps, maybe, need
 from toolbridge.model.parts import Call, Citation, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
-from toolbridge.protocols.errors import upstream_failure
+from toolbridge.protocols.base.reading import ReplyReader
+from toolbridge.protocols.base.search import read_action
 from toolbridge.protocols.messages import search
-from toolbridge.protocols.reading import ReplyReader
-from toolbridge.protocols.search import read_action
+from toolbridge.wire.errors import upstream_failure
 
 _STOPS: dict[str, Stop] = {
     "max_tokens": "length",
@@ -21,8 +21,8 @@ _STOPS: dict[str, Stop] = {
 
 
 class MessagesReader(ReplyReader):
-    def __init__(self, request: Request) -> None:
-        super().__init__(request)
+    def __init__(self, request: Request, relaying: bool, amending: bool) -> None:
+        super().__init__(request, relaying, amending)
         self._blocks: dict[int, tuple[Json, Text | Reasoning | Call | None]] = {}
         self._uses: dict[str, Json] = {}  # searches with no result yet
         self._inputs: dict[int, list[str]] = {}  # of those searches
@@ -66,6 +66,8 @@ class MessagesReader(ReplyReader):
         match block.get("type"):
             case "text":
                 block["citations"] = list(objects(block, "citations"))
+                for citation in block["citations"]:
+                    self.mention(citation.get("url"))
                 part = self.open(Text())
                 self.delta(part, maybe(block, "text", str) or "")
             case "thinking" | "redacted_thinking":
@@ -106,6 +108,7 @@ class MessagesReader(ReplyReader):
                 self.count()
                 self.weigh(len(dumps(delta)))
                 block["citations"].append(need(delta, "citation", dict))
+                self.mention(delta["citation"].get("url"))
             case _:
                 self.weigh(len(dumps(delta)))  # a fold may keep it
 
@@ -122,7 +125,7 @@ class MessagesReader(ReplyReader):
                 if block["type"] == "thinking":
                     block["thinking"] = self.so_far(part)
                 part.token = maybe(block, "signature", str) or maybe(block, "data", str)
-                part.raw = block if part.token else None  # unsigned thinking cannot be replayed
+                part.original = block if part.token else None  # unsigned thinking cannot be replayed
                 self.close(part)
             case Call():
                 if block.get("input") and not self.so_far(part):
@@ -135,13 +138,13 @@ class MessagesReader(ReplyReader):
         use_id = need(result, "tool_use_id", str)
         use = self._uses.pop(use_id, None)
         part = search.read_pair(use or self._paused_uses.get(use_id, {}), result)
-        part.token, part.raw = None, [use, result] if use else [result]
+        part.token, part.original = None, [use, result] if use else [result]
         self.close(self.open(part))
 
     @cached_property
     def _paused_uses(self) -> dict[str, Json]:
         """The searches that an earlier reply began, by id. They came back in the history."""
-        earlier = (part.raw for part in self.request.parts() if isinstance(part, Reasoning) and part.raw)
+        earlier = (part.original for part in self.request.parts() if isinstance(part, Reasoning) and part.original)
         return {raw["id"]: raw for raw in earlier if isinstance(raw.get("id"), str)}
 
     def _finish(self) -> None:
@@ -157,7 +160,7 @@ class MessagesReader(ReplyReader):
         for use_id, use in self._uses.items():
             if ending.get("stop_reason") in ("pause_turn", "tool_use"):
                 # The result opens the next reply. Until then the block travels as reasoning does: whole and unseen.
-                self.close(self.open(Reasoning(raw=use)))
+                self.close(self.open(Reasoning(original=use)))
             else:
                 self.close(self.open(Search(use_id, read_action(maybe(use, "input", dict) or {}), error="unavailable")))
         self.end(stop, maybe(ending, "stop_sequence", str))

@@ -4,9 +4,9 @@ import re
 
 from toolbridge.model.json import Json, maybe, need, objects, present
 from toolbridge.model.parts import MARK, Search, Source
-from toolbridge.model.request import Request
+from toolbridge.model.request import Finding, Request
 from toolbridge.model.tools import WebSearch
-from toolbridge.protocols.search import Hosted, Location, Uses, read_action, write_location
+from toolbridge.protocols.base.search import Hosted, Location, Uses, read_action, write_location
 
 _DIRECT = ("web_search", "web_search_20250305")
 _IN_CODE = ("web_search_20260209", "web_search_20260318")  # these search from code execution unless told otherwise
@@ -35,20 +35,21 @@ def read_tool(raw: Json, request: Request) -> WebSearch:
     elif tool.allowed_callers != ["direct"] and (tool.allowed_callers is not None or tool.type in _IN_CODE):
         untranslatable.append('allowed_callers other than ["direct"]')
     for hint in ("cache_control", "defer_loading", "strict"):
-        if raw.get(hint) and not request.native:
-            request.notice(f"tools.{hint}")
+        if raw.get(hint):
+            request.findings[f"tools.{hint}"] = Finding("dropped")
     return WebSearch(
         tool.allowed_domains or [],
         tool.blocked_domains or [],
         tool.max_uses,
         location=tool.user_location.place() if tool.user_location else None,
         untranslatable=untranslatable,
-        raw=raw if request.native else None,
+        original=raw,
     )
 
 
 def write_tool(search: WebSearch) -> Json:
-    tool = search.raw or present(type=_DIRECT[-1], name="web_search", user_location=write_location(search.location))
+    ours = present(type=_DIRECT[-1], name="web_search", user_location=write_location(search.location))
+    tool = dict(search.original or ours)
     for key in ("allowed_domains", "blocked_domains"):
         tool.pop(key, None)  # an empty list is a 400
     domains = present(allowed_domains=search.allowed_domains or None, blocked_domains=search.blocked_domains or None)
@@ -96,3 +97,9 @@ def write_pair(search: Search, id_prefix: str) -> tuple[Json, Json]:
         {"type": "server_tool_use", "id": use_id, "name": "web_search", "input": search.action, "caller": _CALLER},
         {"type": "web_search_tool_result", "tool_use_id": use_id, "content": content, "caller": _CALLER},
     )
+
+
+def write_denial(use_id: str) -> Json:
+    """The result of a search that came past `max_uses`."""
+    error = {"type": "web_search_tool_result_error", "error_code": "max_uses_exceeded"}
+    return {"type": "web_search_tool_result", "tool_use_id": use_id, "content": error}

@@ -2,31 +2,31 @@
 
 from toolbridge.model.json import Json, present
 from toolbridge.model.parts import Reasoning
-from toolbridge.model.profile import Profile
 from toolbridge.model.request import Request
+from toolbridge.protocols.messages.traits import MessagesDialect
 
 _LEAST_BUDGET, _USUAL_BUDGET = 1024, 16000
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 
 
-def write(body: Json, request: Request, profile: Profile) -> Json | None:
+def write(body: Json, request: Request, dialect: MessagesDialect) -> Json | None:
     # Some models think unasked, and what they thought is bound to its prefix all the same.
-    replayed = any(isinstance(part, Reasoning) and "id" not in (part.raw or ()) for part in request.parts())
+    replayed = any(isinstance(part, Reasoning) and "id" not in (part.original or ()) for part in request.parts())
     if request.thinking not in ("shown", "hidden") and not replayed:
         return None
-    thinking: Json | None = {"type": "adaptive"} if profile.thinking == "adaptive" else _budgeted(body, request)
+    thinking: Json | None = {"type": "adaptive"} if dialect.thinking == "adaptive" else _budgeted(body, request)
     if thinking and request.thinking == "shown":
         thinking["display"] = "summarized"
-    if thinking and profile.drop_block:
+    if thinking and dialect.drop_block:
         thinking["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
     return thinking
 
 
-def refit(body: Json, request: Request, profile: Profile, clamped: bool) -> None:
+def refit(body: Json, request: Request, dialect: MessagesDialect, clamped: bool) -> None:
     """Change a Messages client's own `thinking` where this model, or a clamped `max_tokens`, rules it out."""
     own = body.get("thinking") or {}
     too_long = clamped and (own.get("budget_tokens") or -1) >= body["max_tokens"]
-    if too_long or (own.get("type") == "adaptive" and profile.thinking == "budget"):
+    if too_long or (own.get("type") == "adaptive" and dialect.thinking == "budget"):
         del body["thinking"]
         body |= present(thinking=_budgeted(body, request))
         request.notice("thinking", "given a budget that this model takes")

@@ -4,9 +4,9 @@ from toolbridge.model.json import Json, SurrogateFilter, as_object, need, object
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
+from toolbridge.protocols.base.writing import Relay, ReplyWriter, Restorer
 from toolbridge.protocols.messages import fold, search
 from toolbridge.protocols.messages.errors import write_error
-from toolbridge.protocols.writing import Relay, ReplyWriter
 
 _STOP_REASONS: dict[Stop, str] = {
     "done": "end_turn",
@@ -60,8 +60,8 @@ class MessagesWriter(ReplyWriter):
             case Reasoning() if part is self._current:
                 self._delta({"type": "signature_delta", "signature": part.token or ""})
                 self._stop()
-            case Reasoning() if part.raw or part.token:
-                self._whole(part.raw or _THINKING | {"signature": part.token})
+            case Reasoning() if part.original or part.token:
+                self._whole(part.original or _THINKING | {"signature": part.token})
             case Search():
                 if part.token and not part.sources:  # no result to carry it
                     self._whole(_THINKING | {"signature": part.token})
@@ -130,18 +130,44 @@ def _usage(usage: Usage) -> Json:
 
 
 class MessagesRelay(Relay, MessagesWriter):
+    def __init__(self, request: Request, restorer: Restorer) -> None:
+        super().__init__(request, restorer)
+        self._closing: list[Json] = []  # the frames from the stop reason on
+        self._unanswered: list[str] = []  # the ids of searches whose result has not come
+
     def relay(self, frame: Json) -> None:
         match frame.get("type"):
             case "message_start":
                 frame["message"]["model"] = self.model
             case "content_block_start":
                 self.has_content = True
+                self._index = frame["index"]
                 self._restore(frame["content_block"])
-        self.frames.append(frame)
+                self._track_search(frame["content_block"])
+        closes = frame.get("type") == "message_stop" or _has_stop_reason(frame)
+        if closes or self._closing:
+            self._closing.append(frame)
+        else:
+            self.frames.append(frame)
 
     def end(self, end: End) -> None:
-        if not self.frames or self.frames[-1].get("type") != "message_stop":
+        if end.early:  # at a search past `max_uses`
+            for use_id in self._unanswered:
+                self._whole(search.write_denial(use_id))
+        if end.remark:
+            self._whole({"type": "text", "text": end.remark})
+        if end.early:
+            MessagesWriter.end(self, end)
+            return
+        self.frames += self._closing
+        if not self._closing or self._closing[-1].get("type") != "message_stop":
             self.frames.append({"type": "message_stop"})
+
+    def _track_search(self, block: Json) -> None:
+        if search.is_use(block):
+            self._unanswered.append(block["id"])
+        elif block.get("tool_use_id") in self._unanswered:
+            self._unanswered.remove(block["tool_use_id"])
 
     def _begin(self) -> None:
         """The upstream's own `message_start` will come, and a ping may precede it."""
@@ -154,3 +180,7 @@ class MessagesRelay(Relay, MessagesWriter):
             case {"type": "tool_search_tool_result", "content": dict(content)}:
                 for reference in objects(content, "tool_references"):
                     reference["tool_name"] = self.restorer.tool(ToolName(need(reference, "tool_name", str))).name
+
+
+def _has_stop_reason(frame: Json) -> bool:
+    return frame.get("type") == "message_delta" and bool((frame.get("delta") or {}).get("stop_reason"))

@@ -1,6 +1,7 @@
 """What becomes of each field of a Responses request on another protocol."""
 
-from toolbridge.protocols.fields import Fields, dropped, enforced, mapped, refused
+from toolbridge.model.traits import Feature
+from toolbridge.protocols.base.fields import Fields, dropped, enforced, hint, mapped, refused, restriction
 
 _STAY = "Remove it, or route this model to a responses upstream."
 _STATELESS = "The bridge stores nothing, so send the whole history in `input`."
@@ -9,13 +10,15 @@ _CODEX = enforced("Codex's own bookkeeping, which no model reads.")
 REQUEST = Fields(
     "",
     "model input instructions tools tool_choice parallel_tool_calls stream reasoning text",
-    max_output_tokens=mapped("Clamped to the model's limit."),
+    max_output_tokens=restriction(
+        Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent."
+    ),
     max_tool_calls=mapped("Limits web search, the only hosted tool that is translated."),
-    temperature=mapped("Dropped where the profile removes it, and beside thinking."),
-    top_p=mapped("Dropped where the profile removes it, and beside thinking."),
+    temperature=hint(Feature.SAMPLING, "Dropped where the profile removes it, and beside thinking."),
+    top_p=hint(Feature.SAMPLING, "Dropped where the profile removes it, and beside thinking."),
     include=enforced("Encrypted reasoning and search sources always come back. Other entries are dropped."),
     store=dropped("Nothing is stored.", False),
-    prompt_cache_key=enforced("The bridge sets cache breakpoints.", chat="dropped"),
+    prompt_cache_key=hint(Feature.PROMPT_CACHING, "Toward Messages the bridge sets cache breakpoints."),
     prompt_cache_options=dropped(),
     prompt_cache_retention=dropped(),
     client_metadata=dropped(),
@@ -35,13 +38,15 @@ REQUEST = Fields(
 )
 REASONING = Fields(
     "reasoning",
-    effort=mapped("Moved to the nearest that the model takes."),
+    effort=hint(Feature.EFFORT, "Moved to the nearest that the model takes."),
     summary=mapped("Whatever reasoning text the upstream gives comes back as the summary."),
     context=dropped(),
 )
 TEXT = Fields(
     "text",
-    format=mapped("Refused where the upstream cannot hold to it: `json_object` on Messages, for one."),
+    format=restriction(
+        Feature.OUTPUT_SCHEMA, "The answer is validated. Where it cannot be sent, the model is told it."
+    ),
     verbosity=dropped(),
 )
 FORMAT = Fields("text.format", "type name description schema strict")
@@ -68,7 +73,7 @@ ITEM = Fields(
 PART = Fields(
     "content",
     "type text refusal encrypted_content image_url file_id file_data file_url filename",
-    detail=mapped(messages="dropped"),
+    detail=hint(Feature.IMAGE_DETAIL),
     annotations=dropped("", []),
     logprobs=dropped("", []),
 )

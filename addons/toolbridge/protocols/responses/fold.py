@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 
 from toolbridge.model.json import Json, need, objects
+from toolbridge.protocols.base.interface import Fold
 from toolbridge.protocols.responses import calls
 
 
@@ -47,7 +48,7 @@ def _unfold_item(index: int, item: Json) -> Iterator[Json]:
     yield {"type": "response.output_item.done", "output_index": index, "item": deepcopy(item)}
 
 
-class ResponsesFold:
+class ResponsesFold(Fold):
     def __init__(self) -> None:
         self._response: Json = {}
         self._items: list[Json] = []

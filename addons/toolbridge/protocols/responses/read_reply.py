@@ -8,17 +8,18 @@ from toolbridge.model.events import Output, Stop
 from toolbridge.model.json import Json, dumps, maybe, need, objects, present, scalar
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
-from toolbridge.protocols.errors import upstream_failure
-from toolbridge.protocols.reading import ReplyReader, read_openai_usage
+from toolbridge.protocols.base.reading import ReplyReader
+from toolbridge.protocols.openai_shared.usage import read_usage
 from toolbridge.protocols.responses import calls, search
 from toolbridge.protocols.responses.items import Item, Items
+from toolbridge.wire.errors import upstream_failure
 
 _READ = ("message", "reasoning", "web_search_call")
 
 
 class ResponsesReader(ReplyReader):
-    def __init__(self, request: Request) -> None:
-        super().__init__(request)
+    def __init__(self, request: Request, relaying: bool, amending: bool) -> None:
+        super().__init__(request, relaying, amending)
         self._items = Items()
         self._prose: dict[Item, None] = {}  # messages and reasoning with an open part
         self._speaking: Item | None = None  # had the last text delta, and will most likely have the next
@@ -129,7 +130,7 @@ class ResponsesReader(ReplyReader):
 
     def _finish(self, response: Json, kind: str) -> None:
         self.start(response.get("id"))
-        self.usage = read_openai_usage(maybe(response, "usage", dict) or {})
+        self.usage = read_usage(maybe(response, "usage", dict) or {})
         status = response.get("status")
         if kind == "failed" or status in ("failed", "cancelled"):
             raise upstream_failure({"error": response.get("error") or f"the response ended as {status or kind}"})
@@ -185,6 +186,7 @@ class ResponsesReader(ReplyReader):
     def _cite(self, item: Item, annotations: list[Json], offset: int) -> None:
         for note in annotations:
             url = note.get("url")
+            self.mention(url)
             if note.get("type") == "url_citation" and isinstance(url, str) and url.startswith(("http://", "https://")):
                 start, end = note.get("start_index"), note.get("end_index")
                 anchored = isinstance(start, int) and isinstance(end, int) and 0 <= start < end
@@ -221,7 +223,7 @@ class ResponsesReader(ReplyReader):
                 part.citations = item.take_citations()
             case Reasoning() if replayable:
                 # Without its id: with `store: false` the upstream could not look that up.
-                part.raw = {"type": "reasoning", "summary": [], **kept}
+                part.original = {"type": "reasoning", "summary": [], **kept}
                 part.token = maybe(kept, "encrypted_content", str)
                 self.weigh(len(dumps(kept)))
         if part:
@@ -253,6 +255,8 @@ class ResponsesReader(ReplyReader):
         part = item.part if isinstance(item.part, Search) else None
         if part is None:
             part = item.part = self.open(Search(item.id or f"ws_{len(self._items.all)}"))
+        for url in search.read_item(raw, Search("")).urls:
+            self.mention(url)
         if self.is_open(part) or (self.amending and part.names_no_page):
             self.weigh(len(dumps(raw)))
             search.read_item(raw, part)

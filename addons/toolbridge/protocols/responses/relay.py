@@ -2,12 +2,12 @@ from collections import defaultdict
 
 from toolbridge.model.events import End
 from toolbridge.model.json import Json, maybe, need, objects, present, scalar
-from toolbridge.model.parts import MARK, Call
+from toolbridge.model.parts import MARK, Call, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
+from toolbridge.protocols.base.writing import Relay, Restorer
 from toolbridge.protocols.responses import calls, markers
 from toolbridge.protocols.responses.write_reply import ResponsesWriter
-from toolbridge.protocols.writing import Relay, Restorer
 
 _TERMINAL = ("response.completed", "response.incomplete", "response.done")
 
@@ -15,6 +15,8 @@ _TERMINAL = ("response.completed", "response.incomplete", "response.done")
 class ResponsesRelay(Relay, ResponsesWriter):
     def __init__(self, request: Request, restorer: Restorer) -> None:
         super().__init__(request, restorer)
+        self._declared = _declared_tools(request) if restorer.has_renamed else {}
+        self._terminal: Json | None = None  # the last frame
         self._id: str | None = None
         self._starts: dict[object, int] = {}  # where each content part begins in its item's text
         self._call_ids: dict[tuple[str, int], str] = {}  # a call is said three times, and keeps one id
@@ -52,11 +54,27 @@ class ResponsesRelay(Relay, ResponsesWriter):
                 return
         if isinstance(response := frame.get("response"), dict):
             self._response(response, final=kind in _TERMINAL)
-        self._forward(frame)
+        if kind in _TERMINAL:
+            self._terminal = frame
+        else:
+            self._forward(frame)
 
     def end(self, end: End) -> None:
-        if end.early:
+        if end.remark:
+            self._remark(Text(end.remark))
+        if end.early or self._terminal is None:
             ResponsesWriter.end(self, end)
+        else:
+            self._forward(self._terminal)
+
+    def _remark(self, remark: Text) -> None:
+        """Add a message of the bridge's own, to the stream and to the final response."""
+        self.delta(remark, remark.text)
+        self.close(remark)
+        self._end_message()
+        final = self._terminal.get("response") if self._terminal else None
+        if isinstance(final, dict):
+            final["output"].append(self.output[-1])
 
     def _forward(self, frame: Json) -> None:
         if isinstance(number := frame.get("sequence_number"), int):
@@ -86,13 +104,13 @@ class ResponsesRelay(Relay, ResponsesWriter):
         response |= present(id=self._id)
         if "model" in response:
             response["model"] = self.model
-        if "tools" in response and self.restorer.declared is not None:
-            response |= self.restorer.declared
+        if "tools" in response:
+            response |= self._declared
         if not final:
             self.response = response
             return
         output = [self._restore(item, "final", place) for place, item in enumerate(objects(response, "output"))]
-        response["output"] = output or self.output
+        response["output"] = output or list(self.output)
         usage = maybe(response, "usage", dict) or {}
         for details, key in (("input_tokens_details", "cached_tokens"), ("output_tokens_details", "reasoning_tokens")):
             if isinstance(usage.get(details), dict):
@@ -126,6 +144,12 @@ class ResponsesRelay(Relay, ResponsesWriter):
         if restored["type"] != item["type"] and "id" in item:
             restored["id"] = f"{calls.ID_PREFIXES[restored['type']]}_{MARK}_{item['id']}"
         return restored
+
+
+def _declared_tools(request: Request) -> Json:
+    """The client's own `tools` and `tool_choice`, which a response repeats."""
+    body = request.original or {}
+    return present(tools=body.get("tools", []), tool_choice=body.get("tool_choice"))
 
 
 def _keys(frame: Json) -> Json:

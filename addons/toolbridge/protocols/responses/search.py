@@ -2,10 +2,9 @@
 
 from toolbridge.model.json import Json, dumps, maybe, objects, present
 from toolbridge.model.parts import Search, Source
-from toolbridge.model.profile import Profile
-from toolbridge.model.request import Request
+from toolbridge.model.request import Finding, Request
 from toolbridge.model.tools import WebSearch
-from toolbridge.protocols.search import Hosted, Location, read_action, write_location
+from toolbridge.protocols.base.search import Hosted, Location, read_action, write_location
 
 _VERSIONS = ("web_search", "web_search_2025_08_26", "web_search_preview", "web_search_preview_2025_03_11")
 # A failed call has no code of its own. The first wording that its error holds decides.
@@ -33,6 +32,10 @@ class _Tool(Hosted):
     allowed_callers: list[str] | None = None
 
 
+def is_tool(tool: Json) -> bool:
+    return str(tool.get("type")).startswith("web_search")
+
+
 def read_tool(raw: Json, request: Request) -> WebSearch:
     tool = _Tool.read(raw)
     filters = tool.filters or _Filters()
@@ -41,8 +44,8 @@ def read_tool(raw: Json, request: Request) -> WebSearch:
         untranslatable.append(f"version {tool.type}")
     if tool.allowed_callers not in (None, ["direct"]):
         untranslatable.append('allowed_callers other than ["direct"]')
-    if tool.search_content_types and not request.native:
-        request.notice("tools.search_content_types")
+    if tool.search_content_types:
+        request.findings["tools.search_content_types"] = Finding("dropped")
     return WebSearch(
         filters.allowed_domains or [],
         filters.blocked_domains or [],
@@ -50,18 +53,21 @@ def read_tool(raw: Json, request: Request) -> WebSearch:
         location=tool.user_location.place() if tool.user_location else None,
         context_size=tool.search_context_size,
         untranslatable=untranslatable,
-        raw=raw if request.native else None,
+        original=raw,
     )
 
 
-def write_tool(search: WebSearch, profile: Profile) -> Json:
-    return search.raw or present(
+def write_tool(search: WebSearch, ask_live: bool) -> Json:
+    """`ask_live` is for an upstream that searches only cached pages unless it is told otherwise."""
+    if search.original:
+        return search.original
+    filters = present(allowed_domains=search.allowed_domains or None, blocked_domains=search.blocked_domains or None)
+    return present(
         type="web_search",
-        filters=present(allowed_domains=search.allowed_domains or None, blocked_domains=search.blocked_domains or None)
-        or None,
+        filters=filters or None,
         user_location=write_location(search.location),
         search_context_size=search.context_size,
-        external_web_access=search.live if profile.ask_live_search or not search.live else None,
+        external_web_access=search.live if ask_live or not search.live else None,
     )
 
 

@@ -5,8 +5,8 @@ from toolbridge.model.events import End, Output, Usage
 from toolbridge.model.json import Json, present
 from toolbridge.model.parts import Call, Compaction, Reasoning, Search, Text
 from toolbridge.model.request import Request
+from toolbridge.protocols.base.writing import ReplyWriter
 from toolbridge.protocols.responses import calls, search
-from toolbridge.protocols.writing import ReplyWriter
 
 # Codex acts on these. Any other code it retries five times, except `invalid_prompt`, which it shows once.
 _UNDERSTOOD = ("context_length_exceeded", "insufficient_quota", "rate_limit_exceeded", "usage_not_included")

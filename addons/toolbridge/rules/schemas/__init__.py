@@ -4,6 +4,6 @@
 of `shapes` and `references`, and `walking` finds the schemas inside a schema. `validation` and `patterns` check values.
 """
 
-from toolbridge.rules.schemas.tools import fit_schemas
+from toolbridge.rules.schemas.tools import fit_schemas, is_too_open
 
-__all__ = ["fit_schemas"]
+__all__ = ["fit_schemas", "is_too_open"]

@@ -1,11 +1,12 @@
 """Fits tool schemas to an upstream, which may reject one although it is valid JSON Schema."""
 
 import re
+from collections.abc import Callable
 
-from toolbridge.model.json import Json, dumps
-from toolbridge.model.profile import Profile
+from toolbridge.model.json import Json, dumps, loads
 from toolbridge.model.request import Request
-from toolbridge.model.tools import Tool, ToolName
+from toolbridge.model.tools import TOOL_SEARCH, Tool, ToolName
+from toolbridge.profile import Profile
 from toolbridge.rules.schemas.merging import has_root_branches, merge_root_branches
 from toolbridge.rules.schemas.walking import keyword, required_names, walk
 
@@ -18,27 +19,30 @@ def fit_schemas(request: Request, profile: Profile) -> set[ToolName]:
     Returns the tools whose schemas asked for encrypted arguments, which this upstream will not give.
     """
     encrypted = set()
-    repair = profile.strict_schemas or not request.native
-    # Between peers, Codex's marker stays unless it would reach a Responses upstream that lacks Codex's sub-agents.
-    keeps_marker = request.native and (request.client != "responses" or "agent_message" in profile.tool_kinds)
-    # Anthropic's strict mode allows optional fields, and OpenAI's does not.
-    narrower = request.client == "messages" and not request.native
+    support = profile.tools
+    repair = support.strict_schemas or not request.native
+    # Between peers, Codex's marker stays unless its own protocol's upstream lacks Codex's sub-agents.
+    may_be_codex = TOOL_SEARCH.kind in request.client.tool_kinds
+    keeps_marker = request.native and (not may_be_codex or "agent_message" in support.tool_kinds)
     for tool in request.client_tools():
         if tool.name.kind != "function":
             continue
-        if not keeps_marker and _drop_encryption_markers(tool):
+        if not keeps_marker and _drop_keyword(tool, "encrypted", _asks_for_encryption):
             encrypted.add(tool.name)
-        if repair and not profile.full_regex and _drop_rich_patterns(tool):
+        if repair and not support.full_regex and _drop_keyword(tool, "pattern", _has_rich_pattern):
             request.notice("tools.schema.pattern", "the client checks it")
         if repair:
             _make_root_an_object(tool, request)
-        if narrower and tool.strict and not _is_closed(tool.schema):
+        if tool.strict and is_too_open(tool.schema, request, profile):
             tool.strict = False
             request.notice("tools.strict", "this upstream's strict mode allows no optional fields")
-    if narrower and request.format and not _is_closed(request.format.schema):
-        request.format.strict = False
-        request.notice("output_config.format", "not strict: this upstream's strict mode allows no optional fields")
     return encrypted
+
+
+def is_too_open(schema: Json | None, request: Request, profile: Profile) -> bool:
+    """Whether the upstream's strict mode would reject a schema that the client's own allows."""
+    is_stricter = profile.traits.strict_needs_closed_schema and not request.client.strict_needs_closed_schema
+    return is_stricter and not _is_closed(schema)
 
 
 def _make_root_an_object(tool: Tool, request: Request) -> None:
@@ -51,30 +55,29 @@ def _make_root_an_object(tool: Tool, request: Request) -> None:
         tool.schema = {"type": "object", "properties": {}} | schema
 
 
-def _drop_encryption_markers(tool: Tool) -> bool:
-    """Remove `encrypted: true`, by which Codex asks OpenAI to encrypt an argument. Returns whether there was any."""
-    marked = [schema for schema in _schemas_with(tool, "encrypted") if schema["encrypted"] is True]
-    for schema in marked:
-        del schema["encrypted"]
-    return bool(marked)
+def _asks_for_encryption(schema: Json) -> bool:
+    """Whether it has `encrypted: true`, by which Codex asks OpenAI to encrypt an argument."""
+    return schema["encrypted"] is True
 
 
-def _drop_rich_patterns(tool: Tool) -> bool:
-    """Remove each `pattern` that a simple regex engine would reject. Returns whether there was any."""
-    rich = [schema for schema in _schemas_with(tool, "pattern") if _RICH_REGEX.search(keyword(schema, "pattern", str))]
-    for schema in rich:
-        del schema["pattern"]
-    return bool(rich)
+def _has_rich_pattern(schema: Json) -> bool:
+    """Whether a simple regex engine would reject its `pattern`."""
+    return _RICH_REGEX.search(keyword(schema, "pattern", str)) is not None
 
 
-def _schemas_with(tool: Tool, name: str) -> list[Json]:
-    """Return the schemas inside a tool's own that have a certain keyword.
+def _drop_keyword(tool: Tool, name: str, is_unwanted: Callable[[Json], bool]) -> bool:
+    """Give the tool a copy of its schema without the keyword, wherever it is unwanted. Returns whether it was anywhere.
 
     Clients send all their tools on every turn. A search of the text rules most out, and is far quicker than a walk.
     """
-    if f'"{name}":'.encode() not in dumps(tool.schema):
-        return []
-    return [schema for schema in walk(tool.schema) if name in schema]
+    text = dumps(tool.schema)
+    if f'"{name}":'.encode() not in text:
+        return False
+    tool.schema = loads(text)
+    found = [schema for schema in walk(tool.schema) if name in schema and is_unwanted(schema)]
+    for schema in found:
+        del schema[name]
+    return bool(found)
 
 
 def _is_closed(root: Json | None) -> bool:

@@ -1,0 +1,209 @@
+"""The main endpoint: one answer for the client, which may take the model several rounds.
+
+A round ends in calls of tools that the bridge runs, or in Anthropic's `pause_turn`. The next round is the same request
+with what the client has seen so far appended, so it is translated exactly as the client's next turn will be.
+"""
+
+from dataclasses import replace
+
+from toolbridge.exchange.attempts import Attempt
+from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.hosted import offer_tools
+from toolbridge.exchange.hosted.tool import BridgeTool
+from toolbridge.exchange.listener import RoundListener
+from toolbridge.exchange.outgoing import OutgoingRequest, prepare
+from toolbridge.exchange.rounds import Rounds
+from toolbridge.exchange.routed import RoutedRequest
+from toolbridge.exchange.summarising import summarise_in_pieces
+from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
+from toolbridge.model.events import Close, End, Open, Usage
+from toolbridge.model.limits import MAX_ROUNDS
+from toolbridge.model.parts import Call, Compaction, Text
+from toolbridge.model.request import Request, Turn
+from toolbridge.model.tools import WEB_SEARCH, ToolName
+from toolbridge.protocols.base.interface import Action
+from toolbridge.rules.checks.broken import BrokenRestriction
+from toolbridge.rules.history.compaction import compaction_events, upstream_compacts, wants_summary
+from toolbridge.rules.history.seal import seal_search
+from toolbridge.rules.plan import Situation
+from toolbridge.rules.search.hosted import needs_search
+from toolbridge.rules.search.wording import NOT_SEARCHED
+from toolbridge.rules.tokens import estimate
+
+
+def answer(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
+    end = yield from RoundLoop(routed, attempt, only_compacts=False).run()
+    with MALFORMED_REPLY:
+        routed.client.finish(end)
+
+
+def compact(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
+    """Compact a history with the upstream's own endpoint, or else by asking its model for a summary."""
+    if upstream_compacts(routed.request.peek(), attempt.target.profile):
+        outgoing = prepare(routed.request.take(), attempt, Situation())
+        routed.note(outgoing)
+        sent = {key: value for key, value in outgoing.body.items() if key in routed.request.body}
+        reply, headers = yield from routed.upstream.fetch(attempt, Action.COMPACT, sent, native=True)
+        routed.client.reply(reply, headers)
+        return
+    end = yield from RoundLoop(routed, attempt, only_compacts=True).run()
+    with MALFORMED_REPLY:
+        routed.client.finish(end, reshape=routed.client.protocol.write_compaction)
+
+
+class RoundLoop:
+    """Asks one attempt's model until the answer is whole, and writes all of it but its End to the client."""
+
+    def __init__(self, routed: RoutedRequest, attempt: Attempt, only_compacts: bool) -> None:
+        self._routed = routed
+        self._attempt = attempt
+        self._only_compacts = only_compacts
+        self._rounds = Rounds()
+        self._has_begun = False
+
+        request = routed.request.peek()
+        self._streaming = request.stream and not only_compacts
+        self._unwatched = routed.client.protocol.is_unwatched(request, routed.incoming.headers)
+        self._needs_search = needs_search(request) and not (request.compact or only_compacts)
+
+    def run(self) -> Steps[End]:
+        end = yield from self._play_rounds()
+        rounds, report = self._rounds, self._routed.report
+        report.usage, report.searches = rounds.usage, len(rounds.searches)
+        return replace(end, usage=rounds.usage, remark=self._remark(end))
+
+    def _play_rounds(self) -> Steps[End]:
+        rounds = self._rounds
+        while rounds.finished < MAX_ROUNDS:
+            request = self._read()
+            if ending := rounds.ending(request, self._routed.spending.searches.spent):
+                return ending
+            rounds.extend(request)
+            tools = offer_tools(request, self._routed, self._attempt.target)
+            outgoing = self._prepare(request, tools)
+            listener = RoundListener(self._routed.client, rounds, holds=outgoing.plan.withheld)
+            try:
+                end = yield from self._ask(outgoing, listener)
+            except BrokenRestriction as broken:
+                self._count_usage(broken.end, outgoing, listener)
+                if not self._may_ask_again(broken, listener):
+                    raise
+                rounds.reminder = broken.reminder
+                self._routed.report.notices["retry"] = "the first reply broke a restriction"
+                continue
+            except Failure as failure:
+                if failure.code is not Code.context_length_exceeded or not self._summarises(request):
+                    raise
+                return (yield from self._summarise_in_pieces())
+
+            calls = listener.bridge_calls if end.stop == "done" else []
+            yield from self._run_calls(calls, tools)
+            rounds.finished += 1
+            rounds.paused = end.stop == "pause" and not outgoing.plan.relay
+            if rounds.called_client or not (calls or rounds.paused):
+                return end
+        return End("pause")
+
+    def _read(self) -> Request:
+        request = self._routed.request.take()
+        if self._only_compacts:
+            request.compact = True
+            request.turns.append(Turn("user", [Compaction("")]))
+        return request
+
+    def _prepare(self, request: Request, tools: dict[ToolName, BridgeTool]) -> OutgoingRequest:
+        """Make a round's request ready. The first one also decides how the answer is written."""
+        routed = self._routed
+        situation = Situation(
+            searches=routed.spending.searches,
+            bridge_tools=tools.keys(),
+            route_searcher=routed.destination.search,
+            unwatched=self._unwatched,
+            no_more_calls=self._rounds.allows_no_more_calls,
+        )
+        outgoing = prepare(request, self._attempt, situation)
+        routed.note(outgoing)
+        if not self._has_begun:
+            self._has_begun = True
+            protocol, plan = routed.client.protocol, outgoing.plan
+            writer = protocol.relay(request, plan.restorer) if plan.relay else protocol.reply_writer(request)
+            routed.client.begin(writer, self._streaming)
+        return outgoing
+
+    def _ask(self, outgoing: OutgoingRequest, listener: RoundListener) -> Steps[End]:
+        client, upstream = self._routed.client, self._routed.upstream
+        call = yield from upstream.ask(outgoing)
+        client.pass_back(call.returned_headers)
+        try:
+            end = yield from upstream.listen(outgoing, call, listener.take, client.flush)
+        except Failure:
+            if listener.has_delivered:
+                client.flush()  # what came before the failure
+            raise
+        with MALFORMED_REPLY:
+            listener.release()
+        self._routed.report.notices |= outgoing.request.notices  # reading the reply may have added to them
+        self._count_usage(end, outgoing, listener)
+        return end
+
+    def _count_usage(self, end: End, outgoing: OutgoingRequest, listener: RoundListener) -> None:
+        if not end.early:
+            self._rounds.add_usage(end.usage)
+            return
+        # The upstream's own count would have come last.
+        self._rounds.add_usage(Usage(input=estimate(outgoing.body), output=max(1, estimate(listener.texts))))
+        self._routed.report.notices["usage"] = "estimated because the bridge ended the reply"
+
+    def _may_ask_again(self, broken: BrokenRestriction, listener: RoundListener) -> bool:
+        """A reply that breaks a restriction is asked for once more, if the client has none of it."""
+        if self._rounds.reminder or listener.has_delivered or not broken.end.is_complete:
+            return False
+        return self._routed.spending.spend_retry()
+
+    def _run_calls(self, calls: list[Call], tools: dict[ToolName, BridgeTool]) -> Steps[None]:
+        """Run a round's calls of the bridge's own tools, and show each to the client as a use of its hosted tool."""
+        if not calls:
+            return
+        client, rounds = self._routed.client, self._rounds
+        was_denied = False
+        for call in calls:
+            client.flush()
+            use = yield from tools[call.tool].run(call)
+            use.round, use.mixed = rounds.finished, rounds.called_client
+            was_denied = was_denied or use.error == "max_uses_exceeded"
+            seal_search(use, self._attempt.target)
+            rounds.sources += use.sources
+            rounds.said.append(use)
+            client.write(Open(use))
+            client.write(Close(use))
+        client.flush()
+        if was_denied:
+            rounds.denials += 1
+
+    def _summarises(self, request: Request) -> bool:
+        return wants_summary(request, self._attempt.target.profile)
+
+    def _summarise_in_pieces(self) -> Steps[End]:
+        summary, usage = yield from summarise_in_pieces(self._routed, self._attempt)
+        self._rounds.add_usage(usage)
+        for event in compaction_events(summary, self._attempt.target):
+            self._routed.client.write(event)
+        return End()
+
+    def _remark(self, end: End) -> str | None:
+        """What the client must be told of an answer that was meant to come from a search, and did not."""
+        rounds = self._rounds
+        if not self._needs_search or end.stop in ("pause", "refusal"):
+            return None
+        request = self._routed.request.peek()
+        was_cut_in_call = any(isinstance(part, Call) and part.cut for part in rounds.said)
+        if was_cut_in_call or rounds.rests_on_search(request):
+            return None
+        self._routed.report.notices["search"] = "the model answered without searching"
+        if request.format is None:
+            has_text = any(isinstance(part, Text) and part.text for part in rounds.said)
+            return f"\n\n{NOT_SEARCHED}" if has_text else NOT_SEARCHED
+        if request.choice and request.choice.forces(WEB_SEARCH):  # a remark would break the format
+            problem = "the model answered without the search that `tool_choice` requires."
+            raise Failure(Code.bad_reply, problem, scope="model")
+        return None

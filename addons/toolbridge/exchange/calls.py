@@ -1,0 +1,207 @@
+"""An exchange's HTTP calls to upstreams, as steps that wait for their bytes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from math import inf
+
+from toolbridge.config.credentials import uses_login
+from toolbridge.exchange import headers
+from toolbridge.exchange.attempts import Attempt
+from toolbridge.exchange.commands import (
+    Closed,
+    Command,
+    DropUpstream,
+    Head,
+    Headers,
+    Incoming,
+    SendUpstream,
+    Steps,
+    wait,
+)
+from toolbridge.exchange.outgoing import OutgoingRequest
+from toolbridge.exchange.report import MAX_KEPT, Report, UpstreamCall
+from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
+from toolbridge.model.events import Close, End, Event, Output
+from toolbridge.model.json import Json, Malformed, dumps, loads
+from toolbridge.model.limits import MAX_OUTPUT, MB
+from toolbridge.protocols import PROTOCOLS
+from toolbridge.protocols.base.interface import Action
+from toolbridge.rules.pipeline import through
+from toolbridge.wire.errors import excerpt, upstream_failure
+from toolbridge.wire.framing import Body, Framing
+
+
+@dataclass(frozen=True, slots=True)
+class OpenCall:
+    """A call whose reply has begun."""
+
+    number: int
+    head: Head
+    returned_headers: Headers  # those that the client may be given
+
+
+class UpstreamCalls:
+    def __init__(self, incoming: Incoming, report: Report, out: list[Command]) -> None:
+        self.in_flight: set[int] = set()
+        self._incoming = incoming
+        self._report = report
+        self._out = out
+
+    def ask(self, outgoing: OutgoingRequest) -> Steps[OpenCall]:
+        """Send a request for an answer, and wait until its reply begins. `listen` must follow."""
+        native, stream = outgoing.request.native, outgoing.plan.stream
+        extra = {} if native else outgoing.protocol.headers_for(outgoing.body)
+        return self._open(outgoing.attempt, Action.ANSWER, outgoing.body, native, stream, extra)
+
+    def listen(
+        self, outgoing: OutgoingRequest, call: OpenCall, take: Callable[[Event], None], flush: Callable[[], None]
+    ) -> Steps[End]:
+        """Read a reply through its stages. Each event before the End goes to `take`, and `flush` follows each read."""
+        plan = outgoing.plan
+        with self._ending(call.number), MALFORMED_REPLY:
+            framing = Framing(call.head.headers, outgoing.protocol.unfold)
+            reader = outgoing.protocol.reply_reader(outgoing.request, plan.relay, plan.awaits_citations)
+            room = MAX_OUTPUT if plan.holds_frames else inf
+            while True:
+                data = yield from wait(call.number)
+                room -= len(data) if isinstance(data, bytes) else 0
+                if room < 0:
+                    raise Failure(Code.reply_too_large, f"the reply is larger than {MAX_OUTPUT // MB} MB.")
+                failure = None
+                try:
+                    if isinstance(data, bytes):
+                        reader.feed(framing.feed(data))
+                    else:
+                        reader.feed(framing.close(), last=True)
+                except (Failure, Malformed) as error:
+                    failure = error
+                # What came before a failure counts, however the bytes were split. It may even end the reply.
+                for event in through(plan.stages, reader.take()):
+                    if isinstance(event, End):
+                        self.drop(call.number, cancel=event.early)
+                        return event
+                    take(event)
+                if failure:
+                    raise failure
+                flush()
+
+    def collect(self, outgoing: OutgoingRequest) -> Steps[tuple[list[Output], End]]:
+        """Ask a model something on the bridge's own behalf. Returns the finished parts of its reply, and its End."""
+        said: list[Output] = []
+
+        def take(event: Event) -> None:
+            if isinstance(event, Close):
+                said.append(event.part)
+
+        call = yield from self.ask(outgoing)
+        end = yield from self.listen(outgoing, call, take, flush=lambda: None)
+        return said, end
+
+    def fetch(self, attempt: Attempt, action: Action, body: Json, native: bool) -> Steps[tuple[Json, Headers]]:
+        """Make a call whose reply is one JSON object. Returns that, and the headers that the client may be given."""
+        call = yield from self._open(attempt, action, body, native, stream=False, extra={})
+        data = yield from self.read_whole(call.number, call.head)
+        with MALFORMED_REPLY:
+            reply = loads(data)
+            if not isinstance(reply, dict):
+                raise Malformed("the body must be a JSON object")
+        return reply, call.returned_headers
+
+    def drop(self, number: int, cancel: bool) -> None:
+        """End a call, unless it has ended already."""
+        if number in self.in_flight:
+            self.in_flight.remove(number)
+            self._out.append(DropUpstream(number, cancel))
+
+    @property
+    def next_number(self) -> int:
+        return len(self._report.calls)
+
+    @contextmanager
+    def _ending(self, number: int) -> Iterator[None]:
+        """Cancel a call if the steps that wait for it fail or are given up."""
+        try:
+            yield
+        except BaseException:
+            self.drop(number, cancel=True)
+            raise
+
+    def _open(
+        self, attempt: Attempt, action: Action, body: Json, native: bool, stream: bool, extra: Headers
+    ) -> Steps[OpenCall]:
+        """Make a call, and wait for a head with a good status. A login that was rejected is renewed once."""
+        incoming, target, profile = self._incoming, attempt.target, attempt.profile
+        path = PROTOCOLS[profile.protocol].path_for(action, target.model, stream)
+        url = headers.url_for(incoming, profile, path, native)
+        sent = headers.for_upstream(incoming, profile, native, stream) | extra
+        clients_own = headers.clients_own(incoming, profile)
+        command = SendUpstream(self.next_number, profile, "POST", url, sent, dumps(body), clients_own)
+
+        number, head = yield from self.send(command, str(target))
+        if head.status == 401 and uses_login(profile):
+            self.drop(number, cancel=True)
+            number, head = yield from self.send(replace(command, call=self.next_number, renew=True), str(target))
+        call = OpenCall(number, head, headers.for_client(head.headers, native))
+        if not 200 <= head.status < 300:
+            with self._ending(number):
+                raise (yield from self._failure(call))
+        return call
+
+    def send(self, command: SendUpstream, target: str) -> Steps[tuple[int, Head]]:
+        """Start a call and wait for its head. Returns its number too, since a stale connection makes it a new call."""
+        keeps_bodies = self._report.keeps_bodies
+        kept = command.body[:MAX_KEPT] if keeps_bodies else b""
+        address = command.url.partition("?")[0]
+        record = UpstreamCall(target, command.profile.protocol, address, command.headers, kept, command.method)
+        self._report.calls.append(record)
+        self._out.append(command)
+        self.in_flight.add(command.call)
+        with self._ending(command.call):
+            head = yield from wait(command.call)
+        if isinstance(head, Head):
+            record.status = head.status
+            record.reply_headers = head.headers if keeps_bodies else {}
+            return command.call, head
+
+        self.drop(command.call, cancel=True)
+        if isinstance(head, Closed) and head.stale and not command.new_connection:
+            again = replace(command, call=self.next_number, renew=False, new_connection=True)
+            return (yield from self.send(again, target))
+        reason = head.reason if isinstance(head, Closed) else "it sent no headers"
+        raise Failure(Code.upstream_unreachable, f"no reply from {address}: {reason}")
+
+    def read_whole(self, number: int, head: Head) -> Steps[bytes]:
+        """Wait for the rest of a call's body, and decode it."""
+        body = Body(head.headers)
+        with self._ending(number):
+            data = yield from wait(number)
+            while isinstance(data, bytes):
+                body.add(data)
+                data = yield from wait(number)
+        self.drop(number, cancel=False)
+        with MALFORMED_REPLY:
+            return body.decoded()
+
+    def _failure(self, call: OpenCall) -> Steps[Failure]:
+        """Read the reply to a call whose status is not a success."""
+        status = call.head.status
+        if not 300 <= status < 600:
+            return Failure(Code.bad_reply, f"it answered with the status {status}. Check base_url.")
+        if status < 400:
+            where = excerpt(call.head.headers.get("location", "").partition("?")[0].encode(errors="replace"))
+            problem = f'it answered {status}, a redirect to "{where}", which is never followed with a key.'
+            return Failure(Code.redirect, f"{problem} Set base_url to the final address.")
+        try:
+            data = yield from self.read_whole(call.number, call.head)
+        except Failure:
+            data = b""  # the status alone says enough
+        try:
+            error = loads(data)
+        except Malformed:
+            error = excerpt(data)
+        failure = upstream_failure(error, status)
+        if status == 404 and not failure.raw:  # not the API's own word, so probably not the API's path
+            failure.message += f" (toolbridge: from {self._report.calls[call.number].url}. Check base_url and profile.)"
+        failure.headers |= call.returned_headers
+        return failure

@@ -1,0 +1,85 @@
+"""The record of one answer's rounds, and what it means for the next one."""
+
+from dataclasses import dataclass, field, replace
+
+from toolbridge.model.events import End, Output, Usage
+from toolbridge.model.parts import Call, Opaque, Part, Search, Source, Text
+from toolbridge.model.request import Request, Turn
+from toolbridge.model.tools import WEB_SEARCH, Choice
+
+_DENIALS_BEFORE_NO_CALLS = 2
+_DENIALS_BEFORE_GIVING_UP = 3
+
+
+@dataclass(slots=True)
+class Rounds:
+    finished: int = 0
+    said: list[Output] = field(default_factory=list)  # all that the client has been given
+    sources: list[Source] = field(default_factory=list)  # of the searches that the bridge ran
+    usage: Usage = field(default_factory=Usage)
+    denials: int = 0  # rounds in which the model was denied a search
+    paused: bool = False  # the upstream itself broke the last round off
+    reminder: str | None = None  # set once a reply has broken a restriction, and the model has been asked again
+
+    @property
+    def called_client(self) -> bool:
+        """Whether the client has a whole call to run."""
+        return any(isinstance(part, Call) and not part.cut for part in self.said)
+
+    @property
+    def searches(self) -> list[Search]:
+        """Those that were run."""
+        return [part for part in self.said if isinstance(part, Search) and part.error != "max_uses_exceeded"]
+
+    @property
+    def allows_no_more_calls(self) -> bool:
+        return self.denials >= _DENIALS_BEFORE_NO_CALLS
+
+    def add_usage(self, usage: Usage) -> None:
+        """Add a reply's output. Its input holds the earlier ones, and their sum would make a client compact early."""
+        spent = self.usage
+        self.usage = replace(usage, output=spent.output + usage.output, reasoning=spent.reasoning + usage.reasoning)
+
+    def ending(self, request: Request, searches_spent: int) -> End | None:
+        """How the answer ends if no further round can be had within the request's limits."""
+        if not self.finished:
+            return None
+        if request.max_tokens and self.usage.output >= request.max_tokens:
+            return End("length")
+        max_uses = request.search.max_uses if request.search else None
+        cannot_resume = self.paused and max_uses is not None and searches_spent >= max_uses
+        if cannot_resume or self.denials >= _DENIALS_BEFORE_GIVING_UP:
+            return End("pause")
+        return None
+
+    def extend(self, request: Request) -> None:
+        """Make a fresh reading of the request into the next round's, with the history that the client will send."""
+        if self.finished:
+            request.turns.append(Turn("assistant", [_copy(part) for part in self.said]))
+            choice = request.choice
+            if choice and choice.mode == "required" and choice.permits(WEB_SEARCH):
+                request.choice = Choice(allowed=choice.allowed, hosted=choice.hosted)  # a search was that call
+            if request.max_tokens:
+                request.max_tokens -= self.usage.output
+        if self.reminder:
+            request.turns.append(Turn("user", [Text(self.reminder)]))
+
+    def rests_on_search(self, request: Request) -> bool:
+        """Whether the client can see a search behind the answer, or see that one failed."""
+        earlier = request.turns[-1].parts if request.turns and request.turns[-1].role == "assistant" else []
+        parts = [*_with_stand_ins(earlier), *self.said]
+        if any(isinstance(part, Text) and part.citations for part in parts):
+            return True
+        searches = [part for part in parts if isinstance(part, Search)]
+        if request.client.search and request.client.search.shown:
+            return bool(searches)
+        return any(not search.error for search in searches)
+
+
+def _copy(part: Output) -> Output:
+    """The rules change a request's parts in place, and the record must stay as the client has it."""
+    return replace(part)
+
+
+def _with_stand_ins(parts: list[Part]) -> list[Part]:
+    return [*parts, *(each for part in parts if isinstance(part, Opaque) for each in part.stand_in or ())]

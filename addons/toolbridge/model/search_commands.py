@@ -1,0 +1,19 @@
+"""A request for searches with no model around them, as Codex's `/alpha/search` takes it."""
+
+from dataclasses import dataclass
+
+from toolbridge.model.tools import WebSearch
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    domains: list[str]  # the model's own wish, which can only narrow the user's restrictions
+
+
+@dataclass(frozen=True, slots=True)
+class SearchCommands:
+    restrictions: WebSearch
+    queries: list[Query]
+    unserved: list[str]  # the names of commands that the bridge cannot carry out itself
+    max_tokens: int | None  # of the whole output

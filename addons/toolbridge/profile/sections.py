@@ -1,0 +1,135 @@
+"""The keys of a profile, by subject. The docs' tables of settings are made from these docstrings."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+type Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+type ToolKind = Literal["namespace", "custom", "tool_search", "additional_tools", "agent_message"]
+type HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
+type HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
+
+
+class Section(BaseModel):
+    """A group of a profile's keys. Each protocol adds one of its own, which is called its dialect."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Connection(Section):
+    """Reaching the upstream"""
+
+    base_url: str
+    """The API's address with its version, such as `https://api.openai.com/v1`."""
+    api_key_env: str | None = None
+    """The environment variable that holds the key. Without one, no key is sent."""
+    auth_file: str | None = None
+    """A Codex `auth.json` to log in with, when `api_key_env` is not set."""
+    token_url: str | None = None
+    """Where that login is refreshed."""
+    oauth_client_id: str | None = None
+    """The OAuth client that the login was issued to."""
+    headers: dict[HeaderName, HeaderValue] = {}
+    """Headers sent with every request. They are kept out of flows, like the key."""
+    default_headers: dict[HeaderName, HeaderValue] = {}
+    """Headers sent unless a client of the same protocol sent its own."""
+    hints: dict[int, str] = {}
+    """Advice appended to the upstream's errors, by status."""
+
+
+class ToolSupport(Section):
+    """Tools"""
+
+    tool_aliases: dict[str, str] = {}
+    """The name that the upstream knows a tool by, for each of the client's names."""
+    tool_kinds: list[ToolKind] = []
+    """The Codex tool kinds that a Responses upstream has. The others become plain functions."""
+    name_pattern: re.Pattern[str] = re.compile(r"[A-Za-z0-9_-]+")
+    """What a tool name must match."""
+    max_name_length: Annotated[int, Field(ge=16)] = 64
+    """The longest tool name."""
+    call_id_pattern: re.Pattern[str] = re.compile(r".+")
+    """What a call id must match."""
+    max_call_id_length: Annotated[int, Field(ge=9)] = 64
+    """The longest call id."""
+    call_id_format: Annotated[str, Field(pattern=r"^([^{}]|\{name\})*\{n\}[^{}]*$")] | None = None
+    """Renumbers every call id in the history, from `{name}` and `{n}`."""
+    strict_schemas: bool = False
+    """Repair tool schemas for clients of the same protocol too."""
+    full_regex: bool = True
+    r"""Whether a schema's `pattern` may use lookaround, `\p` and `\0`."""
+    named_choice: bool = True
+    """Whether it heeds a `tool_choice` of one tool or none. If not, only what may be called is declared."""
+    drop_empty_arguments: dict[str, list[str]] = {}
+    """By tool, the optional arguments that are removed when the model gives them as `""`, across protocols."""
+
+
+class SearchSupport(Section):
+    """Hosted web search"""
+
+    web_search: bool = False
+    """Whether it has hosted web search."""
+    cached_search: bool = False
+    """Whether it can search cached pages only."""
+    limits_search: bool = True
+    """Whether it takes a limit on searches. If not, the bridge cuts the stream."""
+    supports_blocked_domains: bool = False
+    """Whether a block list is sent. Sources and citations are then checked against it."""
+    trusted_allow_list: bool = False
+    """Whether it is known to obey an allow list. If not, sources and citations are checked against the list."""
+    alpha_search: bool = False
+    """Whether it has Codex's `/alpha/search`."""
+
+
+class ModelLimits(Section):
+    """The model's limits"""
+
+    max_output_tokens: PositiveInt | None = None
+    """The model's output limit. Larger requests are clamped."""
+    min_output_tokens: PositiveInt = 1
+    """The smallest output limit that it takes. The bridge enforces a smaller one itself."""
+    context_window: PositiveInt | None = None
+    """The model's context size, which `toolbridge run` tells the client."""
+    efforts: list[Effort] | None = None
+    """The reasoning efforts that the model takes. Others move to the nearest. Unset, any is sent."""
+    json_schema: bool = True
+    """Whether it can hold an answer to a JSON schema. If not, the model is told the schema."""
+    max_stop_sequences: int | None = None
+    """How many stop sequences it takes. With more, the bridge cuts the text."""
+
+
+class ServerSupport(Section):
+    """What else the server does"""
+
+    compaction: bool = False
+    """Whether it compacts histories itself. If not, the bridge asks the model for a summary."""
+    count_tokens: bool = False
+    """Whether it counts tokens."""
+    always_stream: bool = False
+    """Whether it only streams."""
+    system_role: Literal["system", "developer", "user"] | None = None
+    """The role of a system message in mid-conversation. Unset, the client's own, or else the safest."""
+    signed_reasoning: bool = False
+    """Whether it rejects reasoning with no signature, as other servers of its protocol make it."""
+
+
+class BodyEdits(Section):
+    """Edits to the request's body"""
+
+    add: dict[str, Any] = {}
+    """Body fields that are always set. Lists are joined."""
+    add_when_forced: dict[str, Any] = {}
+    """Body fields that turn thinking off when a tool call is forced. The effort is then dropped."""
+    defaults: dict[str, Any] = {}
+    """Body fields that are set when absent."""
+    remove: list[str] = []
+    """Body fields that are dropped, with a notice."""
+    only: dict[str, list[Any]] = {}
+    """Body fields that are dropped unless they have one of these values."""
+    refuse: list[str] = []
+    """Body fields that get an error."""
+
+    def overrides(self, key: str) -> bool:
+        """Whether the client's value for a body field may not reach the upstream."""
+        return key in self.remove or key in self.only or key in self.add

@@ -1,0 +1,84 @@
+"""Reads the messages of a Chat request."""
+
+from toolbridge.model.json import Json, Malformed, as_text, maybe, need, objects
+from toolbridge.model.parts import MARK, Call, Media, Opaque, Part, Reasoning, Result, Text
+from toolbridge.model.request import Request, Turn
+from toolbridge.model.tools import Kind, ToolName
+from toolbridge.protocols.base.fields import unknown_content
+from toolbridge.protocols.chat import fields
+from toolbridge.protocols.chat.deltas import REASONING_FIELDS
+from toolbridge.protocols.openai_shared.request import read_file
+
+
+def read_history(body: Json, request: Request) -> list[Turn]:
+    need(body, "messages", list)
+    return [_turn(message, request) for message in objects(body, "messages")]
+
+
+def unnest(value: Json) -> tuple[ToolName, Json]:
+    """The name and the fields of a tool, a call or a choice. Each holds its fields under the name of its type."""
+    kind: Kind = "custom" if value.get("type") == "custom" else "function"
+    inner = need(value, kind, dict)
+    return ToolName(need(inner, "name", str), None, kind), inner
+
+
+def _turn(message: Json, request: Request) -> Turn:
+    fields.MESSAGE.review(message, request)
+    content = _content(message, request)
+    speaker = maybe(message, "name", str)
+    match message.get("role"):
+        case "system" | "developer":
+            return Turn("system", content, message, speaker)
+        case "user":
+            return Turn("user", content, message, speaker)
+        case "tool":  # its `name` is the function's, which the call says too
+            return Turn("user", [Result(need(message, "tool_call_id", str), content, message)])
+        case "assistant":
+            calls = [_call(call, request) for call in objects(message, "tool_calls")]
+            return Turn("assistant", [*_reasoning(message), *content, *calls], message, speaker)
+        case str(role):
+            return Turn("user", [Opaque(f"a message with the role `{role}`", message)], message)
+    raise Malformed("each message needs a `role`")
+
+
+def _reasoning(message: Json) -> list[Reasoning]:
+    """The bridge's envelopes in a message, or else the vendor's own reasoning fields."""
+    tokens = [detail.get("data") for detail in objects(message, "reasoning_details")]
+    envelopes = [token for token in tokens if isinstance(token, str) and token.startswith(f"{MARK}.")]
+    if envelopes:
+        return [Reasoning(token=token) for token in envelopes]
+    own = {key: message[key] for key in REASONING_FIELDS if key in message}
+    return [Reasoning(original=own)] if own else []
+
+
+def _call(call: Json, request: Request) -> Call:
+    name, spec = unnest(call)
+    fields.CALLED.review(spec, request)
+    text = as_text(spec.get("input" if name.kind == "custom" else "arguments") or "")
+    return Call(need(call, "id", str), name, text, fields.CALL.review(call, request))
+
+
+def _content(message: Json, request: Request) -> list[Part]:
+    if not isinstance(message.get("content"), str | list | None):
+        raise Malformed("`content` must be a string or a list")
+    content = message.get("content") or maybe(message, "refusal", str)
+    if not content:
+        return []
+    if isinstance(content, str):
+        return [Text(content, content)]
+    return [_part(part, request) for part in objects(message, "content")]
+
+
+def _part(part: Json, request: Request) -> Part:
+    fields.PART.review(part, request)
+    match part.get("type"):
+        case "text" | "refusal" as kind:
+            return Text(need(part, kind, str), part)
+        case "image_url":
+            given = part.get("image_url")
+            image = {"url": given} if isinstance(given, str) else need(part, "image_url", dict)
+            fields.IMAGE.review(image, request)
+            return Media("image", need(image, "url", str), detail=maybe(image, "detail", str), original=part)
+        case "file" if "file" in part:
+            return read_file(fields.FILE.review(need(part, "file", dict), request), part)
+    return unknown_content(part)

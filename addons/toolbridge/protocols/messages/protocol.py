@@ -1,0 +1,75 @@
+"""The interface of a protocol, filled in for Messages."""
+
+from collections.abc import Iterable, Mapping
+from typing import ClassVar
+
+from toolbridge.model.errors import Failure
+from toolbridge.model.json import Json, need
+from toolbridge.model.request import Request
+from toolbridge.profile import Target
+from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
+from toolbridge.protocols.base.reading import ReplyReader
+from toolbridge.protocols.base.writing import ReplyWriter, Restorer
+from toolbridge.protocols.messages import thinking
+from toolbridge.protocols.messages.errors import write_error
+from toolbridge.protocols.messages.fields import TABLES
+from toolbridge.protocols.messages.fold import MessagesFold, unfold
+from toolbridge.protocols.messages.read_reply import MessagesReader
+from toolbridge.protocols.messages.read_request import read_request
+from toolbridge.protocols.messages.traits import TRAITS, MessagesDialect
+from toolbridge.protocols.messages.write_reply import MessagesRelay, MessagesWriter
+from toolbridge.protocols.messages.write_request import write_request
+
+_COUNTED = ("model", "messages", "system", "tools", "tool_choice", "output_config")
+_CLAUDE_CODE = ("claude-cli", "claude-code")  # how its `user-agent` begins
+
+
+class Messages(WireProtocol):
+    traits = TRAITS
+    dialect = MessagesDialect
+    fields = TABLES
+    paths: ClassVar = {Action.ANSWER: "/messages", Action.COUNT_TOKENS: "/messages/count_tokens"}
+    key_header = "x-api-key"
+
+    def recognises(self, headers: Mapping[str, str]) -> bool:
+        return "anthropic-version" in headers
+
+    def is_unwatched(self, request: Request, headers: Mapping[str, str]) -> bool:
+        """Claude Code runs each web search as a request of its own, and uses only the finished reply."""
+        return request.only_searches and headers.get("user-agent", "").startswith(_CLAUDE_CODE)
+
+    def read_request(self, body: Json, endpoint: Endpoint) -> Request:
+        return read_request(body)
+
+    def reply_writer(self, request: Request) -> ReplyWriter:
+        return MessagesWriter(request)
+
+    def relay(self, request: Request, restorer: Restorer) -> ReplyWriter:
+        return MessagesRelay(request, restorer)
+
+    def fold(self) -> Fold:
+        return MessagesFold()
+
+    def write_error(self, failure: Failure) -> tuple[int, Json]:
+        return write_error(failure)
+
+    def write_request(self, request: Request, target: Target, stream: bool) -> Json:
+        return write_request(request, target, stream)
+
+    def unfold(self, reply: Json) -> Iterable[Json]:
+        return unfold(reply)
+
+    def reply_reader(self, request: Request, relaying: bool, amending: bool) -> ReplyReader:
+        return MessagesReader(request, relaying, amending)
+
+    def headers_for(self, body: Json) -> dict[str, str]:
+        return thinking.headers_for(body)
+
+    def write_count_request(self, body: Json, request: Request) -> Json:
+        return {key: body[key] for key in request.original or _COUNTED if key in body}
+
+    def read_count(self, reply: Json) -> int:
+        return need(reply, "input_tokens", int)
+
+    def write_count(self, tokens: int) -> Json:
+        return {"input_tokens": tokens}

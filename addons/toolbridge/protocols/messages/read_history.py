@@ -1,0 +1,140 @@
+"""Reads the system prompt and the messages of a Messages request."""
+
+import re
+from functools import cached_property
+
+from toolbridge.model.json import Json, Malformed, dumps, maybe, need, objects
+from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Reference, Result, Text
+from toolbridge.model.request import Request, Turn
+from toolbridge.model.tools import ToolName
+from toolbridge.protocols.base.fields import unknown_content
+from toolbridge.protocols.base.turns import text_of
+from toolbridge.protocols.messages import fields, search
+
+# Claude Code's first system line changes on every request, which would defeat another upstream's prefix cache.
+_BILLING_LINE = re.compile(r"\Ax-anthropic-billing-header:.*\n*")
+
+
+class HistoryReader:
+    def __init__(self, body: Json, request: Request) -> None:
+        need(body, "messages", list)
+        self._body = body
+        self._messages = objects(body, "messages")
+        self._request = request
+
+    def instructions(self) -> list[Part]:
+        parts = self._content(self._body, "system")
+        if parts and isinstance(parts[0], Text):
+            parts[0].text = _BILLING_LINE.sub("", parts[0].text)
+        return parts
+
+    def turns(self) -> list[Turn]:
+        turns = [self._turn(message) for message in self._messages]
+        if turns:
+            turns[-1].is_prefill = _is_prefill(turns[-1])
+        return turns
+
+    def _turn(self, message: Json) -> Turn:
+        role = message.get("role")
+        if role not in ("user", "assistant", "system"):
+            raise Malformed("a message's `role` must be user, assistant or system")
+        return Turn(role, self._content(message, "content"), fields.MESSAGE.review(message, self._request))
+
+    def _content(self, holder: Json, key: str) -> list[Part]:
+        """Read content, which is a string or a list of blocks."""
+        content = holder.get(key)
+        if isinstance(content, str):
+            return [Text(content, content)]
+        parts = [self._block(block) for block in objects(holder, key)]
+        return [part for part in parts if part is not None]
+
+    def _block(self, block: Json) -> Part | None:
+        fields.BLOCK.review(block, self._request)
+        match need(block, "type", str):
+            case "text":
+                return Text(need(block, "text", str), block)
+            case "tool_use":
+                arguments = dumps(block.get("input") or {}).decode()
+                return Call(need(block, "id", str), ToolName(need(block, "name", str)), arguments, block)
+            case "tool_result":
+                content = self._content(block, "content")
+                is_error = bool(maybe(block, "is_error", bool))
+                return Result(need(block, "tool_use_id", str), content, block, "function", is_error)
+            case "tool_reference":
+                return _reference(block)
+            case "thinking" | "redacted_thinking":
+                token = maybe(block, "signature", str) or maybe(block, "data", str)
+                return Reasoning(token=token, original=block, unsigned="thinking" in block and not token)
+            case "server_tool_use" if search.is_use(block):
+                return self._search(block)
+            case "web_search_tool_result":
+                return self._search(block)
+            case "image" | "document":
+                return self._media(block)
+            case "search_result":
+                heading = Text(f"{block.get('title')}\n{block.get('source')}")
+                return Opaque("a search result", block, stand_in=[heading, *self._content(block, "content")])
+            case "tool_search_tool_result":
+                found = objects(need(block, "content", dict), "tool_references")
+                return Opaque("content of type `tool_search_tool_result`", block, references=[*map(_reference, found)])
+        return unknown_content(block)
+
+    def _media(self, block: Json) -> Media | Opaque:
+        source = fields.SOURCE.review(need(block, "source", dict), self._request)
+        title, context = maybe(block, "title", str), maybe(block, "context", str)
+        match source.get("type"):
+            case "base64":
+                url = f"data:{need(source, 'media_type', str)};base64,{need(source, 'data', str)}"
+            case "url":
+                url = need(source, "url", str)
+            case "text" | "content" as kind:
+                notes = [Text(note) for note in (title, context) if note]
+                content = self._content(source, "data" if kind == "text" else "content")
+                return Opaque("a document", block, stand_in=[*notes, *content])
+            case kind:
+                return Opaque(f"a source of type `{kind}`", block)
+        return Media("image" if block["type"] == "image" else "file", url, title, caption=context, original=block)
+
+    def _search(self, block: Json) -> Part | None:
+        """Read either half of a search. The pair becomes one part, where its first half stands.
+
+        Anthropic's own blocks must go back to it one by one, since a result may come a whole message later.
+        """
+        if id(block) not in self._searches:
+            return None
+        use, result = self._searches[id(block)]
+        part = search.read_pair(use, result) if result and block is use else None
+        if search.is_anthropics(use, result):
+            return Opaque("a search", block, stand_in=[part] if part else [])
+        return part
+
+    @cached_property
+    def _searches(self) -> dict[int, tuple[Json, Json | None]]:
+        """Each search's use and result, by the identity of either block.
+
+        A result answers only the latest use of its id, so a repeated id cannot multiply it.
+        """
+        pairs: dict[int, tuple[Json, Json | None]] = {}
+        unanswered: dict[str, Json] = {}
+        for message in self._messages:
+            if isinstance(message.get("content"), str):
+                continue
+            for block in objects(message, "content"):
+                if search.is_use(block):
+                    unanswered[need(block, "id", str)] = block
+                    pairs[id(block)] = (block, None)
+                elif block.get("type") == "web_search_tool_result":
+                    use = unanswered.pop(need(block, "tool_use_id", str), None)
+                    if use:
+                        pairs[id(use)] = pairs[id(block)] = (use, block)
+        return pairs
+
+
+def _reference(block: Json) -> Reference:
+    return Reference(ToolName(need(block, "tool_name", str)), block)
+
+
+def _is_prefill(last: Turn) -> bool:
+    """Whether a history ends in text for the model to continue. A paused turn, which holds searches, does not."""
+    only_words = all(isinstance(part, (Text, Reasoning)) for part in last.parts)
+    return last.role == "assistant" and only_words and bool(text_of(last.parts).strip())

@@ -1,0 +1,49 @@
+"""What Messages can express, and the keys of a profile that only it reads."""
+
+from typing import Literal
+
+from toolbridge.model.traits import Feature, SearchAbility, SearchTraits, Traits
+from toolbridge.profile.sections import Section
+
+TRAITS = Traits(
+    name="messages",
+    carries={
+        Feature.EFFORT: ("output_config",),
+        Feature.PROMPT_CACHING: (),
+        Feature.SAMPLING: ("temperature", "top_p"),
+        Feature.THINKING_DISPLAY: ("thinking",),
+        Feature.NO_PARALLEL_CALLS: ("tool_choice",),
+        Feature.OUTPUT_LIMIT: ("max_tokens",),
+        Feature.OUTPUT_SCHEMA: ("output_config", "output_format"),
+        Feature.STOP_SEQUENCES: ("stop_sequences",),
+        Feature.TOOL_CHOICE: ("tool_choice",),
+    },
+    search=SearchTraits(
+        ability=SearchAbility(
+            allow_list="paths", block_list="paths", both_lists=False, most_domains=None, use_limit="sent", cached=False
+        ),
+        tool_name="web_search",
+        shown=True,
+        needs_titles=True,
+        fails_extra_uses=True,
+        replays_foreign=False,
+    ),
+    tool_kinds=frozenset({"function"}),
+    standard_tool_kinds=frozenset({"function"}),
+    max_call_id_length=64,
+    returns_reasoning=True,
+    takes_blank_stops=False,
+    strict_needs_closed_schema=False,
+    heeds_choice_none=True,
+)
+
+
+class MessagesDialect(Section):
+    """Only on Messages"""
+
+    thinking: Literal["adaptive", "budget"] = "adaptive"
+    """How the model is asked to think."""
+    drop_block: bool = False
+    """Ask that thinking bound to an older prefix be dropped, not rejected."""
+    cache_breakpoints: bool = False
+    """Add `cache_control` for clients that have none."""

@@ -1,0 +1,1 @@
+"""What Responses and Chat Completions spell alike."""

@@ -1,0 +1,19 @@
+"""The shape of an error, which both of OpenAI's protocols share."""
+
+from toolbridge.model.errors import Failure
+from toolbridge.model.json import Json
+
+_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+
+
+def write_error(failure: Failure) -> tuple[int, Json]:
+    if failure.raw:
+        return failure.status, failure.raw
+    usual = "server_error" if failure.status >= 500 else "invalid_request_error"
+    error = {
+        "message": str(failure),
+        "type": _TYPES.get(failure.status, usual),
+        "param": None,
+        "code": failure.kind or failure.code.name,
+    }
+    return failure.status, {"error": error}

@@ -1,0 +1,42 @@
+"""`/alpha/search`, which Codex's newer models call from inside `exec` in place of hosted search."""
+
+import re
+
+from toolbridge.model.json import Json, maybe, need, objects, strings
+from toolbridge.model.request import Request
+from toolbridge.model.search_commands import Query, SearchCommands
+from toolbridge.model.tools import WebSearch
+from toolbridge.protocols.responses import search
+from toolbridge.protocols.responses.traits import TRAITS
+
+_SERVED = ("search_query", "response_length")
+_RESULT_HEADING = re.compile(r"\((https?://[^\s(]+)\)\n\ue200cite")  # "TITLE (URL)", above the result's reference
+
+
+def read_commands(body: Json) -> SearchCommands:
+    commands = need(body, "commands", dict)
+    return SearchCommands(
+        _restrictions(maybe(body, "settings", dict) or {}),
+        [_query(query) for query in objects(commands, "search_query")],
+        [name for name, given in commands.items() if given and name not in _SERVED],
+        maybe(body, "max_output_tokens", int),
+    )
+
+
+def _restrictions(settings: Json) -> WebSearch:
+    """The settings are those of the hosted tool, so they are read and checked as one."""
+    tool = {key: value for key, value in settings.items() if key != "image_settings"}
+    is_live = settings.get("external_web_access") in (None, True, "live")
+    return search.read_tool(tool | {"type": "web_search", "external_web_access": is_live}, Request(TRAITS, ""))
+
+
+def _query(query: Json) -> Query:
+    text = need(query, "q", str)
+    if days := maybe(query, "recency", int):
+        text += f" (from the last {days} days)"
+    return Query(text, strings(query, "domains"))
+
+
+def read_pages(reply: Json) -> list[str]:
+    listed = [maybe(result, "url", str) or "" for result in objects(reply, "results")]
+    return listed + _RESULT_HEADING.findall(maybe(reply, "output", str) or "")

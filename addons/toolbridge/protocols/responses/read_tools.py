@@ -1,0 +1,99 @@
+"""Reads the tools of a Responses request, and its choice among them."""
+
+from toolbridge.model.json import Json, Malformed, maybe, need, objects
+from toolbridge.model.request import Request
+from toolbridge.model.tools import WEB_SEARCH, AnyTool, Choice, HostedTool, Kind, Namespace, Tool, ToolName
+from toolbridge.protocols.openai_shared.request import read_grammar
+from toolbridge.protocols.responses import calls, fields, search
+
+
+def read_tools(holder: Json, request: Request) -> list[AnyTool]:
+    """Read the `tools` of a request, or of an item that declares some."""
+    tools: list[AnyTool] = []
+    for tool in objects(holder, "tools"):
+        if search.is_tool(tool):
+            tools.append(search.read_tool(tool, request))
+        elif tool.get("type") == "namespace":
+            tools += _namespace(tool, request)
+        else:
+            tools.append(_tool(tool, request, None))
+    return tools
+
+
+def _namespace(namespace: Json, request: Request) -> list[Tool | HostedTool]:
+    """A namespace's members. One with a member that the bridge does not understand stays whole."""
+    fields.TOOL.review(namespace, request)
+    group = Namespace(need(namespace, "name", str), maybe(namespace, "description", str) or "", namespace)
+    children = objects(namespace, "tools") or objects(namespace, "children")
+    members = [_tool(child, request, group) for child in children]
+    for member in members:
+        if isinstance(member, HostedTool):
+            return [HostedTool(member.type, namespace, group.name)]
+    return members
+
+
+def _tool(tool: Json, request: Request, group: Namespace | None) -> Tool | HostedTool:
+    kind = _kind(tool)
+    if kind is None:
+        tool_type = str(tool.get("type"))
+        return HostedTool(tool_type, tool, maybe(tool, "name", str), loads_tools=tool_type == "tool_search")
+    return Tool(
+        calls.read_name(tool, kind, group.name if group else None),
+        maybe(tool, "description", str),
+        maybe(tool, "parameters", dict),
+        strict=bool(maybe(tool, "strict", bool)),
+        grammar=read_grammar(maybe(tool, "format", dict) or {}),
+        deferred=bool(maybe(tool, "defer_loading", bool)),
+        group=group,
+        original=fields.TOOL.review(tool, request),
+    )
+
+
+def _kind(tool: Json) -> Kind | None:
+    """The kind of a tool that the client runs, or None for any other."""
+    match tool.get("type"):
+        case "function":
+            return "function"
+        case "custom":
+            return "custom"
+        case "tool_search" if tool.get("execution") == "client":
+            return "tool_search"
+    return None
+
+
+def read_choice(given: object, request: Request) -> Choice | None:
+    match given:
+        case None:
+            return None
+        case "auto" | "none" | "required":
+            return Choice(given, original=given)
+        case dict():
+            return _choice_of_tools(fields.CHOICE.review(given, request), request)
+    raise Malformed("`tool_choice` must be auto, none, required or an object")
+
+
+def _choice_of_tools(given: Json, request: Request) -> Choice:
+    """Read a choice that names one tool, or lists those that are allowed."""
+    is_list = given.get("type") == "allowed_tools"
+    names: list[ToolName] = []
+    hosted: list[str] = []
+    for entry in objects(given, "tools") if is_list else [given]:
+        named = _named(entry, request)
+        if named is None:
+            hosted.append(str(entry.get("type")))
+        else:
+            names += named
+    if not is_list:
+        return Choice("required", names[0] if names else None, hosted=hosted, original=given)
+    is_required = maybe(given, "mode", str) == "required"
+    return Choice("required" if is_required else "auto", allowed=names, hosted=hosted, original=given)
+
+
+def _named(entry: Json, request: Request) -> list[ToolName] | None:
+    """The tools that one entry of a choice names, or None if it names a hosted tool other than search."""
+    match entry.get("type"):
+        case "function" | "custom" | "tool_search" as kind:
+            return [calls.read_name(entry, kind, maybe(entry, "namespace", str))]
+        case "namespace":
+            return [tool.name for tool in request.client_tools() if tool.group and tool.group.name == entry.get("name")]
+    return [WEB_SEARCH] if search.is_tool(entry) else None

@@ -1,0 +1,42 @@
+"""Applying a profile's edits to the body that a protocol has written. The profile names the fields."""
+
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.json import Json
+from toolbridge.model.request import Request
+from toolbridge.model.traits import Feature
+from toolbridge.profile import Profile
+
+
+def edit_body(body: Json, request: Request, profile: Profile) -> Json:
+    edits = profile.body
+    for key in edits.refuse:
+        if body.pop(key, None):
+            fix = "Remove that, or route this model elsewhere."
+            raise Failure(Code.unsupported_field, f"it does not take `{key}`. {fix}")
+
+    _remove(body, request, profile)
+    _add(body, edits.add, request)
+    if request.choice and request.choice.mode == "required":
+        _add(body, edits.add_when_forced, request)
+    return body | {key: value for key, value in edits.defaults.items() if body.get(key) is None}
+
+
+def _remove(body: Json, request: Request, profile: Profile) -> None:
+    edits, carries = profile.body, profile.traits.carries
+    unwanted = [*edits.remove, *(key for key, values in edits.only.items() if body.get(key) not in values)]
+    needs_no_notice = set(carries.get(Feature.OUTPUT_LIMIT, ()))  # the bridge enforces it, and has said so
+    if not request.native:
+        needs_no_notice.update(carries.get(Feature.STREAM_USAGE, ()))  # the client never sent it
+    for key in unwanted:
+        if body.pop(key, None) is not None and key not in needs_no_notice:
+            request.notice(key)
+
+
+def _add(body: Json, fields: Json, request: Request) -> None:
+    for key, value in fields.items():
+        own = body.get(key)
+        if isinstance(own, list) and isinstance(value, list):
+            value = own + [entry for entry in value if entry not in own]
+        elif own not in (None, value):
+            request.notice(key, "set by the profile")
+        body[key] = value

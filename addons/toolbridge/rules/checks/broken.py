@@ -1,0 +1,16 @@
+from dataclasses import dataclass, field
+
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.events import End
+
+
+@dataclass(eq=False)
+class BrokenRestriction(Failure):
+    """A reply that breaks a restriction, and that the model may get right if it is asked once more."""
+
+    reminder: str = ""  # what the model is told when it is asked again
+    end: End = field(default_factory=End)
+
+
+def broken(problem: str, reminder: str, end: End) -> BrokenRestriction:
+    return BrokenRestriction(Code.bad_reply, problem, scope="model", reminder=reminder, end=end)

@@ -1,0 +1,132 @@
+"""Structured output: telling the model a schema that cannot be sent, and validating its answer."""
+
+import re
+from collections.abc import Iterable
+
+from toolbridge.model.events import Delta, End, Event, Open, Stage, whole_text
+from toolbridge.model.json import Malformed, dumps, loads
+from toolbridge.model.parts import Call, Citation, Search, Text
+from toolbridge.model.request import Format, Request
+from toolbridge.model.traits import Feature
+from toolbridge.profile import Profile
+from toolbridge.rules.checks.broken import broken
+from toolbridge.rules.schemas import is_too_open
+from toolbridge.rules.schemas.validation import checker
+
+_OPENING_FENCE = re.compile(r"(`{3,}|~{3,})[A-Za-z0-9]*")
+_BARE_ANSWER = "Your final answer must be that JSON alone, with no other text and no code fence."
+
+
+def fit_format(request: Request, profile: Profile) -> "FormatCheck | None":
+    """Ask for the request's format as the upstream can take it. Returns the check that the answer then needs."""
+    wanted = request.format
+    if wanted is None:
+        return None
+    if not _can_send(wanted, profile):
+        request.instructions.append(Text(_instruction(wanted)))
+        request.format = _nearest(wanted, profile)
+        return FormatCheck(wanted, may_stream=False)
+    if request.native:
+        return None
+    if wanted.schema is not None and is_too_open(wanted.schema, request, profile):
+        wanted.strict = False
+    return FormatCheck(wanted, may_stream=True)
+
+
+def _can_send(shape: Format, profile: Profile) -> bool:
+    if shape.schema is None:
+        return profile.sends(Feature.JSON_OBJECT)
+    return profile.sends(Feature.OUTPUT_SCHEMA) and profile.limits.json_schema
+
+
+def _nearest(shape: Format, profile: Profile) -> Format | None:
+    """The upstream's mode for any JSON object, where it has one and the answer is to be an object."""
+    is_object = shape.schema is not None and shape.schema.get("type") == "object"
+    return Format(None) if is_object and profile.sends(Feature.JSON_OBJECT) else None
+
+
+def _instruction(shape: Format) -> str:
+    if shape.schema is None:
+        return f"Answer with one JSON object. {_BARE_ANSWER}"
+    purpose = f"{shape.description}\n" if shape.description else ""
+    return f"Answer with JSON that fits this JSON Schema:\n{purpose}{dumps(shape.schema).decode()}\n{_BARE_ANSWER}"
+
+
+class FormatCheck(Stage):
+    """Validates the final answer, less any code fence around it. It works on events that are in order.
+
+    The final answer is the text after the last search, in a reply with no calls. The reply is held until it has been
+    validated, so that a wrong one can be asked for again. With `may_stream`, the upstream was sent the format, so text
+    that begins like JSON goes out as it arrives, and only its Close is held.
+    """
+
+    rewrites = True
+
+    def __init__(self, shape: Format, may_stream: bool) -> None:
+        self._check = checker({"type": "object"} if shape.schema is None else shape.schema)
+        self._may_stream = may_stream
+        self._held: list[Event] = []
+        self._texts: list[Text] = []
+        self._first_character = ""  # of the answer, white space aside
+        self._has_call = False
+
+    def feed(self, event: Event) -> Iterable[Event]:
+        match event:
+            case End():
+                return self._end(event)
+            case Open(part=Call()):
+                self._has_call = True
+            case Open(part=Search()):
+                self._texts, self._first_character = [], ""
+            case Open(part=Text() as text):
+                self._texts.append(text)
+            case Delta(part=Text()) if not self._first_character:
+                self._first_character = event.text.lstrip()[:1]
+        self._held.append(event)
+        return self._release() if self._can_pass(event) else []
+
+    def _can_pass(self, event: Event) -> bool:
+        if self._has_call:
+            return True
+        if not self._may_stream:
+            return False
+        if not self._texts:
+            return True
+        return self._first_character in ("{", "[") and isinstance(event, Delta)
+
+    def _release(self) -> list[Event]:
+        held, self._held = self._held, []
+        return held
+
+    def _end(self, end: End) -> list[Event]:
+        if self._has_call or not end.is_complete:
+            return [*self._release(), end]
+        said = "".join(text.text for text in self._texts)
+        answer = _unfenced(said)
+        if problem := self._problem_with(answer):
+            reminder = f"An earlier answer of yours was rejected: {problem}. {_BARE_ANSWER}"
+            raise broken(f"the answer does not fit the requested format: {problem}.", reminder, end)
+        if answer != said:
+            self._replace_texts(answer)
+        return [*self._release(), end]
+
+    def _problem_with(self, answer: str) -> str | None:
+        try:
+            return self._check(loads(answer.encode()))
+        except Malformed:
+            return "it is not JSON"
+
+    def _replace_texts(self, answer: str) -> None:
+        texts = set(self._texts)
+        citations = tuple(Citation(each.url, each.title) for text in self._texts for each in text.citations)
+        others = [event for event in self._held if getattr(event, "part", None) not in texts]
+        self._held = [*others, *whole_text(Text(answer, citations=citations))]
+
+
+def _unfenced(text: str) -> str:
+    """What stands inside a code fence, if that fence is all of `text`."""
+    bare = text.strip()
+    opening = _OPENING_FENCE.match(bare)
+    if opening and bare.endswith(opening[1]):
+        return bare[opening.end() : -len(opening[1])].strip()
+    return text

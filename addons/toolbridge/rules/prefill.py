@@ -1,0 +1,70 @@
+"""A prefill is the beginning of the answer, which the client has written and will put in front of the reply.
+
+Other protocols take it for a finished message. So the model is asked to go on from its last words, and those words are
+taken off the reply again.
+"""
+
+from collections.abc import Iterable
+
+from toolbridge.model.events import Close, Delta, Event, Stage
+from toolbridge.model.parts import Text
+from toolbridge.model.request import Request, Turn
+
+_REPEATED = 40  # characters. Repeating them shows where the continuation begins, even in the middle of a word.
+_INSTRUCTION = (
+    "Your last message is not finished. Write the rest of it, with no comment and no code fence of your own. "
+    "Begin by repeating exactly these characters, with which it ends, and go straight on:\n"
+)
+
+
+def ask_to_continue(request: Request) -> "DropRepeat | None":
+    """Add the request to continue. Returns the stage that the reply needs, unless an earlier round has continued."""
+    place = next((index for index, turn in enumerate(request.turns) if turn.is_prefill), None)
+    if place is None or request.native:
+        return None
+    prefill = "".join(part.text for part in request.turns[place].parts if isinstance(part, Text)).strip()
+    ending = prefill[-_REPEATED:].lstrip()
+    later = request.turns[place + 1 :]
+    request.turns.insert(place + 1, Turn("user", [Text(_INSTRUCTION + ending)]))
+    if any(isinstance(part, Text) for turn in later if turn.role == "assistant" for part in turn.parts):
+        return None
+    return DropRepeat([prefill, ending])
+
+
+class DropRepeat(Stage):
+    """Takes the first of `repeats` that the reply's first text begins with off that text."""
+
+    rewrites = True
+
+    def __init__(self, repeats: list[str]) -> None:
+        self._repeats = repeats
+        self._held: str | None = ""  # None once it is known how the text begins
+        self._dropped = 0
+
+    def feed(self, event: Event) -> Iterable[Event]:
+        match event:
+            case Delta(part=Text() as part) if self._held is not None:
+                self._held += event.text
+                beginning = self._held.lstrip()
+                may_grow = any(each.startswith(beginning) and each != beginning for each in self._repeats)
+                return [] if may_grow else self._decide(part, self._held)
+            case Close(part=Text() as part):
+                rest = self._decide(part, self._held) if self._held else []
+                self._shorten(part)
+                return [*rest, event]
+        return [event]
+
+    def _decide(self, part: Text, text: str) -> list[Event]:
+        self._held = None
+        beginning = text.lstrip()
+        repeat = next((each for each in self._repeats if beginning.startswith(each)), None)
+        rest = text if repeat is None else beginning.removeprefix(repeat)
+        self._dropped = len(text) - len(rest)
+        return [Delta(part, rest)] if rest else []
+
+    def _shorten(self, part: Text) -> None:
+        dropped, self._dropped = self._dropped, 0
+        part.text = part.text[dropped:]
+        part.citations = tuple(
+            each._replace(start=max(0, each.start - dropped), end=max(0, each.end - dropped)) for each in part.citations
+        )

@@ -1,0 +1,1 @@
+"""Web search: who can run it under which restrictions, and what its results become."""

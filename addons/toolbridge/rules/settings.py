@@ -1,0 +1,73 @@
+"""Fitting a request's output limit and effort to what the model takes."""
+
+from typing import get_args
+
+from toolbridge.model.request import Request
+from toolbridge.model.traits import Feature
+from toolbridge.profile import Profile
+from toolbridge.profile.sections import Effort, ModelLimits
+
+_EFFORTS: tuple[str, ...] = get_args(Effort.__value__)  # from least to most
+
+
+def fit_output_limit(request: Request, profile: Profile) -> int | None:
+    """Fit the limit for the wire. Returns the client's limit if the upstream will not keep to it."""
+    asked = request.max_tokens
+    if not asked:
+        return None
+    name = request.client.carries.get(Feature.OUTPUT_LIMIT, ("max_tokens",))[0]
+    request.max_tokens = _clamped(asked, profile.limits)
+    if not request.native:
+        request.max_tokens = max(request.max_tokens, profile.limits.min_output_tokens)
+
+    if request.max_tokens > asked or not profile.sends(Feature.OUTPUT_LIMIT):
+        request.notice(name, "enforced by the bridge's estimate")
+        return asked
+    if request.max_tokens < asked:
+        request.notice(name, f"clamped to {request.max_tokens}")
+    return None
+
+
+def _clamped(asked: int, limits: ModelLimits) -> int:
+    """Lower a limit to the model's own, and leave room for the prompt: many servers count both against the window."""
+    limit = min(asked, limits.max_output_tokens or asked)
+    window = limits.context_window
+    if window is None:
+        return limit
+    most = window - 1 if limits.max_output_tokens else window // 2
+    return limit if limit <= most else max(window // 4, 1)
+
+
+def fit_effort(request: Request, profile: Profile) -> None:
+    """Move the effort to the nearest that the model takes."""
+    accepted = profile.limits.efforts
+    turned_off = request.thinking == "off" and not request.native
+    if turned_off and request.effort:
+        request.notice("thinking", "the effort applies instead")
+
+    if turned_off and request.effort is None:
+        request.effort = min(accepted or (), key=_EFFORTS.index, default=None)
+        if request.effort != "none":
+            request.notice("thinking", "cannot be turned off")
+    elif request.effort in _EFFORTS:
+        _move_to_nearest(request, request.effort, accepted)
+    elif request.effort and not request.native:
+        request.effort = None
+        request.notice("effort")
+
+    if profile.body.add_when_forced and request.choice and request.choice.mode == "required":
+        request.effort = None
+        request.notice("thinking", "turned off for a forced tool call")
+
+
+def _move_to_nearest(request: Request, asked: str, accepted: list[Effort] | None) -> None:
+    if accepted is None or asked in accepted:
+        return
+
+    def distance(effort: str) -> tuple[int, int]:
+        """Of two that are equally near, the higher wins."""
+        steps = _EFFORTS.index(effort) - _EFFORTS.index(asked)
+        return abs(steps), -steps
+
+    request.effort = min(accepted, key=distance, default=None)
+    request.notice("effort", f"{asked} became {request.effort}" if request.effort else "")

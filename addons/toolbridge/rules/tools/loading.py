@@ -1,0 +1,88 @@
+"""Tools that join in mid-conversation, for an upstream that cannot take them from the history.
+
+They move to the request's `tools`, where each is appended so that the upstream's cache holds. A deferred tool stays out
+until the history shows that it was loaded.
+"""
+
+from toolbridge.model.parts import Call, Declaration, Opaque, Part, Reference, Result, Text
+from toolbridge.model.request import Request, Turn
+from toolbridge.model.tools import TOOL_SEARCH, HostedTool, Tool, ToolName
+from toolbridge.profile.sections import ToolSupport
+from toolbridge.rules.tools.names import Names
+
+
+def load_tools(request: Request, support: ToolSupport, names: Names) -> None:
+    _Loader(request, support, names).apply()
+
+
+class _Loader:
+    def __init__(self, request: Request, support: ToolSupport, names: Names) -> None:
+        self._request = request
+        self._support = support
+        self._names = names
+        self._declared = {tool.name: tool for tool in request.tools if isinstance(tool, Tool)}
+        self._joined: dict[ToolName | HostedTool, Tool | HostedTool] = {}
+
+        # An upstream loads deferred tools only through its own kind of tool search.
+        has_tool_search = TOOL_SEARCH.kind in request.client.tool_kinds
+        self._search_is_function = has_tool_search and names.out(TOOL_SEARCH) != TOOL_SEARCH
+        upstream_searches = any(isinstance(tool, HostedTool) and tool.loads_tools for tool in request.tools)
+        self._bridge_loads = not request.native or (self._search_is_function and not upstream_searches)
+
+    def apply(self) -> None:
+        request = self._request
+        request.turns = [turn for turn in request.turns if self._visit(turn)]
+        if request.declarations:
+            request.declarations = [part for part in request.parts() if isinstance(part, Declaration)]
+        if request.choice and request.choice.tool:
+            self._load(request.choice.tool)
+        if self._bridge_loads:
+            request.tools = [tool for tool in request.tools if not (isinstance(tool, Tool) and tool.deferred)]
+            for tool in self._joined.values():
+                if isinstance(tool, Tool):
+                    tool.deferred = False
+        request.tools += self._joined.values()
+
+    def _visit(self, turn: Turn) -> bool:
+        """Take in the tools that a turn loads or declares, and say whether the turn stays."""
+        for part in turn.parts:
+            if isinstance(part, Result):
+                part.content = [self._in_words(piece) for piece in part.content]
+            elif isinstance(part, Call):
+                self._load(part.tool)
+            elif isinstance(part, Declaration) and not self._upstream_takes(part):
+                self._hoist(part)
+                return False
+            elif isinstance(part, Opaque) and part.needs:
+                return self._upstream_takes(part)
+        return True
+
+    def _in_words(self, part: Part) -> Part:
+        """What a tool search returned, as text where the upstream has no form for it."""
+        if isinstance(part, Reference) and not self._request.native:
+            self._load(part.tool)
+            return Text(f"Loaded the tool {self._names.out(part.tool).name}.")
+        if isinstance(part, Declaration) and self._search_is_function:
+            self._hoist(part)
+            found = ", ".join(str(self._names.out(tool.name)) for tool in part.tools if isinstance(tool, Tool))
+            return Text(f"Loaded these tools: {found}." if found else "No tools were found.")
+        return part
+
+    def _load(self, name: ToolName) -> None:
+        """Let a deferred tool join."""
+        tool = self._declared.get(name)
+        if self._bridge_loads and tool and tool.deferred:
+            self._joined.setdefault(name, tool)
+
+    def _hoist(self, declaration: Declaration) -> None:
+        """Let a declaration's tools join. Of two with one name, the request's own wins, and else the later."""
+        for tool in declaration.tools:
+            if isinstance(tool, HostedTool):
+                self._joined[tool] = tool
+            elif tool.name in self._declared:
+                self._load(tool.name)
+            else:
+                self._joined[tool.name] = tool
+
+    def _upstream_takes(self, part: Declaration | Opaque) -> bool:
+        return self._request.native and part.needs in self._support.tool_kinds

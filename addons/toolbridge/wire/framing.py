@@ -1,0 +1,75 @@
+"""From a reply's bytes to its events, whether it came as a stream or as JSON, and whatever it claims to be."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.json import Json, loads
+from toolbridge.model.limits import MAX_EVENT
+from toolbridge.wire import sse
+from toolbridge.wire.compression import decompress
+from toolbridge.wire.errors import excerpt, upstream_failure
+
+_SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
+_PADDING = b"\xef\xbb\xbf \t\r\n"  # a byte-order mark, and the blank lines that some vendors send as keep-alives
+
+
+class Body:
+    """A reply that is wanted whole."""
+
+    def __init__(self, headers: Mapping[str, str]) -> None:
+        self.encoding = headers.get("content-encoding", "").strip().lower().removeprefix("identity")
+        self.data = bytearray()
+
+    def add(self, data: bytes) -> None:
+        self.data += data
+        if len(self.data) > MAX_EVENT:
+            raise sse.too_large()
+
+    def decoded(self) -> bytes:
+        data = decompress(bytes(self.data), self.encoding, MAX_EVENT)
+        if len(data) > MAX_EVENT:
+            raise sse.too_large()
+        return data.lstrip(_PADDING)
+
+
+class Framing:
+    def __init__(self, headers: Mapping[str, str], unfold: Callable[[Json], Iterable[Json]]) -> None:
+        self._unfold = unfold
+        self._body = Body(headers)
+        self._stream: sse.Parser | None = None
+        if self._body.encoding and "event-stream" in headers.get("content-type", ""):
+            raise _compressed(self._body.encoding)
+
+    def feed(self, data: bytes) -> Iterable[Json]:
+        if self._stream:
+            return self._stream.feed(data)
+        body = self._body
+        body.add(data if body.data or body.encoding else data.lstrip(_PADDING))
+        if body.encoding or not body.data.startswith(_SSE_STARTS):
+            return ()
+        self._stream = sse.Parser()
+        return self._stream.feed(bytes(body.data))
+
+    def close(self) -> Iterable[Json]:
+        if self._stream:
+            return self._stream.close()
+        data = self._body.decoded()
+        if data.startswith(_SSE_STARTS):
+            raise _compressed(self._body.encoding)
+        if any(start.startswith(data) for start in _SSE_STARTS):
+            return ()  # cut before it began
+        if not data.startswith(b"{"):
+            problem = f"the reply is neither JSON nor an event stream. Check base_url. It begins: {excerpt(data)}"
+            raise Failure(Code.bad_reply, problem)
+        reply = loads(data)
+        if reply.get("error"):
+            raise upstream_failure(reply)
+        return self._unfold(reply)
+
+
+def _compressed(encoding: str) -> Failure:
+    return Failure(
+        Code.compressed_sse,
+        f"compressed_sse: the event stream came with `content-encoding: {encoding}`, although `identity` was asked "
+        "for. A compressed stream cannot be limited as it arrives. Turn off compression for event streams there.",
+    )
