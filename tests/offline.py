@@ -44,6 +44,7 @@ class Result:
     status: int | None = None
     headers: dict = field(default_factory=dict)
     body: bytes = b""
+    most_in_flight: int = 0  # of its calls, at any one time
 
     @property
     def json(self):
@@ -85,8 +86,11 @@ def start(client, body, to, *, path=None, headers=None):
 
 
 def run(client, body, to, *answers, **options):
-    """The answers are those of `tests.support.upstream`, one for each request. Each `bytes` of a stream is one read."""
-    exchange, answers, inputs = start(client, body, to, **options), list(answers), iter(())
+    """The answers are those of `tests.support.upstream`, one for each request. Each `bytes` of a stream is one read.
+
+    Of several calls in flight the newest is answered first, so that a test sees if their order is lost.
+    """
+    exchange, answers, in_flight = start(client, body, to, **options), list(answers), {}
     result = Result(exchange.report)
     commands = exchange.start(0)
     while True:
@@ -96,16 +100,19 @@ def run(client, body, to, *answers, **options):
                     sent = Sent(command.url, command.headers, json.loads(command.body), command.profile.protocol)
                     result.sent.append(sent)
                     assert answers, f"no answer is scripted for upstream request {len(result.sent)}"
-                    call, inputs = command.call, _inputs(answers.pop(0), sent)
+                    in_flight[command.call] = _inputs(answers.pop(0), sent)
                 case DropUpstream():
                     result.sent[command.call].cancelled = command.cancel
+                    del in_flight[command.call]
                 case Respond():
                     result.status, result.headers, result.body = command.status, command.headers, command.body or b""
                 case SendClient():
                     result.body += command.data
         if exchange.done:
             return result
-        commands = exchange.receive(call, next(inputs), 0)
+        result.most_in_flight = max(result.most_in_flight, len(in_flight))
+        newest = max(in_flight)
+        commands = exchange.receive(newest, next(in_flight[newest]), 0)
 
 
 def _inputs(answer, sent):
