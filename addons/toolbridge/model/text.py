@@ -1,8 +1,10 @@
+"""Tools for text that arrives in deltas."""
+
 from collections.abc import Iterable
 from io import SEEK_END, StringIO
 
 
-class Transcript:
+class GrowingText:
     """Text that grows at its end. Reading a range costs only that range, however often it is done."""
 
     def __init__(self) -> None:
@@ -13,6 +15,7 @@ class Transcript:
         self.length += self._text.write(text)
 
     def read(self, start: int = 0, end: int | None = None) -> str:
+        """The text from `start` up to `end`, or to its own end."""
         self._text.seek(start)
         text = self._text.read(None if end is None else end - start)
         self._text.seek(0, SEEK_END)

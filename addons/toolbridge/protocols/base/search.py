@@ -1,4 +1,4 @@
-"""What the three protocols' hosted search tools have in common. They decide policy, so they are validated."""
+"""What the protocols' hosted search tools have in common. They carry restrictions, so they are validated."""
 
 from typing import Annotated, Self
 
@@ -9,29 +9,33 @@ from toolbridge.model.json import Json, Malformed
 type Uses = Annotated[int, Field(gt=0, strict=True)]
 
 
-class Hosted(BaseModel):
+class Declaration(BaseModel):
+    """A client's declaration of a hosted tool, or an object within one."""
+
     model_config = ConfigDict(extra="allow", strict=True, defer_build=True)
 
     @classmethod
-    def read(cls, raw: Json) -> Self:
+    def read(cls, declared: Json) -> Self:
         """Validate a client's declaration. Pydantic's word for a wrong object names our class, so it is replaced."""
         try:
-            return cls.model_validate(raw)
+            return cls.model_validate(declared)
         except ValidationError as error:
             first = error.errors()[0]
             problem = "Input should be an object" if first["type"] == "model_type" else first["msg"]
             raise Malformed(f"`{'.'.join(map(str, first['loc']))}`: {problem}") from error
 
     def unknown(self, prefix: str = "") -> list[str]:
-        """Fields that may be restrictions, for all that the bridge knows."""
+        """The paths of the fields that the bridge does not know. Any of them may be a restriction."""
         names = [f"{prefix}{name}" for name, value in (self.model_extra or {}).items() if value is not None]
         for name, value in self:
-            if isinstance(value, Hosted):
+            if isinstance(value, Declaration):
                 names += value.unknown(f"{prefix}{name}.")
         return names
 
 
-class Location(Hosted):
+class Location(Declaration):
+    """Where the user is, for searches with local results."""
+
     type: str = "approximate"
     city: str | None = None
     region: str | None = None
@@ -39,6 +43,7 @@ class Location(Hosted):
     timezone: str | None = None
 
     def place(self) -> Json:
+        """The fields that were given, as the neutral model holds them."""
         return self.model_dump(exclude={"type"}, exclude_none=True)
 
 
@@ -52,4 +57,6 @@ def read_action(given: Json) -> Json:
 
 
 def write_location(place: Json | None) -> Json | None:
-    return None if place is None else {"type": "approximate", **place}
+    if place is None:
+        return None
+    return {"type": "approximate", **place}

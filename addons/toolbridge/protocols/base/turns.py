@@ -46,7 +46,7 @@ def move_assistant_media(turns: list[Turn]) -> list[Turn]:
     media: list[Part] = []
     for turn in turns:
         if media and not _continues(arranged[-1], turn):
-            arranged.append(_showing(media))
+            arranged.append(_user_turn_with(media))
             media = []
         if turn.role == "assistant" and Media in map(type, turn.parts):
             media += [part for part in turn.parts if isinstance(part, Media)]
@@ -55,7 +55,9 @@ def move_assistant_media(turns: list[Turn]) -> list[Turn]:
                 rest.append(Text("[The next user message holds the images or files of this message.]"))
             turn = Turn("assistant", rest, turn.original)
         arranged.append(turn)
-    return [*arranged, _showing(media)] if media else arranged
+    if media:
+        arranged.append(_user_turn_with(media))
+    return arranged
 
 
 def _continues(before: Turn, turn: Turn) -> bool:
@@ -63,60 +65,89 @@ def _continues(before: Turn, turn: Turn) -> bool:
     return before.role == turn.role == "assistant" or any(isinstance(part, Result) for part in turn.parts)
 
 
-def _showing(media: list[Part]) -> Turn:
+def _user_turn_with(media: list[Part]) -> Turn:
     return Turn("user", [Text("From the assistant's last message:"), *media])
 
 
 def alternate(turns: list[Turn]) -> list[Turn]:
     """Join each run of assistant turns, and put the results of its calls in one turn directly after it."""
-    arranged: list[Turn] = []
-    slots: set[Turn] = set()  # the turns that take results
-    waiting: dict[str, Turn] = {}  # by the id of a call with no result yet
+    history = _AlternatingHistory()
     for before, turn in pairwise([Turn("user", []), *turns]):
         if turn.role == "assistant":
-            if before.role == "assistant" and not (before.original or turn.original):
-                both_text = all(isinstance(part, Text) for part in (*before.parts[-1:], *turn.parts[:1]))
-                arranged[-2].parts += [Text("\n\n"), *turn.parts] if both_text else turn.parts
+            history.add_assistant_turn(turn, before)
+        else:
+            history.add_other_turn(turn)
+    return history.finish()
+
+
+class _AlternatingHistory:
+    """A history in which each assistant turn is followed by a slot: a user turn that takes its calls' results."""
+
+    def __init__(self) -> None:
+        self._turns: list[Turn] = []
+        self._slots: set[Turn] = set()
+        self._waiting: dict[str, Turn] = {}  # the slot of each call with no result yet, by the call's id
+
+    def add_assistant_turn(self, turn: Turn, before: Turn) -> None:
+        """Add a turn and its slot, or join it to the assistant turn before. A turn with an original stays apart."""
+        if before.role == "assistant" and not (before.original or turn.original):
+            joined = self._turns[-2]
+            if all(isinstance(part, Text) for part in (*before.parts[-1:], *turn.parts[:1])):
+                joined.parts += [Text("\n\n"), *turn.parts]
             else:
-                arranged += [turn, Turn("user", [])]
-                slots.add(arranged[-1])
-            for part in turn.parts:
-                if type(part) is Call:
-                    waiting[part.id] = arranged[-1]
-            continue
+                joined.parts += turn.parts
+        else:
+            slot = Turn("user", [])
+            self._turns += [turn, slot]
+            self._slots.add(slot)
+        for part in turn.parts:
+            if isinstance(part, Call):
+                self._waiting[part.id] = self._turns[-1]
+
+    def add_other_turn(self, turn: Turn) -> None:
+        """Move a turn's results to their slots. The rest joins them if their slot is the latest turn."""
         rest: list[Part] = []
         slot = None
         for part in turn.parts:
-            if not isinstance(part, Result) or (part.original and part.call_id not in waiting):
+            if not isinstance(part, Result):
                 rest.append(part)
-            elif part.call_id in waiting:
-                (slot := waiting.pop(part.call_id)).parts.append(part)
+            elif part.call_id in self._waiting:
+                slot = self._waiting.pop(part.call_id)
+                slot.parts.append(part)
+            elif part.original:
+                rest.append(part)
             else:  # Responses allows a second result, and the others do not
-                rest += [Text(f"More output of call {part.call_id}:"), *flagged(part)]
-        if slot is not None and slot is arranged[-1] and not (slot.original and turn.original):
+                rest += [Text(f"More output of call {part.call_id}:"), *content_with_error(part)]
+        if slot is not None and slot is self._turns[-1] and not (slot.original and turn.original):
             slot.parts += rest
             slot.original = turn.original or slot.original
         elif rest or not turn.parts:
-            arranged.append(Turn(turn.role, rest, turn.original))
-    for slot in slots:
-        if len(slot.parts) > 1:
-            slot.parts.sort(key=lambda part: type(part) is not Result)
-    return [turn for turn in arranged if turn.parts or turn not in slots]
+            self._turns.append(Turn(turn.role, rest, turn.original))
+
+    def finish(self) -> list[Turn]:
+        """The turns, with the results first in each slot, and without the slots that stayed empty."""
+        for slot in self._slots:
+            if len(slot.parts) > 1:
+                slot.parts.sort(key=lambda part: not isinstance(part, Result))
+        return [turn for turn in self._turns if turn.parts or turn not in self._slots]
 
 
 def text_of(parts: Iterable[Part], separator: str = "\n\n") -> str:
-    return separator.join([part.text for part in parts if type(part) is Text and part.text])
+    """The texts among `parts`, joined."""
+    return separator.join([part.text for part in parts if isinstance(part, Text) and part.text])
 
 
 def only_text(parts: list[Part]) -> str | None:
-    """The text, if there is nothing else."""
-    if len(parts) == 1 and type(part := parts[0]) is Text:
-        return part.text
-    return text_of(parts) if all(type(part) is Text for part in parts) else None
+    """The joined text of `parts`, or None if any of them is not a text."""
+    if len(parts) == 1 and isinstance(parts[0], Text):
+        return parts[0].text
+    if all(isinstance(part, Text) for part in parts):
+        return text_of(parts)
+    return None
 
 
-def flagged(result: Result) -> list[Part]:
-    """A result's content, for protocols whose results have no error flag."""
+def content_with_error(result: Result) -> list[Part]:
+    """A result's content, beginning with `Error:` if it is one. Some protocols have no error flag."""
     if not result.error:
         return result.content
     return [Text(f"Error: {text_of(result.content)}"), *(part for part in result.content if not isinstance(part, Text))]

@@ -1,4 +1,4 @@
-"""What the three reply writers share. Events go in one part at a time, and the client's frames come out."""
+"""What every writer of replies shares. Events go in one part at a time, and the client's frames come out."""
 
 import secrets
 import typing
@@ -19,20 +19,25 @@ class Restorer(typing.Protocol):
 
     has_renamed: bool  # the upstream was given other tools than the client declared
 
-    def tool(self, wire: ToolName) -> ToolName: ...
+    def tool(self, wire: ToolName) -> ToolName:
+        """The client's name for the tool with this wire name."""
 
-    def call_id(self, upstream_id: str) -> str: ...
+    def call_id(self, upstream_id: str) -> str:
+        """The id that the client gets for a call. Ask once for each call."""
 
-    def finish(self, call: Call, wire: ToolName) -> None: ...
+    def finish(self, call: Call, wire: ToolName) -> None:
+        """Give a complete call's arguments the form that the client declared."""
 
 
 class ReplyWriter(ABC):
+    """Writes one reply: `write` its events, and `take` the frames for the client."""
+
     def __init__(self, request: Request) -> None:
         self.model = request.model
         self.frames: list[Json] = []
         self.called = False  # the client has a whole call to run
         self.searches = 0
-        self._depth = len(request.turns)
+        self._turn_count = len(request.turns)
         self._seed = ""
 
     @property
@@ -42,10 +47,13 @@ class ReplyWriter(ABC):
         return self._seed
 
     def mint(self, prefix: str, suffix: object = "") -> str:
+        """Make an id for something in this reply. Its mark shows later that the bridge made it."""
         return f"{prefix}_{MARK}_{self.seed}{suffix}"
 
     def take(self) -> list[Json]:
-        frames, self.frames = self.frames, []
+        """Hand over the frames that have been written since the last time."""
+        frames = self.frames
+        self.frames = []
         return frames
 
     def write(self, event: Event) -> None:
@@ -58,10 +66,11 @@ class ReplyWriter(ABC):
                 self.count(event.part)
                 self.close(event.part)
             case Start():
-                self._seed = self._seed or digest(event.id, self._depth, length=16)
+                self._seed = self._seed or digest(event.id, self._turn_count, length=16)
             case End():
-                for each in whole_text(Text(event.remark)) if event.remark else ():
-                    self.write(each)
+                if event.remark:
+                    for remark_event in whole_text(Text(event.remark)):
+                        self.write(remark_event)
                 self.end(event)
 
     def count(self, part: Output) -> None:
@@ -88,7 +97,8 @@ class ReplyWriter(ABC):
         """End a stream that has begun. Nothing that is open gets closed, so nothing looks finished."""
 
     @abstractmethod
-    def keep_alive(self) -> None: ...
+    def keep_alive(self) -> None:
+        """Write a frame with no content, so that a client does not give up on a silent upstream."""
 
 
 class Relay(ReplyWriter):
@@ -104,9 +114,12 @@ class Relay(ReplyWriter):
         self.has_content = False
 
     def take(self) -> list[Json]:
-        """A bare preamble is held back, so that an early failure can still be an HTTP error."""
-        self.has_content |= len(self.frames) > _LONGEST_PREAMBLE
-        return super().take() if self.has_content else []
+        """Hand over the frames once there is content. Until then a failure can still be an HTTP error."""
+        if len(self.frames) > _LONGEST_PREAMBLE:
+            self.has_content = True
+        if not self.has_content:
+            return []
+        return super().take()
 
     def write(self, event: Event) -> None:
         match event:
@@ -125,4 +138,5 @@ class Relay(ReplyWriter):
         super().keep_alive()  # type: ignore[safe-super]
 
     @abstractmethod
-    def relay(self, frame: Json) -> None: ...
+    def relay(self, frame: Json) -> None:
+        """Restore one of the upstream's frames, and write it or hold it."""

@@ -5,7 +5,7 @@ from toolbridge.model.events import Stop
 from toolbridge.model.json import Json, Malformed, as_text, dumps, maybe, need, objects, scalar
 from toolbridge.model.parts import Call, Citation, Reasoning, Text
 from toolbridge.model.request import Request
-from toolbridge.model.text import Transcript
+from toolbridge.model.text import GrowingText
 from toolbridge.model.tools import ToolName
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.chat.deltas import CallNumbers, add_details, signature_key, split_content
@@ -43,7 +43,7 @@ class ChatReader(ReplyReader):
         self._reasoning_field: str | None = None
         self._opaque: Json = {}  # reasoning that has no text, on its way to the next Reasoning part
         self._tags = ThinkTags()
-        self._said = Transcript()
+        self._said = GrowingText()
         self._citations: dict[Citation, None] = {}
         self._numbers = CallNumbers()
         self._drafts: list[_Draft] = []
@@ -96,7 +96,7 @@ class ChatReader(ReplyReader):
     def _any_delta(self, delta: Json) -> None:
         thinking, text = split_content(delta.get("content"))
         if details := objects(delta, "reasoning_details"):
-            self.weigh(len(dumps(details)))
+            self.charge_bytes(len(dumps(details)))
             add_details(self._opaque.setdefault("reasoning_details", []), details)
         if delta.get("extra_content"):
             self._opaque["extra_content"] = delta["extra_content"]
@@ -185,7 +185,7 @@ class ChatReader(ReplyReader):
     def _fragment(self, fragment: Json) -> None:
         number = self._numbers.of(fragment)
         if number == len(self._drafts):
-            self.count("items")
+            self.charge_item()
             self._flush_tags(before_call=True)
             if self._drafts:
                 self._settle(self._drafts[-1])
@@ -199,7 +199,7 @@ class ChatReader(ReplyReader):
         arguments += text  # with one reference, this extends the string in place
         draft.arguments = arguments
         if draft.call is None:
-            self.weigh(len(text))
+            self.charge_bytes(len(text))
             draft.id = draft.id or maybe(fragment, "id", str) or ""
             draft.name = draft.name or (maybe(spec, "name", str) or "").strip()
             draft.custom |= bool(fragment.get("custom"))

@@ -3,7 +3,7 @@
 from toolbridge.model.json import Json, Malformed, maybe, need, number, objects, strings
 from toolbridge.model.request import Finding, Request
 from toolbridge.model.tools import Choice, HostedTool, Tool, WebSearch
-from toolbridge.protocols.base.search import Hosted, Location
+from toolbridge.protocols.base.search import Declaration, Location
 from toolbridge.protocols.chat import fields
 from toolbridge.protocols.chat.read_history import read_history, unnest
 from toolbridge.protocols.chat.traits import TRAITS
@@ -12,12 +12,12 @@ from toolbridge.protocols.openai_shared.request import read_format, read_grammar
 _WRONG_CHOICE = "`tool_choice` must be auto, none, required, a function or allowed_tools"
 
 
-class _Location(Hosted):
+class _Location(Declaration):
     type: str = "approximate"
     approximate: Location
 
 
-class _SearchOptions(Hosted):
+class _SearchOptions(Declaration):
     search_context_size: str | None = None
     user_location: _Location | None = None
 

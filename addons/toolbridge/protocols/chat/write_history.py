@@ -8,7 +8,15 @@ from toolbridge.model.json import Json, maybe, need, objects, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.profile import Profile
-from toolbridge.protocols.base.turns import alternate, arrange, flagged, is_as_read, only_text, split_system, text_of
+from toolbridge.protocols.base.turns import (
+    alternate,
+    arrange,
+    content_with_error,
+    is_as_read,
+    only_text,
+    split_system,
+    text_of,
+)
 from toolbridge.protocols.chat.deltas import REASONING_FIELDS, add_details, signature_key
 from toolbridge.protocols.chat.traits import ChatDialect
 from toolbridge.protocols.openai_shared.request import write_file
@@ -90,7 +98,7 @@ def _own_result(result: Result, original: Json) -> Json:
 
 def _split_result(result: Result) -> tuple[str, list[Part]]:
     """A result's text, and the parts that show its images and files in a user message."""
-    said = flagged(result)
+    said = content_with_error(result)
     text = only_text(said)
     if text is not None:
         return text, []

@@ -57,11 +57,11 @@ class MessagesReader(ReplyReader):
         self._finish()
 
     def _start_block(self, index: int, block: Json) -> None:
-        self.count("items")
-        self.weigh(len(dumps(block)))
+        self.charge_item()
+        self.charge_bytes(len(dumps(block)))
         if index in self._blocks:
             self._stop_block(index)
-        self.move_on()
+        self.close_call_without_arguments()
         part: Text | Reasoning | Call | None = None
         match block.get("type"):
             case "text":
@@ -100,17 +100,17 @@ class MessagesReader(ReplyReader):
                 self.delta(part, need(delta, "thinking", str))
             case "input_json_delta", None if index in self._inputs:
                 self._inputs[index].append(need(delta, "partial_json", str))
-                self.weigh(len(delta["partial_json"]))
+                self.charge_bytes(len(delta["partial_json"]))
             case "signature_delta", Reasoning():
                 block["signature"] = need(delta, "signature", str)
-                self.weigh(len(block["signature"]))
+                self.charge_bytes(len(block["signature"]))
             case "citations_delta", Text():
-                self.count()
-                self.weigh(len(dumps(delta)))
+                self.charge_part()
+                self.charge_bytes(len(dumps(delta)))
                 block["citations"].append(need(delta, "citation", dict))
                 self.mention(delta["citation"].get("url"))
             case _:
-                self.weigh(len(dumps(delta)))  # a fold may keep it
+                self.charge_bytes(len(dumps(delta)))  # a fold may keep it
 
     def _stop_block(self, index: int) -> None:
         block, part = self._blocks.pop(index, ({}, None))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from toolbridge.model.json import Json, maybe, need
 from toolbridge.model.parts import Call, Citation, Reasoning, Search, Text
-from toolbridge.model.text import Transcript
+from toolbridge.model.text import GrowingText
 from toolbridge.protocols.responses.markers import MarkerFilter
 
 
@@ -19,7 +19,7 @@ class Item:
     announced: bool = False  # its `added` event was seen
     done: bool = False
     part: Text | Reasoning | Call | Search | None = None
-    said: Transcript = field(default_factory=Transcript)  # its text or arguments, as the upstream sent them
+    said: GrowingText = field(default_factory=GrowingText)  # its text or arguments, as the upstream sent them
     snapshot: Json = field(default_factory=dict)  # the latest whole state
 
     # A message is one text, made of pieces: its content parts. So is reasoning, of its summaries.

@@ -86,8 +86,8 @@ class ResponsesReader(ReplyReader):
         return item if item and not another else self._new(kind, item_id, index)
 
     def _new(self, kind: str, item_id: str | None, index: int | None) -> Item:
-        self.count("items")
-        self.move_on()
+        self.charge_item()
+        self.close_call_without_arguments()
         # Text is closed only now, because the final response may still add to it or to its citations.
         for item in list(self._prose):
             if item.done or item.piece_done or not item.announced:
@@ -225,7 +225,7 @@ class ResponsesReader(ReplyReader):
                 # Without its id: with `store: false` the upstream could not look that up.
                 part.original = {"type": "reasoning", "summary": [], **kept}
                 part.token = maybe(kept, "encrypted_content", str)
-                self.weigh(len(dumps(kept)))
+                self.charge_bytes(len(dumps(kept)))
         if part:
             self.close(part)
             item.part = None
@@ -244,7 +244,7 @@ class ResponsesReader(ReplyReader):
     def _arguments(self, item: Item, text: str) -> None:
         item.said.add(text)
         if item.part is None:
-            self.weigh(len(text) + 1)
+            self.charge_bytes(len(text) + 1)
         elif self.is_open(item.part):
             self.delta(item.part, text)
 
@@ -258,7 +258,7 @@ class ResponsesReader(ReplyReader):
         for url in search.read_item(raw, Search("")).urls:
             self.mention(url)
         if self.is_open(part) or (self.amending and part.names_no_page):
-            self.weigh(len(dumps(raw)))
+            self.charge_bytes(len(dumps(raw)))
             search.read_item(raw, part)
         if self.is_open(part) and raw.get("status") not in ("in_progress", "searching"):
             self.close(part)

@@ -18,7 +18,7 @@ from toolbridge.model.parts import (
 )
 from toolbridge.model.request import Turn
 from toolbridge.profile import Profile
-from toolbridge.protocols.base.turns import flagged, is_as_read, only_text, text_of
+from toolbridge.protocols.base.turns import content_with_error, is_as_read, only_text, text_of
 from toolbridge.protocols.openai_shared.request import write_file
 from toolbridge.protocols.responses import calls, search
 from toolbridge.protocols.responses.traits import ResponsesDialect
@@ -150,7 +150,7 @@ def _result(result: Result, profile: Profile) -> Json:
 
 
 def _output(result: Result) -> str | list[Json]:
-    content = flagged(result)
+    content = content_with_error(result)
     text = only_text(content)
     return _content(content) if text is None else text
 
