@@ -61,6 +61,8 @@ class ToolSupport(Section):
     r"""Whether a schema's `pattern` may use lookaround, `\p` and `\0`."""
     named_choice: bool = True
     """Whether it heeds a `tool_choice` of one tool or none. If not, only what may be called is declared."""
+    forced_choice: bool = True
+    """Whether it takes a `tool_choice` that forces a call. If not, the model is told, and the reply is checked."""
     drop_empty_arguments: dict[str, list[str]] = {}
     """By tool, the optional arguments that are removed when the model gives them as `""`, across protocols."""
 

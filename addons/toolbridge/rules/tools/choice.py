@@ -1,6 +1,7 @@
 """Fitting `tool_choice` to the upstream, and to the names that the tools have there."""
 
 from toolbridge.model.errors import Code, Failure
+from toolbridge.model.parts import Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import WEB_SEARCH, AnyTool, Choice, HostedTool, ToolName, WebSearch
 from toolbridge.model.traits import Feature
@@ -17,6 +18,10 @@ def fit_choice(request: Request, profile: Profile, names: Names, declared: list[
     if choice.tool and choice.tool not in offered and not request.native:
         raise Failure(Code.malformed_request, f"`tool_choice` names `{choice.tool}`, which is not in `tools`.")
 
+    if choice.mode == "required" and not profile.tools.forced_choice:
+        _ask_for_call(request, _as_allowed_list(choice), names)
+        return True
+
     is_sent = profile.sends(Feature.TOOL_CHOICE)
     if not (is_sent and profile.tools.named_choice):
         choice = _as_allowed_list(choice)
@@ -27,6 +32,21 @@ def fit_choice(request: Request, profile: Profile, names: Names, declared: list[
     if choice.tool in names.changed:
         request.choice = Choice(choice.mode, names.changed[choice.tool])
     return not is_sent
+
+
+def _ask_for_call(request: Request, choice: Choice, names: Names) -> None:
+    """Tell the model to make the call that its upstream cannot be made to force."""
+    instruction = "You must call a tool before you answer."
+    if choice.allowed is not None:
+        _declare_only(request, choice)
+    if choice.allowed is not None and len(choice.allowed) == 1:
+        tool = choice.allowed[0]
+        is_upstreams_search = tool == WEB_SEARCH and request.search is not None
+        name = tool.name if is_upstreams_search else names.out(tool).name
+        instruction = f"You must call the tool `{name}` before you answer."
+    request.instructions.append(Text(instruction))
+    request.choice = Choice("auto")
+    request.notice("tool_choice", "the model is told, and its reply is checked")
 
 
 def _as_allowed_list(choice: Choice) -> Choice:
@@ -48,7 +68,7 @@ def _declare_only(request: Request, choice: Choice) -> None:
 
     def is_allowed(tool: AnyTool) -> bool:
         if isinstance(tool, HostedTool):
-            return tool.type in choice.hosted
+            return tool.type in choice.hosted or ToolName(tool.name or "") in allowed
         if isinstance(tool, WebSearch):
             return WEB_SEARCH in allowed
         return tool.name in allowed
