@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
@@ -35,11 +36,10 @@ class UpstreamSettings:
 
     def profile(self, model: str, overrides: Json) -> Profile:
         """The values for one model. In each table, the first glob under `models` that matches it applies."""
-        tables = []
-        for table in (*self._bases, self._table):
-            matching = (values for glob, values in table.get("models", {}).items() if fnmatchcase(model, glob))
-            tables += [table, next(matching, {})]
-        return _profile([*tables, overrides], self.name)
+        built_in = [layer for table in self._bases for layer in _layers_for(model, table)]
+        users_own = [*_layers_for(model, self._table), overrides]
+        profile = _profile([*built_in, *users_own], self.name)
+        return replace(profile, set_by_user=frozenset().union(*users_own))
 
     def _check(self) -> None:
         """Try each of the user's tables by itself, so that a mistake is blamed on the table that holds it."""
@@ -51,6 +51,12 @@ class UpstreamSettings:
             if any(key[:1].isdigit() for key in values):
                 raise BadSetting(f'upstreams.{name}.models.{glob}: put a name with a dot in quotes, as in "gpt-5.5".')
             _profile([*self._bases, self._table, values], f'{name}.models."{glob}"')
+
+
+def _layers_for(model: str, table: Json) -> list[Json]:
+    """A table, and then its values for one model."""
+    matching = (values for glob, values in table.get("models", {}).items() if fnmatchcase(model, glob))
+    return [table, next(matching, {})]
 
 
 @cache

@@ -13,6 +13,7 @@ from toolbridge.config.routing import Router
 from toolbridge.exchange.calls import UpstreamCalls
 from toolbridge.exchange.client import ClientReply
 from toolbridge.exchange.commands import Arrival, Command, DropUpstream, Incoming, Input, SendClient, SendUpstream
+from toolbridge.exchange.memory import Clock, Memory
 from toolbridge.exchange.reception import Reception
 from toolbridge.exchange.report import Report
 from toolbridge.model.errors import Code, Failure
@@ -22,7 +23,14 @@ logger = logging.getLogger(__name__)
 
 
 class Exchange:
-    def __init__(self, incoming: Incoming, router: Router, keyring: Keyring, keep_bodies: bool = False) -> None:
+    def __init__(
+        self,
+        incoming: Incoming,
+        router: Router,
+        keyring: Keyring,
+        keep_bodies: bool = False,
+        memory: Memory | None = None,
+    ) -> None:
         self.incoming = incoming
         self.done = False
         self.redact = partial(keyring.redact, also=incoming.credentials)
@@ -35,7 +43,18 @@ class Exchange:
         self._out: list[Command] = []
         self._client = ClientReply(protocol, self.report, self._out, self.redact)
         self._upstream = UpstreamCalls(incoming, self.report, self._out)
-        self._reception = Reception(incoming, endpoint, router, keyring, self._client, self._upstream, self.report)
+        self._clock = Clock()
+        self._reception = Reception(
+            incoming,
+            endpoint,
+            router,
+            keyring,
+            self._client,
+            self._upstream,
+            self.report,
+            memory or Memory(),
+            self._clock,
+        )
         self._steps = self._reception.run()
         self._started_at = 0.0
         self._keep_alive_at = inf
@@ -125,6 +144,7 @@ class Exchange:
 
     def _advance(self, arrival: Arrival | None, now: float) -> list[Command]:
         """Run the work until it waits again, or ends."""
+        self._clock.now = now
         try:
             if arrival is None:
                 next(self._steps)

@@ -13,6 +13,7 @@ from toolbridge.exchange.calls import UpstreamCalls
 from toolbridge.exchange.client import ClientReply
 from toolbridge.exchange.commands import Forward, Incoming, Steps
 from toolbridge.exchange.counting import count_tokens
+from toolbridge.exchange.memory import Clock, Memory
 from toolbridge.exchange.outgoing import without_envelopes
 from toolbridge.exchange.report import Report
 from toolbridge.exchange.routed import ClientRequest, RoutedRequest
@@ -47,6 +48,8 @@ class Reception:
     client: ClientReply
     upstream: UpstreamCalls
     report: Report
+    memory: Memory
+    clock: Clock
 
     def screen(self, size: int) -> None:
         """Refuse what need not wait for the whole body, of which `size` bytes are known."""
@@ -129,7 +132,9 @@ class Reception:
         self.report.route = destination.route
         if endpoint.action is Action.ANSWER:
             destination = _with_search_sent_whole(destination, request)
-        routed = RoutedRequest(self.incoming, request, destination, self.client, self.upstream, self.report)
+        routed = RoutedRequest(
+            self.incoming, request, destination, self.client, self.upstream, self.report, self.memory, self.clock
+        )
         serve = partial(_SERVED_BY[endpoint.action], routed)
         yield from try_in_turn(destination.targets, serve, self.client, self.report)
         return None

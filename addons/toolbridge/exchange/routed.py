@@ -4,6 +4,7 @@ from toolbridge.config.routing import Destination
 from toolbridge.exchange.calls import UpstreamCalls
 from toolbridge.exchange.client import ClientReply
 from toolbridge.exchange.commands import Incoming
+from toolbridge.exchange.memory import Clock, Memory
 from toolbridge.exchange.outgoing import OutgoingRequest
 from toolbridge.exchange.report import Report
 from toolbridge.model.errors import MALFORMED_REQUEST
@@ -61,7 +62,13 @@ class RoutedRequest:
     client: ClientReply
     upstream: UpstreamCalls
     report: Report
+    memory: Memory
+    clock: Clock
     spending: Spending = field(default_factory=Spending)
+
+    @property
+    def now(self) -> float:
+        return self.clock.now
 
     def note(self, outgoing: OutgoingRequest) -> None:
         """Report what the rules did to the request."""

@@ -1,7 +1,8 @@
 """Everything that differs between upstreams. Code reads these values, and never a vendor's name."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
+from toolbridge.model.json import Json
 from toolbridge.model.traits import Feature, SearchAbility, Traits
 from toolbridge.profile.sections import (
     BodyEdits,
@@ -26,6 +27,7 @@ class Profile:
     server: ServerSupport
     body: BodyEdits
     dialect: Section  # the keys that only this protocol has
+    set_by_user: frozenset[str] = frozenset()  # the keys that come from the user's settings, and not the built-in ones
 
     @property
     def protocol(self) -> str:
@@ -49,6 +51,23 @@ class Profile:
             return self
         return replace(self, connection=self.connection.model_copy(update={"api_key_env": variable}))
 
+    def with_values(self, values: Json) -> "Profile":
+        """This profile with some keys changed. The values are not checked, and another dialect's have no effect."""
+        changed = {}
+        for name, section in self._sections().items():
+            update = {key: value for key, value in values.items() if key in type(section).model_fields}
+            if update:
+                changed[name] = section.model_copy(update=update)
+        return replace(self, **changed)  # type: ignore[arg-type]
+
+    def values(self) -> Json:
+        """Every key with its value, in one table as in the settings file."""
+        return {key: value for section in self._sections().values() for key, value in section}
+
+    def _sections(self) -> dict[str, Section]:
+        members = {member.name: getattr(self, member.name) for member in fields(self)}
+        return {name: member for name, member in members.items() if isinstance(member, Section)}
+
     def dialect_as[D: Section](self, kind: type[D]) -> D:
         """The dialect, for the protocol that defines it."""
         assert isinstance(self.dialect, kind)
@@ -56,8 +75,8 @@ class Profile:
 
     def sends(self, feature: Feature) -> bool:
         """Whether the protocol has a field for `feature`, and this profile leaves that field as the client set it."""
-        fields = self.traits.carries.get(feature)
-        return fields is not None and not any(map(self.body.overrides, fields))
+        carriers = self.traits.carries.get(feature)
+        return carriers is not None and not any(map(self.body.overrides, carriers))
 
 
 @dataclass(frozen=True, slots=True)
