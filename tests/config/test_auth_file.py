@@ -16,7 +16,10 @@ from tests.support.needs import needs
 from tests.support.upstream import Response
 from toolbridge.config.credentials import Keyring
 from toolbridge.model.errors import Failure
+from toolbridge.network.pool import Pool
 from toolbridge.proxy import renewal
+
+POOL = Pool()
 
 
 @pytest.fixture
@@ -40,13 +43,14 @@ def run(monkeypatch):
 
     with asyncio.Runner() as runner, runner.run(start()):
         yield runner.run
+        runner.run(POOL.close())
 
 
 @pytest.fixture
 def refresh(account, profile, run):
     """Starts from an expired login. Each call returns the access token that a request would send."""
     account.log_in(0, id_token="kept")
-    return lambda: run(renewal.usable_credential(Keyring({}), profile)).login_token
+    return lambda: run(renewal.usable_credential(Keyring({}), profile, POOL)).login_token
 
 
 async def until(condition):
@@ -166,7 +170,7 @@ def test_a_file_that_is_mounted_alone_and_cannot_be_replaced_still_gets_the_new_
 
 def test_a_token_that_codex_has_already_replaced_is_not_refreshed(account, profile, run):
     newer = account.log_in()
-    run(renewal.usable_credential(Keyring({}), profile, rejected="older"))
+    run(renewal.usable_credential(Keyring({}), profile, POOL, rejected="older"))
     assert (account.refreshes, account.saved) == ([], newer)
 
 
@@ -201,7 +205,7 @@ def test_a_request_that_finds_the_file_half_written_waits_for_the_rest(account, 
     async def read_as_codex_writes():
         account.path.write_text("")
         asyncio.get_running_loop().call_soon(account.log_in)
-        return await renewal.usable_credential(Keyring({}), profile)
+        return await renewal.usable_credential(Keyring({}), profile, POOL)
 
     assert run(read_as_codex_writes()).login_token == account.accepted
 

@@ -17,7 +17,7 @@ every_client = pytest.mark.parametrize("client", wire.PROTOCOLS)
 
 @pytest.fixture(scope="module")
 def env(tmp_path_factory, shared_upstream):
-    # The proxy is one that must not be used: a shell that points clients at the bridge may have started the bridge too.
+    # The proxy must not be used, because the servers are on loopback.
     return {"CODEX_HOME": str(tmp_path_factory.mktemp("codex")), "http_proxy": shared_upstream.url}
 
 

@@ -8,12 +8,15 @@ from collections import deque
 from contextlib import suppress
 from http.client import parse_headers
 from socketserver import StreamRequestHandler, ThreadingTCPServer
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 from tests.support import wire
 from tests.support.script import Text
 from tests.support.upstream import Close, Pause, Response
 
 OPENING = "First words."  # exactly one fragment of a scripted stream
+FAR = "far.test"
 WHOLE = f"{OPENING} And then the rest."
 CHUNKED = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
 
@@ -112,24 +115,38 @@ class _Raw(StreamRequestHandler):
         self.server.closed.add(self.client_address[1])
 
 
+def far_away(server):
+    """`server` under a name that only a `Proxy` can reach. Loopback itself never goes through a proxy."""
+    base_url = server.base_url.replace("127.0.0.1", FAR)
+    return SimpleNamespace(base_url=base_url, url=base_url.removesuffix("/v1"))
+
+
 class Proxy(_Server):
-    """A company's proxy. It tunnels to the ports in `allowed`, on this machine, and refuses the rest."""
+    """A company's proxy. It takes any host for this machine, reaches the ports in `allowed`, and refuses the rest."""
 
     def __init__(self, *allowed):
         self.allowed = allowed
-        self.tunnels = []  # the target and the headers of each CONNECT
+        self.tunnels = []  # the target and the headers of each CONNECT, or of the first plain request on a connection
         super().__init__(_Tunnel)
 
 
 class _Tunnel(StreamRequestHandler):
     def handle(self):
         method, target, _ = self.rfile.readline().decode().split()
-        self.server.tunnels.append((target, parse_headers(self.rfile)))
-        if method != "CONNECT" or (port := int(target.rpartition(":")[2])) not in self.server.allowed:
+        self.server.tunnels.append((target, headers := parse_headers(self.rfile)))
+        port = urlsplit(f"//{target}" if method == "CONNECT" else target).port
+        if port not in self.server.allowed:
             self.wfile.write(b"HTTP/1.1 403 Forbidden\r\ncontent-length: 0\r\n\r\n")
             return
         with socket.create_connection(("127.0.0.1", port)) as far, suppress(OSError):
-            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            if method == "CONNECT":
+                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            else:  # one request, without the proxy's own login
+                lines = [f"{name}: {value}" for name, value in headers.items() if name.lower() != "proxy-authorization"]
+                head = "\r\n".join([f"{method} {urlsplit(target).path} HTTP/1.1", *lines, "connection: close", "", ""])
+                far.sendall(head.encode() + self.rfile.read(int(headers["content-length"])))
             other = {far: self.connection, self.connection: far}
             while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
+                if method != "CONNECT" and ready is self.connection:
+                    return
                 other[ready].sendall(data)

@@ -21,12 +21,13 @@ BEFORE_SENDING = [
     "exchange.translation fit_body 1",
     "exchange.headers for_upstream 1",
     "config.credentials Keyring.credential 1",
-    "proxy.upstream Dial.__init__ 1",
-    "proxy.upstream UpstreamConnection.stack 1",
+    "network.pool Pool.open 1",
+    "network.connections Connector.connect 1",
 ]
 AFTER_SENDING = [
     "exchange.headers for_client 1",
-    "proxy.upstream Dechunker.feed 1",
+    "network.pool Reply.read 1",
+    "proxy.live_reply LiveReply.drain 1",
     "protocols.sse Parser.feed 1",
     "protocols.writing ReplyWriter.write 1",
     "protocols.sse encode 1",

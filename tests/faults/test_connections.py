@@ -77,7 +77,6 @@ def test_a_kept_alive_client_reuses_one_upstream_connection_through_errors(gatew
             send(connection, "messages", "raw")
             assert receive(connection).status == expected
     assert len(set(raw.peers)) == 1
-    assert eventually(lambda: raw.closed >= set(raw.peers), PATIENCE)
 
 
 @pytest.mark.parametrize(
@@ -169,8 +168,9 @@ def test_stopping_the_bridge_ends_every_open_request_in_an_error(start_bridge, r
         assert bridge.process.wait(PATIENCE) == 0
 
 
-def test_clients_that_give_up_at_any_moment_leave_no_socket_open(gateway, upstream, authority):
-    upstream.always(Text(WHOLE))
+def test_clients_that_give_up_at_any_moment_leave_no_socket_open(start_bridge, routes, upstream, authority):
+    gateway = start_bridge(routes)
+    upstream.always(Response(EVENTS, headers={"connection": "close"}))  # so that the pool has nothing to keep
     models = ("deaf-tls", "nobody", "untrusted", "deaf", "nobody-then-chat") * 4
     for model in models:
         with connect(gateway) as connection:
@@ -186,6 +186,7 @@ def test_clients_that_give_up_at_any_moment_leave_no_socket_open(gateway, upstre
     assert ask(gateway, "messages", "chat").answer == WHOLE
     process = psutil.Process(gateway.process.pid)
     assert eventually(lambda: len(process.net_connections()) == 1, PATIENCE), process.net_connections()
+    assert "Traceback" not in gateway.log
 
 
 def test_a_tls_upstream_that_closes_with_its_last_bytes_leaves_no_socket_open(start_bridge, authority):

@@ -17,7 +17,7 @@ from toolbridge.proxy.gates import fail_closed
 from toolbridge.proxy.renewal import LoginKeeper
 from toolbridge.proxy.state import State
 from toolbridge.proxy.terminal import Terminal
-from toolbridge.proxy.transport import Transport
+from toolbridge.proxy.transport import Disconnect, Transport
 from toolbridge.proxy.views import Views
 
 logger = logging.getLogger("toolbridge")
@@ -31,7 +31,13 @@ _OPTIONS = {
 class Toolbridge:
     def __init__(self) -> None:
         self.state = State(routing.load(None))
-        self.addons: list[object] = [Transport(self.state), LoginKeeper(self.state), Terminal(), Views()]
+        self.addons: list[object] = [
+            Transport(self.state),
+            LoginKeeper(self.state),
+            Terminal(),
+            Views(),
+            Disconnect(self.state),
+        ]
         self._running = False
         self._has_settings = False  # until it has, it cannot tell what to keep from the vendor
         self._last_options: tuple[str | None, str | None] | None = None

@@ -6,24 +6,18 @@ to stop cuts it short, because the new tokens would be lost. `config/login_store
 
 import asyncio
 import logging
-import ssl
-import urllib.request
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from http.client import HTTPException
-from urllib.parse import quote
 
-import certifi
 from mitmproxy import ctx
-from mitmproxy.net.server_spec import ServerSpec
-from mitmproxy.utils.human import format_address
 
 from toolbridge.config import grant
 from toolbridge.config.credentials import Credential, Keyring, uses_login
 from toolbridge.config.login import HalfWritten, Login, login_path
 from toolbridge.config.login_store import LoginStore, store_at
 from toolbridge.model.errors import Code, Failure
+from toolbridge.network.pool import NoReply, Pool
 from toolbridge.profile import Profile
 from toolbridge.proxy.state import State
 
@@ -45,13 +39,13 @@ _savers: dict[LoginStore, asyncio.Task[None]] = {}
 async def usable_credential(
     keyring: Keyring,
     profile: Profile,
+    pool: Pool,
     clients_own: Mapping[str, str] | None = None,
     rejected: str | None = None,
-    via: ServerSpec | None = None,
 ) -> Credential:
     """The credential to send. A login is refreshed first if its token is about to expire, or is the `rejected` one.
 
-    Cancelling this leaves the refresh running. `via` is the next proxy, in upstream mode.
+    Cancelling this leaves the refresh running.
     """
     credential = await _read(keyring, profile, clients_own)
     token = credential.login_token
@@ -64,7 +58,7 @@ async def usable_credential(
     if seconds_left > REFRESH_MARGIN:
         return credential
 
-    refresh = _shared_refresh(store, profile, token, via)
+    refresh = _shared_refresh(store, profile, token, pool)
     if seconds_left > 2 * PATIENCE:
         await asyncio.wait([refresh], timeout=PATIENCE)
         return await _read(keyring, profile, clients_own)
@@ -125,14 +119,12 @@ async def _finish() -> None:
 # Refreshing
 
 
-def _shared_refresh(
-    store: LoginStore, profile: Profile, stale_token: str, via: ServerSpec | None
-) -> asyncio.Task[Failure | None]:
+def _shared_refresh(store: LoginStore, profile: Profile, stale_token: str, pool: Pool) -> asyncio.Task[Failure | None]:
     """The one task that replaces `stale_token`. It returns its failure, because nobody may be left to catch it."""
 
     async def run() -> Failure | None:
         try:
-            await _refresh(store, profile, stale_token, via)
+            await _refresh(store, profile, stale_token, pool)
         except Failure as failure:
             logger.warning(failure)
             return failure
@@ -145,14 +137,14 @@ def _shared_refresh(
     return _refreshes[key]
 
 
-async def _refresh(store: LoginStore, profile: Profile, stale_token: str, via: ServerSpec | None) -> None:
+async def _refresh(store: LoginStore, profile: Profile, stale_token: str, pool: Pool) -> None:
     """Replace `stale_token`, unless Codex or another bridge already has."""
     try:
         async with store.lock(LOCK_TIMEOUT):
             login = store.read()
             if login.access_token == stale_token:
                 store.save()  # no token is spent while an earlier successor is unsaved
-                await _spend(store, profile, login, via)
+                await _spend(store, profile, login, pool)
     except TimeoutError as error:
         raise grant.failed_for_now(f"another bridge holds {store.path}.lock") from error
     except OSError as error:
@@ -163,14 +155,14 @@ async def _refresh(store: LoginStore, profile: Profile, stale_token: str, via: S
             _save_in_background(store)
 
 
-async def _spend(store: LoginStore, profile: Profile, login: Login, via: ServerSpec | None) -> None:
+async def _spend(store: LoginStore, profile: Profile, login: Login, pool: Pool) -> None:
     """Trade the refresh token for its successor, once it is known that the successor can be saved."""
     if ctx.master.should_exit.is_set():
         raise Failure(Code.shutting_down, "the bridge is stopping.")
     url, body = grant.write_request(profile, login)
     try:
         store.reserve(login)
-        store.keep(login, grant.read_answer(*await _post(url, body, via)))
+        store.keep(login, grant.read_answer(*await _post(url, body, pool)))
     except Failure as failure:
         if failure.code is Code.login_expired:
             await asyncio.sleep(CODEX_WRITE_TIME)  # Codex may have spent the token first, and be about to save
@@ -215,33 +207,14 @@ def _cannot_save(store: LoginStore, error: OSError) -> str:
 # The one request
 
 
-async def _post(url: str, body: bytes, via: ServerSpec | None) -> tuple[int, bytes]:
+async def _post(url: str, body: bytes, pool: Pool) -> tuple[int, bytes]:
     """Post the grant once, and return the answer's status and body. No redirect may take the token elsewhere."""
-    # Not the environment's proxy, which may be this very bridge.
-    proxies = dict.fromkeys(("http", "https"), _proxy_url(via)) if via else {}
-
-    def post() -> tuple[int, bytes]:
-        opener = urllib.request.OpenerDirector()
-        opener.add_handler(urllib.request.ProxyHandler(proxies))
-        opener.add_handler(urllib.request.HTTPHandler())
-        opener.add_handler(urllib.request.HTTPSHandler(context=_tls()))
-        with opener.open(urllib.request.Request(url, body, grant.HEADERS), timeout=GRANT_TIMEOUT) as reply:
-            return reply.status, reply.read()
-
     try:
-        return await asyncio.to_thread(post)
-    except (OSError, ValueError, HTTPException) as error:
+        async with asyncio.timeout(GRANT_TIMEOUT):
+            return await pool.fetch("POST", url, grant.HEADERS, body)
+    except NoReply as error:
         raise grant.failed_for_now(str(error)) from error
-
-
-def _proxy_url(via: ServerSpec) -> str:
-    """The next proxy, in upstream mode."""
-    scheme, address = via
-    login = ":".join(quote(part, safe="") for part in (ctx.options.upstream_auth or "").split(":", 1))
-    return f"{scheme}://{login and f'{login}@'}{format_address(address)}"
-
-
-def _tls() -> ssl.SSLContext:
-    """Trusts what mitmproxy trusts for upstreams."""
-    file, folder = ctx.options.ssl_verify_upstream_trusted_ca, ctx.options.ssl_verify_upstream_trusted_confdir
-    return ssl.create_default_context(cafile=file or (None if folder else certifi.where()), capath=folder)
+    except Failure as failure:
+        raise grant.failed_for_now(failure.message) from failure
+    except TimeoutError as error:
+        raise grant.failed_for_now(f"there was no answer in {GRANT_TIMEOUT} s") from error

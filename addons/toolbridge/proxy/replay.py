@@ -1,37 +1,25 @@
-"""Replay builds its own HTTP layer, which would send the client's request as it is. So the bridge answers it first."""
+"""Replay builds its own HTTP layer, which would send the client's request as it is. So the bridge answers it first.
 
-from mitmproxy import ctx, http
-from mitmproxy.addons.clientplayback import MockServer, ReplayHandler
-from mitmproxy.proxy import commands
-from mitmproxy.proxy.layers.http import HttpErrorHook, HttpResponseHook
+It does so in the `request` hook. mitmproxy sends on no request that has a response, and fires the flow's other hooks.
+"""
+
+import asyncio
+import time
+
+from mitmproxy import flow as flows
+from mitmproxy import http
 from mitmproxy.proxy.mode_specs import ReverseMode
 
-from toolbridge.exchange.commands import Forward
+from toolbridge.exchange.commands import Forward, Respond
 from toolbridge.exchange.exchange import Exchange
+from toolbridge.exchange.report import keep
+from toolbridge.model.errors import Failure
 from toolbridge.protocols import endpoint_at
 from toolbridge.proxy import record
 from toolbridge.proxy.claims import Claim, is_this_machine
-from toolbridge.proxy.layer import BridgeLayer
+from toolbridge.proxy.driver import Driver
+from toolbridge.proxy.http_objects import read_headers, write_response
 from toolbridge.proxy.state import State
-
-
-class _Replay(ReplayHandler):
-    def __init__(self, flow: http.HTTPFlow, state: State) -> None:
-        super().__init__(flow, ctx.options)
-        context = self.layer.context
-        context.layers.clear()
-        self.layer = BridgeLayer(context, self.layer.mode, state)
-        self.layer.connections[context.client] = MockServer(flow, context.fork())
-
-    async def handle_hook(self, hook: commands.StartHook) -> None:
-        """The replay that waits for this one fires the flow's own hooks."""
-        if isinstance(hook, HttpResponseHook | HttpErrorHook):
-            for task in (*self.wakeup_timer, *(transport.handler for transport in self.transports.values())):
-                if task:
-                    task.cancel()
-            self.done.set()
-        elif hook.args() != [self.flow]:
-            await super().handle_hook(hook)
 
 
 def is_the_bridges(flow: http.HTTPFlow, state: State) -> bool:
@@ -52,6 +40,57 @@ def is_the_bridges(flow: http.HTTPFlow, state: State) -> bool:
 async def replay(flow: http.HTTPFlow, state: State) -> None:
     flow.metadata[record.KEY] = {}
     try:
-        await _Replay(flow, state).replay()
-    finally:  # mitmproxy sends on any request that has no response
+        await _Replay(flow, state).run()
+    finally:
         flow.response = flow.response or http.Response.make(500, "toolbridge: the replay was cut short.")
+
+
+class _Replay:
+    """The driver's `ClientSide` for a replayed flow. No client waits, so the reply is only collected."""
+
+    def __init__(self, flow: http.HTTPFlow, state: State) -> None:
+        self._flow = flow
+        self._state = state
+        claim = Claim(None, trusted=True)
+        claim.hide_credentials(flow.request, read_headers(flow.request.headers))
+        self._exchange = Exchange(claim.incoming(flow.request), state.router, state.keyring, state.keep_bodies)
+        self._driver = Driver(self._exchange, self, state.pool, state.keyring)
+        self._streamed = bytearray()
+        self._ended = asyncio.Event()
+
+    async def run(self) -> None:
+        self._state.requests.add(self)
+        try:
+            self._driver.start(self._exchange.start(time.monotonic()))
+            await self._ended.wait()
+        finally:
+            self._state.requests.discard(self)
+            self._driver.cancel("The replay was stopped.")
+        if self._flow.response and self._flow.response.raw_content is None:
+            self._flow.response.data.content = bytes(self._streamed)
+        record.finish(self._flow, self._exchange.report, self._exchange.redact)
+
+    # For the driver
+
+    def respond(self, head: Respond) -> None:
+        self._flow.response = write_response(head, self._flow.request)
+
+    def send(self, data: bytes) -> None:
+        keep(self._streamed, data)
+
+    async def drain(self) -> None:
+        pass
+
+    def end(self, exchange: Exchange, cut_off: str | None) -> None:
+        if cut_off and not self._flow.error:
+            self._flow.error = flows.Error(cut_off)
+        self._ended.set()
+
+    # For the watchlist
+
+    def look_in(self) -> None:
+        if self._flow.error:
+            self._driver.cancel(self._flow.error.msg)
+
+    def fail(self, failure: Failure) -> None:
+        self._driver.fail(failure)

@@ -2,6 +2,8 @@ from dataclasses import dataclass, field
 
 from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Router
+from toolbridge.network.pool import Pool
+from toolbridge.proxy.watchlist import Watchlist
 
 
 @dataclass(slots=True)
@@ -10,6 +12,6 @@ class State:
 
     router: Router
     keyring: Keyring = field(default_factory=Keyring)
+    pool: Pool = field(default_factory=Pool)
+    requests: Watchlist = field(default_factory=Watchlist)
     keep_bodies: bool = False  # something will show or save them
-    longest_sleep: float = 300  # seconds between two looks at a request that is waiting
-    stopping: bool = False

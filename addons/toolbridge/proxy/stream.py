@@ -1,68 +1,89 @@
-"""One request. Where mitmproxy would connect to the server, a claimed request is handed to its Exchange instead."""
+"""One request. Where mitmproxy would connect to the server, a claimed request is handed to its exchange instead."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass
 
-from h11._readers import ContentLengthReader
 from mitmproxy import http
-from mitmproxy.proxy import commands, events, layer
+from mitmproxy.connection import Connection
+from mitmproxy.proxy import events, layer
 from mitmproxy.proxy.context import Context
-from mitmproxy.proxy.layers.http import Http1Server, HTTPMode, HttpStream, RequestHeaders
+from mitmproxy.proxy.layers.http import Http2Server, HTTPMode, HttpStream, RequestHeaders, RequestProtocolError
+from mitmproxy.proxy.mode_specs import RegularMode, UpstreamMode
+from mitmproxy.proxy.server import ConnectionHandler
+from mitmproxy.utils.human import parse_size
 
-from toolbridge.exchange.commands import Command, Forward
+from toolbridge.exchange.commands import Command, Forward, Headers
 from toolbridge.exchange.exchange import Exchange, crashed
+from toolbridge.model.errors import Failure
 from toolbridge.model.json import dumps
 from toolbridge.model.limits import MAX_REQUEST
-from toolbridge.proxy import hooks
 from toolbridge.proxy.claims import Claim, claim
-from toolbridge.proxy.driver import Driver, Host, Orders
-from toolbridge.proxy.http_objects import QuickHeaders, detached, read_headers
+from toolbridge.proxy.driver import Driver
+from toolbridge.proxy.http_objects import read_headers
+from toolbridge.proxy.live_reply import Delivered, LiveReply
+from toolbridge.proxy.state import State
+from toolbridge.proxy.watchlist import shutting_down
+
+
+@dataclass(frozen=True, slots=True)
+class ClientConnection:
+    """What the requests of one client connection share."""
+
+    state: State
+    handler: ConnectionHandler
+    layers: dict[Connection, layer.Layer]  # the layer that speaks HTTP/1 or HTTP/2 on each connection
+    is_stranger: bool
 
 
 class BridgeStream(HttpStream):
-    def __init__(self, context: Context, stream_id: int, host: Host) -> None:
+    reply_class = LiveReply
+
+    def __init__(self, context: Context, stream_id: int, connection: ClientConnection) -> None:
         super().__init__(context, stream_id)
-        self._host = host
+        self._connection = connection
+        self._state = connection.state
         self._claim: Claim | None = None
-        self._bug: Exception | None = None
+        self._bug: Exception | None = None  # in examining the request. It is reported once the body has arrived.
         self._declared_size = 0
         self._driver: Driver | None = None
 
     def _handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
-        if isinstance(event, RequestHeaders):
-            try:
-                event = self._examine(event)
-            except Exception as bug:
-                self._claim, self._bug = Claim(None), bug
-        steps = self._driver.handle(event) if self._driver else super()._handle_event(event)
-        return self._calling_hooks(steps) if self._claim and not self._claim.trusted else steps
+        if isinstance(event, Delivered):
+            yield from event.command.steps
+        elif self._driver:
+            if isinstance(event, RequestProtocolError):  # the client has hung up
+                self._driver.cancel(event.message)
+        else:
+            if isinstance(event, RequestHeaders):
+                self._examine(event.request)
+            yield from super()._handle_event(event)
 
-    def _examine(self, event: RequestHeaders) -> RequestHeaders:
-        host, request = self._host, event.request
-        if event.replay_flow:
-            self._claim = Claim(None, trusted=True)
-        elif request.method != "CONNECT":
+    # Claiming the request
+
+    def _examine(self, request: http.Request) -> None:
+        """Claim the request if it is the bridge's, before any hook sees it. A bug claims it too, to fail closed."""
+        if request.method == "CONNECT":
+            return
+        try:
             tunnelled = self.mode is HTTPMode.transparent
-            self._claim = claim(request, self.context, tunnelled, host.stranger, host.bridge.router)
+            self._claim = claim(request, self.context, tunnelled, self._connection.is_stranger, self._state.router)
+            if self._claim:
+                headers = read_headers(request.headers)
+                self._claim.hide_credentials(request, self._without_proxy_login(headers))
+                declared = headers.get("content-length", "")[:20]
+                self._declared_size = int(declared) if declared.isdecimal() else 0
+        except Exception as bug:
+            self._claim, self._bug = Claim(None), bug
         if self._claim:
-            headers = read_headers(request.headers)
-            self._claim.hide_credentials(request, headers)
-            declared = headers.get("content-length", "")[:20]
-            self._declared_size = int(declared) if declared.isdecimal() else 0
-        trapped = self._claim and not event.replay_flow and type(request.headers) is not QuickHeaders
-        return replace(event, request=detached(request)) if trapped else event
+            self._state.requests.add(self)
 
-    def _calling_hooks(self, steps: layer.CommandGenerator[None]) -> layer.CommandGenerator[None]:
-        reply = None
-        while True:
-            try:
-                command = steps.send(reply)
-            except StopIteration:
-                return
-            if isinstance(command, commands.StartHook) and getattr(command, "flow", None) is self.flow:
-                yield from hooks.call(command)
-            else:
-                reply = yield command
+    def _without_proxy_login(self, headers: Headers) -> Headers:
+        """In reverse and transparent mode, `proxyauth` reads its login from `Authorization`, and then removes it."""
+        if not headers.get("authorization", "").lower().startswith("basic "):
+            return headers
+        if not self.context.options.proxyauth or isinstance(self.context.client.proxy_mode, RegularMode | UpstreamMode):
+            return headers
+        return {name: value for name, value in headers.items() if name != "authorization"}
 
     def check_body_size(self, request: bool) -> layer.CommandGenerator[bool]:
         """Called for each piece of a body. One that is too large, or a stranger's with no key, is not kept."""
@@ -71,22 +92,16 @@ class BridgeStream(HttpStream):
         if not self.request_body_buf:
             return False  # the hooks have yet to see this flow
         size = max(len(self.request_body_buf), self._declared_size)
+        users_limit = parse_size(self.context.options.body_size_limit)
+        if users_limit is not None and len(self.request_body_buf) > users_limit:
+            return (yield from super().check_body_size(request))  # which refuses it
         if size > MAX_REQUEST or self._claim.stranger:
-            exchange = self._exchange(self._claim)
-            if refusal := exchange.screen(size):
+            exchange = self._new_exchange(self._claim)
+            refusal = exchange.screen(size)
+            if refusal:
                 self.request_body_buf.clear()
-                yield from self._hand_over(exchange, refusal)
+                self._hand_over(exchange, refusal)
         return self._driver is not None
-
-    def collect(self, connection: Http1Server, data: bytes) -> bool:
-        """Take a middle piece of a long body, which would otherwise be copied three times on its way here."""
-        missing = self._declared_size - len(self.request_body_buf) - len(data)
-        screened = self._claim and self.request_body_buf and not self._driver
-        if missing <= 0 or not screened or self._paused or not isinstance(connection.body_reader, ContentLengthReader):
-            return False
-        self.request_body_buf += data
-        connection.body_reader = ContentLengthReader(missing)
-        return True
 
     def start_request_stream(self) -> layer.CommandGenerator[None]:
         if self._claim:  # it cannot be translated in pieces
@@ -94,30 +109,52 @@ class BridgeStream(HttpStream):
         else:
             yield from super().start_request_stream()
 
+    # Handing it over
+
     def make_server_connection(self) -> layer.CommandGenerator[bool]:
+        """Returns True if the request is to go to the server that the client named."""
         if self._claim:
             try:
-                exchange = self._exchange(self._claim)
-                orders = exchange.start(time.monotonic())
+                exchange = self._new_exchange(self._claim)
+                commands = exchange.start(time.monotonic())
             except Exception as bug:
-                yield from self._apologise(bug)
+                yield from self._report_bug(bug)
                 return False
-            if not (orders and isinstance(forward := orders[0], Forward)):
-                yield from self._hand_over(exchange, orders)
+            if not (commands and isinstance(commands[0], Forward)):
+                self._hand_over(exchange, commands)
                 return False
-            self._claim.return_credentials(self.flow.request)
-            self._claim = None
-            if forward.body is not None:
-                self.flow.request.content = forward.body
+            self._give_back(self._claim, commands[0])
         return (yield from super().make_server_connection())
 
-    def _exchange(self, claimed: Claim) -> Exchange:
+    def _new_exchange(self, claimed: Claim) -> Exchange:
         if self._bug:
             raise self._bug
-        bridge = self._host.bridge
-        return Exchange(claimed.incoming(self.flow.request), bridge.router, bridge.keyring, bridge.keep_bodies)
+        state = self._state
+        return Exchange(claimed.incoming(self.flow.request), state.router, state.keyring, state.keep_bodies)
 
-    def _apologise(self, bug: Exception) -> layer.CommandGenerator[None]:
+    def _hand_over(self, exchange: Exchange, commands: list[Command]) -> None:
+        self.client_state = self.state_done
+        state, speaker = self._state, self._connection.layers[self.context.client]
+        reply = self.reply_class(self, self._connection.handler, speaker, state.keep_bodies)
+        self._driver = Driver(exchange, reply, state.pool, state.keyring)
+        reply.cancel, reply.on_end = self._driver.cancel, self._let_go
+        if isinstance(speaker, Http2Server) and speaker.is_closed(self.stream_id):
+            # mitmproxy does not report a reset that came in the same read as the end of the request.
+            self._driver.cancel("The client reset the stream.")
+        elif state.requests.stopping and not exchange.done:
+            self._driver.fail(shutting_down())
+        else:
+            self._driver.start(commands)
+
+    def _give_back(self, claimed: Claim, forward: Forward) -> None:
+        """Undo the claim on a request that is not the bridge's after all."""
+        claimed.return_credentials(self.flow.request)
+        self._claim = None
+        self._state.requests.discard(self)
+        if forward.body is not None:
+            self.flow.request.content = forward.body
+
+    def _report_bug(self, bug: Exception) -> layer.CommandGenerator[None]:
         """For a bug that left no exchange to report it. All three protocols can read this shape."""
         failure = crashed(bug)
         body = dumps({"type": "error", "error": {"type": "api_error", "message": str(failure)}})
@@ -125,7 +162,29 @@ class BridgeStream(HttpStream):
         self.flow.response = http.Response.make(failure.status, body, {**headers})
         yield from self.send_response()
 
-    def _hand_over(self, exchange: Exchange, orders: list[Command]) -> layer.CommandGenerator[None]:
-        self.client_state = self.state_done
-        self._driver = Driver(self, self._host, exchange)
-        return self._driver.handle(Orders(self.stream_id, orders))
+    def _let_go(self) -> None:
+        """Free the bodies now. A stream refers to itself, so they would otherwise wait for the garbage collector."""
+        self._state.requests.discard(self)
+        self._handle_event = self.state_errored  # type: ignore[method-assign, assignment]
+        self._driver = None
+        del self.flow
+
+    # For the watchlist
+
+    def look_in(self) -> None:
+        flow = self.flow
+        if self._driver:  # mitmproxy would close a connection on which nothing has passed for `tcp_timeout`
+            self._connection.handler.timeout_watchdog.register_activity()
+        if flow.error:
+            # A kill leaves an intercepted flow's hook waiting for a resume that never comes.
+            flow.intercept()
+            flow.resume()
+            if self._driver:
+                self._driver.cancel(flow.error.msg)
+        elif flow.live:
+            return
+        self._state.requests.discard(self)
+
+    def fail(self, failure: Failure) -> None:
+        if self._driver:
+            self._driver.fail(failure)
