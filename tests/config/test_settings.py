@@ -1,7 +1,5 @@
 """A settings file works as people save it, or the error names the file, the key and the fix."""
 
-from dataclasses import fields
-
 import pytest
 
 from tests.support.bridge import StartupError
@@ -17,8 +15,7 @@ SECRET = "Ab3dEf6hIj9kLm2nOp5qRs8tUv1wXy4z"
 
 def values(profile):
     """A profile's values as the file has them, in one table."""
-    sections = [getattr(profile, field.name) for field in fields(profile) if field.name != "traits"]
-    return {"protocol": profile.protocol} | {key: value for section in sections for key, value in section}
+    return {"protocol": profile.protocol} | profile.values()
 
 
 def test_the_first_versions_settings_file_keeps_its_meaning():
