@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 type Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 type ToolKind = Literal["namespace", "custom", "tool_search", "additional_tools", "agent_message"]
@@ -99,6 +99,20 @@ class ModelLimits(Section):
     """Whether it can hold an answer to a JSON schema. If not, the model is told the schema."""
     max_stop_sequences: int | None = None
     """How many stop sequences it takes. With more, the bridge cuts the text."""
+    images: bool | None = None
+    """Whether it takes images. If not, it reads a description or a line in their place. Unset, they are sent."""
+    files: bool | None = None
+    """Whether it takes files, such as PDFs. If not, it reads their text. Unset, they are sent."""
+    max_images: PositiveInt | None = None
+    """How many images one request may hold. The oldest give way to a line."""
+    many_images: tuple[PositiveInt, PositiveInt] | None = None
+    """`[COUNT, PIXELS]`: in a request with more than COUNT images, no side of one may be longer than PIXELS."""
+    max_image_side: PositiveInt | None = None
+    """The longest side of any image, in pixels."""
+    max_image_mb: PositiveFloat | None = None
+    """The largest image, in megabytes of base64."""
+    max_media_mb: PositiveFloat | None = None
+    """The size of all images and files in one request, in megabytes of base64. The oldest give way."""
 
 
 class ServerSupport(Section):
