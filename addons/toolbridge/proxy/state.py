@@ -2,6 +2,7 @@ from dataclasses import dataclass, field
 
 from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Router
+from toolbridge.exchange.memory import Memory
 from toolbridge.network.pool import Pool
 from toolbridge.proxy.watchlist import Watchlist
 
@@ -14,4 +15,5 @@ class State:
     keyring: Keyring = field(default_factory=Keyring)
     pool: Pool = field(default_factory=Pool)
     requests: Watchlist = field(default_factory=Watchlist)
+    memory: Memory = field(default_factory=Memory)
     keep_bodies: bool = False  # something will show or save them
