@@ -16,6 +16,8 @@ from toolbridge.config.routing import Router
 from toolbridge.config.settings import Settings
 from toolbridge.exchange.commands import (
     Closed,
+    Compute,
+    Computed,
     DropUpstream,
     Head,
     Incoming,
@@ -44,6 +46,7 @@ class Result:
     status: int | None = None
     headers: dict = field(default_factory=dict)
     body: bytes = b""
+    computed: list = field(default_factory=list)  # the name of each function that a worker would have run
     most_in_flight: int = 0  # of its calls, at any one time
 
     @property
@@ -101,6 +104,11 @@ def run(client, body, to, *answers, **options):
                     result.sent.append(sent)
                     assert answers, f"no answer is scripted for upstream request {len(result.sent)}"
                     in_flight[command.call] = _inputs(answers.pop(0), sent)
+                case Compute():
+                    result.computed.append(command.function.__name__)
+                    in_flight[command.call] = iter([Computed(command.function(*command.arguments))])
+                case DropUpstream() if command.call < 0:
+                    del in_flight[command.call]
                 case DropUpstream():
                     result.sent[command.call].cancelled = command.cancel
                     del in_flight[command.call]

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import count
 from math import inf
+from typing import Any
 
 from toolbridge.config.credentials import uses_login
 from toolbridge.exchange import headers
@@ -11,6 +13,8 @@ from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import (
     Closed,
     Command,
+    Compute,
+    Computed,
     DropUpstream,
     Head,
     Headers,
@@ -47,6 +51,7 @@ class UpstreamCalls:
         self._incoming = incoming
         self._report = report
         self._out = out
+        self._job_numbers = count(-1, -1)
 
     def ask(self, outgoing: OutgoingRequest) -> Steps[OpenCall]:
         """Send a request for an answer, and wait until its reply begins. `listen` must follow."""
@@ -107,6 +112,17 @@ class UpstreamCalls:
             if not isinstance(reply, dict):
                 raise Malformed("the body must be a JSON object")
         return reply, call.returned_headers
+
+    def compute(self, function: Callable[..., Any], *arguments: Any) -> Steps[Computed]:
+        """Have a worker process call `function`, and wait for that. It is for work that would stall other streams."""
+        number = next(self._job_numbers)
+        self._out.append(Compute(number, function, arguments))
+        self.in_flight.add(number)
+        with self._ending(number):
+            computed = yield from wait(number)
+        self.drop(number, cancel=False)
+        assert isinstance(computed, Computed)
+        return computed
 
     def drop(self, number: int, cancel: bool) -> None:
         """End a call, unless it has ended already."""

@@ -1,11 +1,13 @@
 """What goes into an exchange, and what it asks its driver to do.
 
 A call is one HTTP request to an upstream. Its number is its place in the report's `calls`, counted from 0. Commands
-and inputs name their call, so several calls of one exchange can be in flight.
+and inputs name their call, so several calls of one exchange can be in flight. Slow work of the bridge's own is waited
+for in the same way, under a number below zero.
 """
 
-from collections.abc import Collection, Generator
+from collections.abc import Callable, Collection, Generator
 from dataclasses import dataclass, field
+from typing import Any
 
 from toolbridge.model.errors import Failure
 from toolbridge.profile import Profile
@@ -46,7 +48,15 @@ class Closed:
     stale: bool = False  # a reused connection closed at once with no byte of reply, so the request can be sent again
 
 
-type Input = Head | bytes | Closed
+@dataclass(slots=True)
+class Computed:
+    """The one input that a `Compute` gets."""
+
+    value: Any = None
+    problem: str | None = None  # why there is no value, as a clause such as "it took more than 30 s"
+
+
+type Input = Head | bytes | Closed | Computed
 
 
 @dataclass(slots=True)
@@ -85,6 +95,15 @@ class SendUpstream:
 
 
 @dataclass(slots=True)
+class Compute:
+    """Call a function in a worker process. It is a module's own, and its arguments and value are fit for pickle."""
+
+    call: int
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...] = field(repr=False)
+
+
+@dataclass(slots=True)
 class DropUpstream:
     """End a call. The exchange wants no more input from it."""
 
@@ -112,4 +131,4 @@ class Forward:
     body: bytes | None
 
 
-type Command = SendUpstream | DropUpstream | Respond | SendClient | Forward
+type Command = SendUpstream | Compute | DropUpstream | Respond | SendClient | Forward

@@ -12,7 +12,16 @@ from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Router
 from toolbridge.exchange.calls import UpstreamCalls
 from toolbridge.exchange.client import ClientReply
-from toolbridge.exchange.commands import Arrival, Command, DropUpstream, Incoming, Input, SendClient, SendUpstream
+from toolbridge.exchange.commands import (
+    Arrival,
+    Command,
+    Compute,
+    DropUpstream,
+    Incoming,
+    Input,
+    SendClient,
+    SendUpstream,
+)
 from toolbridge.exchange.memory import Clock, Memory
 from toolbridge.exchange.reception import Reception
 from toolbridge.exchange.report import Report
@@ -98,7 +107,8 @@ class Exchange:
         if call not in self._deadlines:
             return []
         self._deadlines[call] = now + self._settings.timeout
-        self.report.calls[call].note(given, now - self._started_at, self.report.keeps_bodies)
+        if call >= 0:
+            self.report.calls[call].note(given, now - self._started_at, self.report.keeps_bodies)
         return self._advance(Arrival(call, given), now)
 
     def wake(self, now: float, client_is_behind: bool = False) -> list[Command]:
@@ -125,7 +135,7 @@ class Exchange:
         """End it with nothing more for the client."""
         self.done = True
         for call in sorted(self._upstream.in_flight):
-            self.report.calls[call].ended_at = self._elapsed(now)
+            self._note_end(call, now)
             self._upstream.drop(call, cancel=True)
         self._deadlines.clear()
         self._steps.close()
@@ -138,6 +148,10 @@ class Exchange:
         else:
             problem = f"it was silent for {settings.timeout:g} s. Try again, or raise `timeout`."
         return Failure(Code.upstream_timeout, problem)
+
+    def _note_end(self, call: int, now: float) -> None:
+        if call >= 0:  # a worker's job is not among the report's calls
+            self.report.calls[call].ended_at = self._elapsed(now)
 
     def _elapsed(self, now: float) -> float:
         return round(now - self._started_at, 6)
@@ -170,8 +184,10 @@ class Exchange:
             elif isinstance(command, SendUpstream):
                 self.report.calls[command.call].sent_at = self._elapsed(now)
                 self._deadlines[command.call] = now + self._settings.timeout
+            elif isinstance(command, Compute):
+                self._deadlines[command.call] = inf  # workers have a time limit of their own
             elif isinstance(command, DropUpstream):
-                self.report.calls[command.call].ended_at = self._elapsed(now)
+                self._note_end(command.call, now)
                 self._deadlines.pop(command.call, None)
         return commands
 

@@ -15,11 +15,23 @@ from math import inf
 from typing import Protocol
 
 from toolbridge.config.credentials import Keyring
-from toolbridge.exchange.commands import Closed, Command, DropUpstream, Head, Input, Respond, SendClient, SendUpstream
+from toolbridge.exchange.commands import (
+    Closed,
+    Command,
+    Compute,
+    Computed,
+    DropUpstream,
+    Head,
+    Input,
+    Respond,
+    SendClient,
+    SendUpstream,
+)
 from toolbridge.exchange.exchange import Exchange, crashed
 from toolbridge.model.errors import Failure
 from toolbridge.network.pool import NoReply, Pool, Reply
 from toolbridge.proxy.renewal import usable_credential
+from toolbridge.workers.pool import JobFailed, Workers
 
 
 class ClientSide(Protocol):
@@ -45,10 +57,11 @@ class _Call:
 
 
 class Driver:
-    def __init__(self, exchange: Exchange, client: ClientSide, pool: Pool, keyring: Keyring) -> None:
+    def __init__(self, exchange: Exchange, client: ClientSide, pool: Pool, workers: Workers, keyring: Keyring) -> None:
         self._exchange = exchange
         self._client = client
         self._pool = pool
+        self._workers = workers
         self._keyring = keyring
         self._loop = asyncio.get_running_loop()
         self._commands: deque[Command] = deque()  # those that are yet to be carried out
@@ -104,6 +117,9 @@ class Driver:
             case SendUpstream():
                 call = self._calls[command.call] = _Call()
                 call.task = self._loop.create_task(self._run_call(command, call))
+            case Compute():
+                call = self._calls[command.call] = _Call()
+                call.task = self._loop.create_task(self._run_job(command))
             case DropUpstream():
                 self._drop(command.call, command.cancel)
             case Respond():
@@ -145,6 +161,18 @@ class Driver:
     def _ring(self) -> None:
         self._timer_at = inf
         self._step(lambda: self._exchange.wake(time.monotonic(), client_is_behind=self._calls_held_back > 0))
+
+    # Slow work
+
+    async def _run_job(self, job: Compute) -> None:
+        try:
+            value = await self._workers.run(job.function, job.arguments)
+        except JobFailed as error:
+            self._feed(job.call, Computed(problem=str(error)))
+        except Exception as bug:
+            self._crash(bug)
+        else:
+            self._feed(job.call, Computed(value))
 
     # Upstream calls
 

@@ -5,6 +5,7 @@ from toolbridge.config.routing import Router
 from toolbridge.exchange.memory import Memory
 from toolbridge.network.pool import Pool
 from toolbridge.proxy.watchlist import Watchlist
+from toolbridge.workers.pool import Workers
 
 
 @dataclass(slots=True)
@@ -14,6 +15,7 @@ class State:
     router: Router
     keyring: Keyring = field(default_factory=Keyring)
     pool: Pool = field(default_factory=Pool)
+    workers: Workers = field(default_factory=Workers)
     requests: Watchlist = field(default_factory=Watchlist)
     memory: Memory = field(default_factory=Memory)
     keep_bodies: bool = False  # something will show or save them
