@@ -32,7 +32,7 @@ LAYERS = {
     "reply reader": ("protocols.chat.read_reply.ChatReader.read", "messages", "chat", 1),
     "stage": ("rules.order.InOrder.feed", "messages", "chat", 1),
     "reply writer": ("protocols.messages.write_reply.MessagesWriter.delta", "messages", "chat", 1),
-    "relay": ("protocols.chat.write_reply.ChatRelay.relay", "chat", "chat", 1),
+    "relay": ("protocols.chat.relay.ChatRelay.relay", "chat", "chat", 1),
     "fold": ("protocols.chat.fold.ChatFold.result", "chat", "messages", 1),
 }
 BUGS = [ValueError, TypeError, KeyError, IndexError, AttributeError, AssertionError, ValidationError]

@@ -1,6 +1,7 @@
-"""A Chat reply, between its two forms."""
+"""A Chat reply in its two forms: `unfold` turns JSON into frames, and a fold turns frames into JSON."""
 
 from collections.abc import Iterator
+from copy import copy
 
 from toolbridge.model.json import Json, need, objects, scalar
 from toolbridge.protocols.base.interface import Fold
@@ -11,11 +12,13 @@ _STREAMED = ("content", "refusal", "reasoning", "reasoning_content", "arguments"
 
 
 def unfold(completion: Json) -> Iterator[Json]:
+    """The frames that would have streamed this completion: one chunk that holds it all, and `[DONE]`."""
     need(completion, "choices", list)
     choices = []
     for number, choice in enumerate(objects(completion, "choices")):
         delta = dict(need(choice, "message", dict))
-        if calls := objects(delta, "tool_calls"):
+        calls = objects(delta, "tool_calls")
+        if calls:
             delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
         rest = {key: value for key, value in choice.items() if key != "message"}
         finish_reason = choice.get("finish_reason") or "stop"
@@ -33,6 +36,8 @@ class _Calls(dict[object, Json]):
 
 
 class ChatFold(Fold):
+    """Puts a stream together as one completion, for a client that asked for JSON."""
+
     def __init__(self) -> None:
         self._completion: Json = {}
         self._choices: dict[object, Json] = {}
@@ -51,29 +56,45 @@ class ChatFold(Fold):
 
 
 def _merge(whole: Json, delta: Json) -> None:
+    """Add a delta to what has come before it. Texts and lists grow, objects merge, and other values are replaced."""
     for key, value in delta.items():
         before = whole.get(key)
         if key == "content" and isinstance(value, list) and any(map(_is_prose, value)):
-            _merge(whole, dict(zip(("reasoning_content", "content"), split_content(value), strict=True)))
+            thinking, text = split_content(value)
+            _merge(whole, {"reasoning_content": thinking, "content": text})
         elif key in _STREAMED and isinstance(value, str):
-            whole[key] = before = before if isinstance(before, _Pieces) else _Pieces()
-            before.append(value)
+            _container(whole, key, _Pieces).append(value)
         elif key == "tool_calls" and value:
-            whole[key] = before = before if isinstance(before, _Calls) else _Calls()
-            for call in objects(delta, key):
-                index = scalar(call, "index") if "index" in call else len(before)
-                _merge(before.setdefault(index, {}), {name: each for name, each in call.items() if name != "index"})
+            _merge_calls(_container(whole, key, _Calls), objects(delta, key))
         elif key == "reasoning_details" and value and before:
             add_details(before, objects(delta, key))
         elif key == "reasoning_details" and value:
             whole[key] = list(objects(delta, key))
         elif isinstance(value, dict):
-            whole[key] = before = before if type(before) is dict else {}
-            _merge(before, value)
+            _merge(_container(whole, key, dict), value)
         elif isinstance(value, list) and type(before) is list:
             before += value
-        elif key not in whole or (value and not (key == "finish_reason" and before)):
-            whole[key] = list(value) if isinstance(value, list) else value
+        elif key == "finish_reason" and before:
+            continue  # the first one counts
+        elif value or key not in whole:
+            whole[key] = copy(value)  # a list will grow, and the frame's own must not
+
+
+def _container[T](whole: Json, key: str, kind: type[T]) -> T:
+    """The value under `key`, which is first replaced by an empty `kind` if it is anything else."""
+    value = whole.get(key)
+    if type(value) is not kind:
+        value = kind()
+        whole[key] = value
+    return value
+
+
+def _merge_calls(calls: _Calls, fragments: list[Json]) -> None:
+    """Add each fragment to the call at its index. One with no index is a new call."""
+    for fragment in fragments:
+        index = scalar(fragment, "index") if "index" in fragment else len(calls)
+        fields = {key: value for key, value in fragment.items() if key != "index"}
+        _merge(calls.setdefault(index, {}), fields)
 
 
 def _is_prose(part: object) -> bool:
@@ -81,6 +102,7 @@ def _is_prose(part: object) -> bool:
 
 
 def _joined(whole: Json) -> Json:
+    """Plain JSON from what `_merge` has gathered."""
     joined: Json = {}
     for key, value in whole.items():
         if isinstance(value, _Pieces):

@@ -14,8 +14,9 @@ from toolbridge.protocols.chat.fields import TABLES
 from toolbridge.protocols.chat.fold import ChatFold, unfold
 from toolbridge.protocols.chat.read_reply import ChatReader
 from toolbridge.protocols.chat.read_request import read_request
+from toolbridge.protocols.chat.relay import ChatRelay
 from toolbridge.protocols.chat.traits import TRAITS, ChatDialect
-from toolbridge.protocols.chat.write_reply import ChatRelay, ChatWriter
+from toolbridge.protocols.chat.write_reply import ChatWriter
 from toolbridge.protocols.chat.write_request import write_request
 from toolbridge.protocols.openai_shared.errors import write_error
 from toolbridge.protocols.openai_shared.models import write_models

@@ -1,3 +1,5 @@
+"""A failure as a Messages error."""
+
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json
 
@@ -18,14 +20,18 @@ _TYPES = {
 
 
 def write_error(failure: Failure) -> tuple[int, Json]:
-    status, message = failure.status, str(failure)
+    """The status and the body for a failure. A status that Claude Code would misread becomes 424."""
+    status = failure.status
+    message = str(failure)
     if failure.code is Code.upstream_error:
         if failure.foreign and status in _MISREAD:
-            status, message = 424, f'toolbridge: upstream "{failure.upstream}" answered {status}: {message}'
+            message = f'toolbridge: upstream "{failure.upstream}" answered {status}: {message}'
+            status = 424
     elif failure.code is Code.context_length_exceeded:
         status = 424 if failure.foreign else 400
     elif status == 400 and failure.code is not Code.malformed_request:
         status = 424
-    kind = _TYPES.get(status) or ("api_error" if status >= 500 else "invalid_request_error")
+    usual_kind = "api_error" if status >= 500 else "invalid_request_error"
+    kind = _TYPES.get(status, usual_kind)
     body = failure.raw or {"error": {"message": message}}
     return status, body | {"type": "error", "error": {"type": kind} | body["error"]}

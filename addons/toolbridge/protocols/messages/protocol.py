@@ -16,8 +16,9 @@ from toolbridge.protocols.messages.fields import TABLES
 from toolbridge.protocols.messages.fold import MessagesFold, unfold
 from toolbridge.protocols.messages.read_reply import MessagesReader
 from toolbridge.protocols.messages.read_request import read_request
+from toolbridge.protocols.messages.relay import MessagesRelay
 from toolbridge.protocols.messages.traits import TRAITS, MessagesDialect
-from toolbridge.protocols.messages.write_reply import MessagesRelay, MessagesWriter
+from toolbridge.protocols.messages.write_reply import MessagesWriter
 from toolbridge.protocols.messages.write_request import write_request
 
 _COUNTED = ("model", "messages", "system", "tools", "tool_choice", "output_config")

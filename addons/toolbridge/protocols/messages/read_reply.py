@@ -1,3 +1,10 @@
+"""Reads a Messages stream.
+
+Content comes in numbered blocks, each with a start, deltas and a stop. Most blocks are one part. A hosted search is
+two: a use, which holds the query, and then a result.
+"""
+
+from dataclasses import dataclass
 from functools import cached_property
 
 from toolbridge.model.events import Stop, Usage
@@ -18,17 +25,26 @@ _STOPS: dict[str, Stop] = {
     "refusal": "refusal",
     "pause_turn": "pause",
 }
+_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+@dataclass(slots=True)
+class _Block:
+    """A block that has started and not stopped."""
+
+    json: Json  # as it started, with the signature and the citations that deltas have added
+    part: Text | Reasoning | Call | None = None
+    search_input: list[str] | None = None  # the pieces of its input, if it is the use of a search
 
 
 class MessagesReader(ReplyReader):
     def __init__(self, request: Request, relaying: bool, amending: bool) -> None:
         super().__init__(request, relaying, amending)
-        self._blocks: dict[int, tuple[Json, Text | Reasoning | Call | None]] = {}
-        self._uses: dict[str, Json] = {}  # searches with no result yet
-        self._inputs: dict[int, list[str]] = {}  # of those searches
-        self._counts: dict[str, int] = {}
-        self._searched = False
-        self._ending: Json | None = None
+        self._blocks: dict[int, _Block] = {}
+        self._uses: dict[str, Json] = {}  # searches with no result yet, by id
+        self._token_counts: dict[str, int] = {}
+        self._has_searched = False
+        self._ending: Json | None = None  # the delta that gave the stop reason
 
     def read(self, frame: Json) -> None:
         match frame.get("type"):
@@ -44,7 +60,8 @@ class MessagesReader(ReplyReader):
                 self._read_usage(message)
             case "message_delta":
                 self._read_usage(frame)
-                if (delta := maybe(frame, "delta", dict)) and maybe(delta, "stop_reason", str):
+                delta = maybe(frame, "delta", dict)
+                if delta and maybe(delta, "stop_reason", str):
                     self._ending = delta
             case "message_stop":
                 self._finish()
@@ -52,6 +69,7 @@ class MessagesReader(ReplyReader):
                 raise upstream_failure(frame)
 
     def at_eof(self) -> None:
+        """End the reply if its stop reason has come, even though `message_stop` has not."""
         if self._ending is None:
             super().at_eof()
         self._finish()
@@ -62,35 +80,38 @@ class MessagesReader(ReplyReader):
         if index in self._blocks:
             self._stop_block(index)
         self.close_call_without_arguments()
-        part: Text | Reasoning | Call | None = None
+        started = _Block(block)
         match block.get("type"):
             case "text":
                 block["citations"] = list(objects(block, "citations"))
                 for citation in block["citations"]:
                     self.mention(citation.get("url"))
-                part = self.open(Text())
-                self.delta(part, maybe(block, "text", str) or "")
+                started.part = self.open(Text())
+                self.delta(started.part, maybe(block, "text", str) or "")
             case "thinking" | "redacted_thinking":
-                part = self.open(Reasoning())
-                self.delta(part, maybe(block, "thinking", str) or "")
+                started.part = self.open(Reasoning())
+                self.delta(started.part, maybe(block, "thinking", str) or "")
             case "tool_use":
-                if not (name := need(block, "name", str)):
+                name = need(block, "name", str)
+                if not name:
                     raise Malformed("its tool call has no name")
-                part = self.open(Call(maybe(block, "id", str) or "", ToolName(name)))
+                started.part = self.open(Call(maybe(block, "id", str) or "", ToolName(name)))
             case "server_tool_use" if search.is_use(block):
                 self._uses[need(block, "id", str)] = block
-                self._inputs[index] = []
+                started.search_input = []
             case "web_search_tool_result":
-                self._search(block)
+                self._read_search_result(block)
             case _:
                 self.unknown(block)
-        self._searched |= block.get("type") in ("server_tool_use", "web_search_tool_result")
-        self._blocks[index] = block, part
+        if block.get("type") in ("server_tool_use", "web_search_tool_result"):
+            self._has_searched = True
+        self._blocks[index] = started
 
     def _delta(self, index: int, delta: Json) -> None:
-        if index not in self._blocks:
+        block = self._blocks.get(index)
+        if block is None:
             raise Malformed("the `index` of a delta names no open block")
-        block, part = self._blocks[index]
+        part = block.part
         match delta.get("type"), part:
             case "text_delta", Text():
                 self.delta(part, need(delta, "text", str))
@@ -98,59 +119,77 @@ class MessagesReader(ReplyReader):
                 self.delta(part, need(delta, "partial_json", str))
             case "thinking_delta", Reasoning():
                 self.delta(part, need(delta, "thinking", str))
-            case "input_json_delta", None if index in self._inputs:
-                self._inputs[index].append(need(delta, "partial_json", str))
-                self.charge_bytes(len(delta["partial_json"]))
+            case "input_json_delta", None if block.search_input is not None:
+                piece = need(delta, "partial_json", str)
+                block.search_input.append(piece)
+                self.charge_bytes(len(piece))
             case "signature_delta", Reasoning():
-                block["signature"] = need(delta, "signature", str)
-                self.charge_bytes(len(block["signature"]))
+                signature = need(delta, "signature", str)
+                block.json["signature"] = signature
+                self.charge_bytes(len(signature))
             case "citations_delta", Text():
                 self.charge_part()
                 self.charge_bytes(len(dumps(delta)))
-                block["citations"].append(need(delta, "citation", dict))
-                self.mention(delta["citation"].get("url"))
+                citation = need(delta, "citation", dict)
+                block.json["citations"].append(citation)
+                self.mention(citation.get("url"))
             case _:
                 self.charge_bytes(len(dumps(delta)))  # a fold may keep it
 
     def _stop_block(self, index: int) -> None:
-        block, part = self._blocks.pop(index, ({}, None))
-        match part:
+        block = self._blocks.pop(index, None)
+        if block is None:
+            return
+        match block.part:
             case Text():
-                # A Messages citation has no range. It covers its whole block.
-                length = len(self.so_far(part))
-                pages = {c["url"]: maybe(c, "title", str) for c in block["citations"] if isinstance(c.get("url"), str)}
-                part.citations = tuple(Citation(url, title or url, 0, length) for url, title in pages.items())
-                self.close(part)
+                self._close_text(block.part, block.json["citations"])
             case Reasoning():
-                if block["type"] == "thinking":
-                    block["thinking"] = self.so_far(part)
-                part.token = maybe(block, "signature", str) or maybe(block, "data", str)
-                part.original = block if part.token else None  # unsigned thinking cannot be replayed
-                self.close(part)
+                self._close_reasoning(block.part, block.json)
             case Call():
-                if block.get("input") and not self.so_far(part):
-                    self.delta(part, dumps(block["input"]).decode())
-                self.finish(part)
-            case None if index in self._inputs:
-                block["input"] = as_object("".join(self._inputs.pop(index))) or block.get("input") or {}
+                if block.json.get("input") and not self.so_far(block.part):  # it came whole, in the block's start
+                    self.delta(block.part, dumps(block.json["input"]).decode())
+                self.finish(block.part)
+            case None if block.search_input is not None:
+                streamed = as_object("".join(block.search_input))
+                block.json["input"] = streamed or block.json.get("input") or {}
 
-    def _search(self, result: Json) -> None:
+    def _close_text(self, part: Text, citations: list[Json]) -> None:
+        """Close a text, citing each page once. A Messages citation has no range, so it covers the whole block."""
+        titles = {each["url"]: maybe(each, "title", str) for each in citations if isinstance(each.get("url"), str)}
+        length = len(self.so_far(part))
+        part.citations = tuple(Citation(url, title or url, 0, length) for url, title in titles.items())
+        self.close(part)
+
+    def _close_reasoning(self, part: Reasoning, block: Json) -> None:
+        """Close reasoning, and keep its block if it is signed. Unsigned thinking cannot be sent back."""
+        if block["type"] == "thinking":
+            block["thinking"] = self.so_far(part)
+        part.token = maybe(block, "signature", str) or maybe(block, "data", str)
+        if part.token:
+            part.original = block
+        self.close(part)
+
+    def _read_search_result(self, result: Json) -> None:
+        """Make one part of a result and its use, which may have come in an earlier reply."""
         use_id = need(result, "tool_use_id", str)
         use = self._uses.pop(use_id, None)
         part = search.read_pair(use or self._paused_uses.get(use_id, {}), result)
-        part.token, part.original = None, [use, result] if use else [result]
+        part.token = None
+        part.original = [use, result] if use else [result]
         self.close(self.open(part))
 
     @cached_property
     def _paused_uses(self) -> dict[str, Json]:
         """The searches that an earlier reply began, by id. They came back in the history."""
         earlier = (part.original for part in self.request.parts() if isinstance(part, Reasoning) and part.original)
-        return {raw["id"]: raw for raw in earlier if isinstance(raw.get("id"), str)}
+        return {use["id"]: use for use in earlier if isinstance(use.get("id"), str)}
 
     def _finish(self) -> None:
+        """End the reply, and settle the blocks that never stopped and the searches that have no result."""
         ending = self._ending or {}
         stop = _STOPS.get(ending.get("stop_reason", ""), "done")
-        for index, (_, part) in list(self._blocks.items()):
+        for index, block in list(self._blocks.items()):
+            part = block.part
             if isinstance(part, Call) and self._ending is None:
                 super().at_eof()
             if isinstance(part, Call) and stop in ("length", "refusal"):
@@ -162,16 +201,24 @@ class MessagesReader(ReplyReader):
                 # The result opens the next reply. Until then the block travels as reasoning does: whole and unseen.
                 self.close(self.open(Reasoning(original=use)))
             else:
-                self.close(self.open(Search(use_id, read_action(maybe(use, "input", dict) or {}), error="unavailable")))
+                action = read_action(maybe(use, "input", dict) or {})
+                self.close(self.open(Search(use_id, action, error="unavailable")))
         self.end(stop, maybe(ending, "stop_sequence", str))
 
     def _read_usage(self, holder: Json) -> None:
+        """Update the usage with the counts that `holder` gives. One that is missing or zero keeps its value."""
         usage = maybe(holder, "usage", dict) or {}
-        given = {key: value for key, value in usage.items() if type(value) is int and value}
-        if self._searched and self.usage.input:
-            # After a search the input counts add up all the internal rounds, and no longer measure the context.
-            given = {key: value for key, value in given.items() if key == "output_tokens"}
-        counts = self._counts = self._counts | given
-        cached, written = counts.get("cache_read_input_tokens", 0), counts.get("cache_creation_input_tokens", 0)
-        prompt = counts.get("input_tokens", 0) + cached + written
-        self.usage = Usage(prompt, cached, written, counts.get("output_tokens", 0))
+        keys = ["output_tokens"]
+        # After a search the input counts add up all the internal rounds, and no longer measure the context.
+        if not (self._has_searched and self.usage.input):
+            keys += _INPUT_COUNTS
+        counts = self._token_counts
+        for key in keys:
+            if type(usage.get(key)) is int and usage[key]:
+                counts[key] = usage[key]
+        self.usage = Usage(
+            input=sum(counts.get(key, 0) for key in _INPUT_COUNTS),
+            cached=counts.get("cache_read_input_tokens", 0),
+            cache_write=counts.get("cache_creation_input_tokens", 0),
+            output=counts.get("output_tokens", 0),
+        )

@@ -27,15 +27,16 @@ class _Tool(Declaration):
     strict: bool | None = None
 
 
-def read_tool(raw: Json, request: Request) -> WebSearch:
-    tool = _Tool.read(raw)
+def read_tool(declared: Json, request: Request) -> WebSearch:
+    """Read a client's search tool, and list what in it no other protocol could honour."""
+    tool = _Tool.read(declared)
     untranslatable = tool.unknown()
     if tool.type not in _DIRECT + _IN_CODE:
         untranslatable.append(f"version {tool.type}")
     elif tool.allowed_callers != ["direct"] and (tool.allowed_callers is not None or tool.type in _IN_CODE):
         untranslatable.append('allowed_callers other than ["direct"]')
     for hint in ("cache_control", "defer_loading", "strict"):
-        if raw.get(hint):
+        if declared.get(hint):
             request.findings[f"tools.{hint}"] = Finding("dropped")
     return WebSearch(
         tool.allowed_domains or [],
@@ -43,11 +44,12 @@ def read_tool(raw: Json, request: Request) -> WebSearch:
         tool.max_uses,
         location=tool.user_location.place() if tool.user_location else None,
         untranslatable=untranslatable,
-        original=raw,
+        original=declared,
     )
 
 
 def write_tool(search: WebSearch) -> Json:
+    """Declare a search with the restrictions that the rules left on it. A peer's other fields are kept."""
     ours = present(type=_DIRECT[-1], name="web_search", user_location=write_location(search.location))
     tool = dict(search.original or ours)
     for key in ("allowed_domains", "blocked_domains"):
@@ -57,35 +59,43 @@ def write_tool(search: WebSearch) -> Json:
 
 
 def is_use(block: Json) -> bool:
+    """Whether a block is the first of a pair: the one that holds the query."""
     return block.get("type") == "server_tool_use" and block.get("name") == "web_search"
 
 
 def read_pair(use: Json, result: Json) -> Search:
+    """One search from its two blocks. An id that the bridge made gives back the upstream's id within it."""
     action = read_action(maybe(use, "input", dict) or {})
     search = Search(_MINTED.sub("", need(result, "tool_use_id", str)), action)
-    if isinstance(content := result.get("content"), dict):
+    content = result.get("content")
+    if isinstance(content, dict):
         search.error = maybe(content, "error_code", str) or "unavailable"
     else:
         found = objects(result, "content")
         search.sources = [
             Source(need(page, "url", str), maybe(page, "title", str), maybe(page, "page_age", str)) for page in found
         ]
-        search.token = maybe(found[0], "encrypted_content", str) if found else None
+        if found:
+            search.token = maybe(found[0], "encrypted_content", str)
     return search
 
 
 def is_anthropics(use: Json, result: Json | None) -> bool:
-    """Anthropic rejects a search in the history that it did not make itself."""
+    """Whether Anthropic itself made a search in the history. It rejects any other."""
     use_id = need(use, "id", str)
     if not re.fullmatch(r"srvtoolu_\w+", use_id) or _MINTED.match(use_id):
         return False
-    pages = objects(result, "content") if result and isinstance(result.get("content"), list) else []
-    return all(page.get("encrypted_content") for page in pages)
+    if not result or not isinstance(result.get("content"), list):
+        return True
+    return all(page.get("encrypted_content") for page in objects(result, "content"))
 
 
 def write_pair(search: Search, id_prefix: str) -> tuple[Json, Json]:
+    """The two blocks of a search. Its token travels in the first page's `encrypted_content`."""
     use_id = f"{id_prefix}_{re.sub(r'[^A-Za-z0-9_]', '_', search.id)}"
-    sources = search.sources or ([Source(search.action["url"])] if "url" in search.action else [])
+    sources = search.sources
+    if not sources and "url" in search.action:
+        sources = [Source(search.action["url"])]
     pages = [
         {"type": "web_search_result", "url": url, "title": title or url, "encrypted_content": "", "page_age": age}
         for url, title, age in sources

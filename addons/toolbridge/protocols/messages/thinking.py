@@ -5,12 +5,14 @@ from toolbridge.model.parts import Reasoning
 from toolbridge.model.request import Request
 from toolbridge.protocols.messages.traits import MessagesDialect
 
-_LEAST_BUDGET, _USUAL_BUDGET = 1024, 16000
+_LEAST_BUDGET = 1024
+_USUAL_BUDGET = 16000
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 
 
 def write(body: Json, request: Request, dialect: MessagesDialect) -> Json | None:
     # Some models think unasked, and what they thought is bound to its prefix all the same.
+    """The `thinking` for a request from another protocol, in the form that this model takes, or None."""
     replayed = any(isinstance(part, Reasoning) and "id" not in (part.original or ()) for part in request.parts())
     if request.thinking not in ("shown", "hidden") and not replayed:
         return None
@@ -33,10 +35,12 @@ def refit(body: Json, request: Request, dialect: MessagesDialect, clamped: bool)
 
 
 def headers_for(body: Json) -> dict[str, str]:
+    """The beta header that the body's `thinking` needs, if any."""
     return {"anthropic-beta": _BINDING_BETA} if "block_binding" in (body.get("thinking") or ()) else {}
 
 
 def _budgeted(body: Json, request: Request) -> Json | None:
+    """A `thinking` whose budget is at most half of the output limit, or None if the request rules thinking out."""
     budget = min(_USUAL_BUDGET, (body.get("max_tokens") or 2 * _USUAL_BUDGET) // 2)
     if budget < _LEAST_BUDGET or (request.choice and request.choice.mode == "required"):
         request.notice("thinking", "ruled out by a forced tool call or a small output limit")

@@ -1,10 +1,11 @@
+"""Writes a reply as a Messages stream."""
+
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import End, Output, Stop, Usage
-from toolbridge.model.json import Json, SurrogateFilter, as_object, need, objects
+from toolbridge.model.json import Json, SurrogateFilter, as_object
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
-from toolbridge.model.tools import ToolName
-from toolbridge.protocols.base.writing import Relay, ReplyWriter, Restorer
+from toolbridge.protocols.base.writing import ReplyWriter
 from toolbridge.protocols.messages import fold, search
 from toolbridge.protocols.messages.errors import write_error
 
@@ -20,6 +21,8 @@ _THINKING = {"type": "thinking", "thinking": "", "signature": ""}
 
 
 class MessagesWriter(ReplyWriter):
+    """Starts the block of a text or of reasoning only at its first delta, so that an empty part makes no block."""
+
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self._begun = False
@@ -61,16 +64,18 @@ class MessagesWriter(ReplyWriter):
                 self._delta({"type": "signature_delta", "signature": part.token or ""})
                 self._stop()
             case Reasoning() if part.original or part.token:
-                self._whole(part.original or _THINKING | {"signature": part.token})
+                self._write_block(part.original or _THINKING | {"signature": part.token})
             case Search():
                 if part.token and not part.sources:  # no result to carry it
-                    self._whole(_THINKING | {"signature": part.token})
+                    self._write_block(_THINKING | {"signature": part.token})
                 for block in search.write_pair(part, self.mint("srvtoolu", self._index + 1)):
-                    self._whole(block)
+                    self._write_block(block)
 
     def end(self, end: End) -> None:
         self._begin()
-        reason = "tool_use" if self.called and end.stop == "done" else _STOP_REASONS[end.stop]
+        reason = _STOP_REASONS[end.stop]
+        if self.called and end.stop == "done":
+            reason = "tool_use"
         usage = _usage(end.usage)
         if self.searches:
             usage["server_tool_use"] = {"web_search_requests": self.searches, "web_fetch_requests": 0}
@@ -78,13 +83,15 @@ class MessagesWriter(ReplyWriter):
         self.frames += [{"type": "message_delta", "delta": delta, "usage": usage}, {"type": "message_stop"}]
 
     def fail(self, failure: Failure) -> None:
-        self.frames.append(write_error(failure)[1])
+        _, body = write_error(failure)
+        self.frames.append(body)
 
     def keep_alive(self) -> None:
         self._begin()
         self.frames.append({"type": "ping"})
 
     def _begin(self) -> None:
+        """Write `message_start`, if the stream has not begun."""
         if not self._begun:
             self._begun = True
             message = {"id": self.mint("msg"), "type": "message", "role": "assistant", "model": self.model}
@@ -103,14 +110,15 @@ class MessagesWriter(ReplyWriter):
     def _stop(self) -> None:
         self.frames.append({"type": "content_block_stop", "index": self._index})
 
-    def _whole(self, block: Json) -> None:
+    def _write_block(self, block: Json) -> None:
+        """Write a complete block: its start, its deltas and its stop."""
         self._begin()
         self._index += 1
         self.frames += fold.unfold_block(self._index, block)
 
 
 def _citations(text: Text) -> list[Json]:
-    """Each quotes the start of its range, in place of offsets. Two that then differ in nothing are one."""
+    """A text's citations. Each quotes the start of its range in place of offsets, and duplicates are left out."""
     cited = dict.fromkeys(
         (url, title, text.text[start : min(end, start + _LONGEST_QUOTE)]) for url, title, start, end in text.citations
     )
@@ -121,66 +129,10 @@ def _citations(text: Text) -> list[Json]:
 
 
 def _usage(usage: Usage) -> Json:
+    """The usage as Messages counts it, where `input_tokens` leaves out what the cache read or wrote."""
     return {
         "input_tokens": max(0, usage.input - usage.cached - usage.cache_write),
         "cache_creation_input_tokens": usage.cache_write,
         "cache_read_input_tokens": usage.cached,
         "output_tokens": usage.output,
     }
-
-
-class MessagesRelay(Relay, MessagesWriter):
-    def __init__(self, request: Request, restorer: Restorer) -> None:
-        super().__init__(request, restorer)
-        self._closing: list[Json] = []  # the frames from the stop reason on
-        self._unanswered: list[str] = []  # the ids of searches whose result has not come
-
-    def relay(self, frame: Json) -> None:
-        match frame.get("type"):
-            case "message_start":
-                frame["message"]["model"] = self.model
-            case "content_block_start":
-                self.has_content = True
-                self._index = frame["index"]
-                self._restore(frame["content_block"])
-                self._track_search(frame["content_block"])
-        closes = frame.get("type") == "message_stop" or _has_stop_reason(frame)
-        if closes or self._closing:
-            self._closing.append(frame)
-        else:
-            self.frames.append(frame)
-
-    def end(self, end: End) -> None:
-        if end.early:  # at a search past `max_uses`
-            for use_id in self._unanswered:
-                self._whole(search.write_denial(use_id))
-        if end.remark:
-            self._whole({"type": "text", "text": end.remark})
-        if end.early:
-            MessagesWriter.end(self, end)
-            return
-        self.frames += self._closing
-        if not self._closing or self._closing[-1].get("type") != "message_stop":
-            self.frames.append({"type": "message_stop"})
-
-    def _track_search(self, block: Json) -> None:
-        if search.is_use(block):
-            self._unanswered.append(block["id"])
-        elif block.get("tool_use_id") in self._unanswered:
-            self._unanswered.remove(block["tool_use_id"])
-
-    def _begin(self) -> None:
-        """The upstream's own `message_start` will come, and a ping may precede it."""
-
-    def _restore(self, block: Json) -> None:
-        match block:
-            case {"type": "tool_use"}:
-                block["name"] = self.restorer.tool(ToolName(block["name"])).name
-                block["id"] = self.restorer.call_id(block.get("id") or "")
-            case {"type": "tool_search_tool_result", "content": dict(content)}:
-                for reference in objects(content, "tool_references"):
-                    reference["tool_name"] = self.restorer.tool(ToolName(need(reference, "tool_name", str))).name
-
-
-def _has_stop_reason(frame: Json) -> bool:
-    return frame.get("type") == "message_delta" and bool((frame.get("delta") or {}).get("stop_reason"))

@@ -1,0 +1,69 @@
+"""Passes a Messages upstream's own frames to a Messages client."""
+
+from toolbridge.model.events import End
+from toolbridge.model.json import Json, need, objects
+from toolbridge.model.request import Request
+from toolbridge.model.tools import ToolName
+from toolbridge.protocols.base.writing import Relay, Restorer
+from toolbridge.protocols.messages import search
+from toolbridge.protocols.messages.write_reply import MessagesWriter
+
+
+class MessagesRelay(Relay, MessagesWriter):
+    def __init__(self, request: Request, restorer: Restorer) -> None:
+        super().__init__(request, restorer)
+        self._closing: list[Json] = []  # the frames from the stop reason on
+        self._unanswered: list[str] = []  # the ids of searches whose result has not come
+
+    def relay(self, frame: Json) -> None:
+        match frame.get("type"):
+            case "message_start":
+                frame["message"]["model"] = self.model
+            case "content_block_start":
+                self.has_content = True
+                self._index = frame["index"]
+                self._restore(frame["content_block"])
+                self._track_search(frame["content_block"])
+        closes = frame.get("type") == "message_stop" or _has_stop_reason(frame)
+        if closes or self._closing:
+            self._closing.append(frame)
+        else:
+            self.frames.append(frame)
+
+    def end(self, end: End) -> None:
+        """Write the bridge's own blocks, and then the ending: the upstream's if it came, or else the bridge's."""
+        if end.early:  # at a search past `max_uses`
+            for use_id in self._unanswered:
+                self._write_block(search.write_denial(use_id))
+        if end.remark:
+            self._write_block({"type": "text", "text": end.remark})
+        if end.early:
+            MessagesWriter.end(self, end)
+            return
+        self.frames += self._closing
+        if not self._closing or self._closing[-1].get("type") != "message_stop":
+            self.frames.append({"type": "message_stop"})
+
+    def _track_search(self, block: Json) -> None:
+        """Note which searches have no result yet, since an early end must give each of them one."""
+        if search.is_use(block):
+            self._unanswered.append(block["id"])
+        elif block.get("tool_use_id") in self._unanswered:
+            self._unanswered.remove(block["tool_use_id"])
+
+    def _begin(self) -> None:
+        """Write nothing. The upstream's own `message_start` will come, and a ping may precede it."""
+
+    def _restore(self, block: Json) -> None:
+        """Give a block the tool names and the call id that the client knows."""
+        match block:
+            case {"type": "tool_use"}:
+                block["name"] = self.restorer.tool(ToolName(block["name"])).name
+                block["id"] = self.restorer.call_id(block.get("id") or "")
+            case {"type": "tool_search_tool_result", "content": dict(content)}:
+                for reference in objects(content, "tool_references"):
+                    reference["tool_name"] = self.restorer.tool(ToolName(need(reference, "tool_name", str))).name
+
+
+def _has_stop_reason(frame: Json) -> bool:
+    return frame.get("type") == "message_delta" and bool((frame.get("delta") or {}).get("stop_reason"))
