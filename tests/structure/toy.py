@@ -15,7 +15,7 @@ from toolbridge.model.json import maybe, need, objects
 from toolbridge.model.parts import Call, Result, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import Tool, ToolName
-from toolbridge.model.traits import Traits
+from toolbridge.model.traits import MediaTraits, Traits
 from toolbridge.profile.sections import Section
 from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
 from toolbridge.protocols.base.reading import ReplyReader
@@ -93,6 +93,7 @@ class Toy(WireProtocol):
         name="toy",
         carries={},
         search=None,
+        media=MediaTraits(image_types=frozenset(), file_types=frozenset(), file_addresses=False),
         tool_kinds=frozenset({"function"}),
         standard_tool_kinds=frozenset({"function"}),
         max_call_id_length=64,

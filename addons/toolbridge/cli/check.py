@@ -7,7 +7,8 @@ from pathlib import Path
 from toolbridge.cli.setup import Problem, Setup, say
 from toolbridge.config.credentials import Keyring, uses_login
 from toolbridge.config.login import login_path
-from toolbridge.exchange.commands import Incoming, Respond, SendUpstream
+from toolbridge.config.routing import Destination
+from toolbridge.exchange.commands import Compute, Computed, Incoming, Respond, SendUpstream
 from toolbridge.exchange.exchange import Exchange
 from toolbridge.model.errors import WRONG_SHAPE
 from toolbridge.model.json import loads
@@ -30,7 +31,7 @@ def check_settings(setup: Setup) -> int:
         print()
         for index, target in enumerate(destination.targets):
             print(f"{route.model} {'falls back to' if index else '->'} {target}")
-            for label, fact in _facts(target, destination.search).items():
+            for label, fact in _facts(target, destination).items():
                 print(f"  {label:10}{fact}")
     sys.stdout.flush()
     for warning in router.warnings():
@@ -39,7 +40,8 @@ def check_settings(setup: Setup) -> int:
     return 0
 
 
-def _facts(target: Target, searcher: Target | None) -> dict[str, str]:
+def _facts(target: Target, destination: Destination) -> dict[str, str]:
+    searcher = destination.search
     profile, tools = target.profile, target.profile.tools
     efforts = "any" if profile.limits.efforts is None else ", ".join(profile.limits.efforts) or "none is sent"
     context, output = (size or "unknown" for size in (profile.limits.context_window, profile.limits.max_output_tokens))
@@ -48,6 +50,8 @@ def _facts(target: Target, searcher: Target | None) -> dict[str, str]:
         "search": _search(target, searcher),
         "cached": _cached_search(target, searcher),
         "limits": f"context {context}, output {output}, efforts: {efforts}",
+        "images": _images(profile, destination.vision),
+        "files": "sent as their text" if profile.limits.files is False else "",
         "dropped": ", ".join(profile.body.remove),
         "refused": ", ".join(profile.body.refuse),
         "names": f"up to {tools.max_name_length} characters of {tools.name_pattern.pattern}; others are renamed",
@@ -60,6 +64,16 @@ def _credential(profile: Profile) -> str:
     if uses_login(profile):
         return f"login from {login_path(profile)}"
     return f"key from ${profile.connection.api_key_env}" if profile.connection.api_key_env else "no key"
+
+
+def _images(profile: Profile, vision: Target | None) -> str:
+    """What becomes of images, or "" if they are simply sent."""
+    described = f"described by {vision}, {_credential(vision.profile)}" if vision else ""
+    if profile.limits.images is False:
+        return described or "replaced by a line. Set `vision` on the route to have them described."
+    if vision and profile.limits.images is None:
+        return f"sent; if the model takes none, {described}"
+    return ""
 
 
 def _search(target: Target, searcher: Target | None) -> str:
@@ -90,8 +104,7 @@ def check_request(setup: Setup, file: Path, protocol: str | None) -> int:
     data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
     path = PROTOCOLS[protocol].path_for(Action.ANSWER, "", stream=False) if protocol else _guess_path(data)
     exchange = Exchange(Incoming("POST", path, {}, data, trusted=True), setup.router, Keyring())
-    command, report = exchange.start(0)[0], exchange.report
-    assert isinstance(command, SendUpstream | Respond)
+    command, report = _first_outward_command(exchange), exchange.report
     if not report.error:
         print(json.dumps(loads(command.body or b"{}"), indent=2), flush=True)
     say(f"read as a {report.client} request" + ("." if protocol else ". If it is not one, pass --protocol."))
@@ -100,13 +113,25 @@ def check_request(setup: Setup, file: Path, protocol: str | None) -> int:
     for name, why in report.notices.items():
         say(f"notice: {name} ({why or 'dropped'})")
     if isinstance(command, SendUpstream):
-        say(f"this would go to {report.upstream}, as POST {command.url.partition('?')[0]}. Nothing was sent.")
+        target = report.calls[command.call].target
+        say(f"this would go to {target}, as POST {command.url.partition('?')[0]}. Nothing was sent.")
     elif report.error:
         reason = str(report.message).removeprefix("toolbridge: ")
         raise Problem(f"refused with {command.status} {report.error}: {reason}")
     else:
         say("the bridge would give this answer itself.")
     return 0
+
+
+def _first_outward_command(exchange: Exchange) -> SendUpstream | Respond:
+    """Run an exchange until it would send something. A worker's jobs are done on the spot."""
+    commands = exchange.start(0)
+    while True:
+        command = commands.pop(0)
+        if isinstance(command, Compute):
+            commands += exchange.receive(command.call, Computed(command.function(*command.arguments)), 0)
+        elif isinstance(command, SendUpstream | Respond):
+            return command
 
 
 def _guess_path(data: bytes) -> str:

@@ -23,6 +23,7 @@ class Destination:
     route: str
     targets: list[Target]
     search: Target | None
+    vision: Target | None = None
 
 
 class Router:
@@ -37,13 +38,16 @@ class Router:
 
         check_variable(settings.client_key_env, "client_key_env")
         if to and any(route.model == "*" for route in settings.routes):
-            # The option is the later word, so it replaces the file's own catch-all and keeps that route's search.
+            # The option is the later word, so it replaces the file's own catch-all and keeps its search and vision.
             index = next(index for index, route in enumerate(self.routes) if route.model == "*")
-            self.routes[index:] = [Route(to=[to], search=self.routes[index].search)]
+            replaced = self.routes[index]
+            self.routes[index:] = [Route(to=[to], search=replaced.search, vision=replaced.vision)]
         for index, route in enumerate(self.routes):
             place = _TO if to and route is self.routes[-1] else f"routes[{index}].to"
             for spec in route.to:
                 self._check(spec, place)
+            if route.vision is not None:
+                self._check_vision(route.vision, f"routes[{index}].vision")
             if route.search is not None:
                 self._check(route.search, f"routes[{index}].search")
                 if not self._target(route.search, "", {}).profile.search_ability:
@@ -55,7 +59,8 @@ class Router:
     def destination(self, route: Route, model: str) -> Destination:
         limits = route.model_dump(include={"max_output_tokens", "context_window", "efforts"}, exclude_none=True)
         search = self._target(route.search, model, {}) if route.search else None
-        return Destination(route.model, [self._target(spec, model, limits) for spec in route.to], search)
+        vision = self._target(route.vision, model, {}) if route.vision else None
+        return Destination(route.model, [self._target(spec, model, limits) for spec in route.to], search, vision)
 
     def warnings(self) -> list[str]:
         """What is valid, and probably not what was meant."""
@@ -68,7 +73,7 @@ class Router:
     def targets(self) -> list[Target]:
         """All that the routes name. One that keeps the client's model has the route's glob in its place."""
         found = (self.destination(route, route.model) for route in self.routes)
-        return [target for each in found for target in (*each.targets, each.search) if target]
+        return [target for each in found for target in (*each.targets, each.search, each.vision) if target]
 
     def models(self) -> list[str]:
         """The names that a client can ask for: literal patterns, and the models behind the globs."""
@@ -85,6 +90,14 @@ class Router:
     def _target(self, spec: str, model: str, limits: Json) -> Target:
         name, _, fixed = spec.strip().partition("/")
         return Target(name, fixed or model, self._upstreams[name].profile(fixed or model, limits))
+
+    def _check_vision(self, spec: str, place: str) -> None:
+        self._check(spec, place)
+        target = self._target(spec, "", {})
+        if not target.model:
+            raise BadSetting(f'{place}: name the model too, as in "ollama/qwen3-vl".')
+        if target.profile.limits.images is False:
+            raise BadSetting(f'{place}: "{spec}" takes no images. Name a model that does, such as "ollama/qwen3-vl".')
 
     def _check(self, spec: str, place: str) -> None:
         name, _, model = spec.strip().partition("/")

@@ -31,6 +31,8 @@ class Route(BaseModel):
     """`UPSTREAM/MODEL`, or `UPSTREAM` to keep the client's model. In a list, later entries are fallbacks."""
     search: str | None = None
     """The `UPSTREAM/MODEL` that runs web search for this route."""
+    vision: str | None = None
+    """The `UPSTREAM/MODEL` that describes images for a model that takes none."""
     max_output_tokens: PositiveInt | None = None
     """Overrides the profile's value for the models in `to`."""
     context_window: PositiveInt | None = None

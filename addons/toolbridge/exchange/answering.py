@@ -11,6 +11,7 @@ from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.hosted import offer_tools
 from toolbridge.exchange.hosted.tool import BridgeTool
 from toolbridge.exchange.listener import RoundListener
+from toolbridge.exchange.media import fit_media
 from toolbridge.exchange.outgoing import OutgoingRequest, prepare
 from toolbridge.exchange.rounds import Rounds
 from toolbridge.exchange.routed import RoutedRequest
@@ -40,7 +41,9 @@ def answer(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
 def compact(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
     """Compact a history with the upstream's own endpoint, or else by asking its model for a summary."""
     if upstream_compacts(routed.request.peek(), attempt.target.profile):
-        outgoing = prepare(routed.request.take(), attempt, Situation())
+        request = routed.request.take()
+        yield from fit_media(routed, request, attempt.target.profile)
+        outgoing = prepare(request, attempt, Situation())
         routed.note(outgoing)
         sent = {key: value for key, value in outgoing.body.items() if key in routed.request.body}
         reply, headers = yield from routed.upstream.fetch(attempt, Action.COMPACT, sent, native=True)
@@ -79,6 +82,7 @@ class RoundLoop:
             if ending := rounds.ending(request, self._routed.spending.searches.spent):
                 return ending
             rounds.extend(request)
+            yield from fit_media(self._routed, request, self._attempt.target.profile)
             tools = offer_tools(request, self._routed, self._attempt.target)
             outgoing = self._prepare(request, tools)
             listener = RoundListener(self._routed.client, rounds, holds=outgoing.plan.withheld)

@@ -2,6 +2,7 @@
 
 from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.media import fit_media
 from toolbridge.exchange.outgoing import OutgoingRequest, prepare
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
@@ -19,6 +20,7 @@ def count_tokens(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
     """Answer with the upstream's count, or with an estimate if it has no counter."""
     request = routed.request.take()
     _leave_search_out(request)
+    yield from fit_media(routed, request, attempt.target.profile)
     outgoing = prepare(request, attempt, Situation())
     routed.note(outgoing)
     reply = None

@@ -15,8 +15,17 @@ from collections import OrderedDict
 from dataclasses import dataclass, replace
 
 from toolbridge.model.json import Json
-from toolbridge.model.limits import DISCOVERED_SECONDS, LEARNED_SECONDS, MAX_REMEMBERED
+from toolbridge.model.limits import (
+    DISCOVERED_SECONDS,
+    LEARNED_SECONDS,
+    MAX_DESCRIPTIONS,
+    MAX_FILE_TEXTS,
+    MAX_REMEMBERED,
+    MEDIA_SECONDS,
+    UNDESCRIBED_SECONDS,
+)
 from toolbridge.profile import Target
+from toolbridge.rules.media.pdf import Extract
 
 
 @dataclass(slots=True)
@@ -79,6 +88,10 @@ class Memory:
         # Both hold profile values, as the settings file would have them.
         self.learned = Store[Subject, Json](MAX_REMEMBERED, LEARNED_SECONDS)  # for each model and key
         self.discovered = Store[Subject, Json](MAX_REMEMBERED, DISCOVERED_SECONDS)  # for each model, with no key
+        # These go by a file's fingerprint, or by the model that describes an image and the image's fingerprint.
+        self.file_texts = Store[bytes, Extract](MAX_FILE_TEXTS, MEDIA_SECONDS)
+        self.descriptions = Store[tuple[str, bytes], str](MAX_DESCRIPTIONS, MEDIA_SECONDS)
+        self.undescribed = Store[tuple[str, bytes], bool](MAX_DESCRIPTIONS, UNDESCRIBED_SECONDS)
 
     def informed(self, target: Target, key: str | None, now: float) -> Target:
         """`target`, with what is known of its model laid over the built-in profile and under the user's settings."""

@@ -74,6 +74,7 @@ class Report:
     passed_over: list[str] = field(default_factory=list)  # fallbacks: who failed before, and how
     names: dict[str, str] = field(default_factory=dict)  # each renamed tool's name on the wire
     notices: dict[str, str] = field(default_factory=dict)
+    media: dict[str, int] = field(default_factory=dict)  # how many images and files were changed, by what was done
     usage: Usage | None = None
     searches: int = 0
     error: str | None = None  # the code

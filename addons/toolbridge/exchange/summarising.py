@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.media import fit_media
 from toolbridge.exchange.outgoing import prepare
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import MALFORMED_REQUEST, Code, Failure
@@ -24,6 +25,7 @@ _PIECE_FOLLOWS = "This is a transcript of the conversation's next part:"
 def summarise_in_pieces(routed: RoutedRequest, attempt: Attempt) -> Steps[tuple[str, Usage]]:
     """Have the model read all of the request's history. A piece that overflows is halved, and so are all after it."""
     request = routed.request.take()
+    yield from fit_media(routed, request, attempt.target.profile)
     transcript = _transcript(request, attempt)
     summary, usage = "", Usage()
     size = max(transcript.size // 2 + 1, _SMALLEST_PIECE)

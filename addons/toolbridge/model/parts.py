@@ -35,7 +35,7 @@ class Media:
     """An image or a file."""
 
     kind: Literal["image", "file"]
-    url: str  # a data: URL, or an address
+    url: str  # a data: URL or an address. It is empty for one that the client's own vendor has stored.
     name: str | None = None
     detail: str | None = None
     caption: str | None = None  # words about it, which the model reads first
@@ -96,6 +96,7 @@ class Opaque:
     what: str  # its name in a message, such as "content of type `hologram`"
     original: Json
     stand_in: list["Part"] | None = None  # what another protocol gets in its place. With None it is refused.
+    is_file: bool = False  # it is an attached file whose text was given, and `stand_in` is that text
     references: list[Reference] = field(default_factory=list)  # tool names inside it
     needs: str | None = None  # the entry in `tool_kinds` that an upstream must have to take it as it is
 

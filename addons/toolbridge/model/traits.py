@@ -72,6 +72,18 @@ class SearchTraits:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class MediaTraits:
+    """The images and files that a request can hold."""
+
+    image_types: frozenset[str] | None
+    """The media types of its images, or None if that is up to each server."""
+    file_types: frozenset[str] | None
+    """The same for files."""
+    file_addresses: bool
+    """Whether a file can be given by its URL."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Traits:
     """One protocol, as the rules see it."""
 
@@ -80,6 +92,8 @@ class Traits:
     """Each feature that a request can carry, with the body fields that hold it. Its usual field comes first."""
     search: SearchTraits | None
     """None if the protocol has no hosted web search."""
+    media: MediaTraits
+    """Other images and files give way to their text, or to a line."""
     tool_kinds: frozenset[Kind]
     """The kinds of tool that a client can declare."""
     standard_tool_kinds: frozenset[Kind]

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from toolbridge.model.traits import Feature, SearchAbility, SearchTraits, Traits
+from toolbridge.model.traits import Feature, MediaTraits, SearchAbility, SearchTraits, Traits
 from toolbridge.profile.sections import Section
 
 TRAITS = Traits(
@@ -32,6 +32,7 @@ TRAITS = Traits(
         fails_extra_uses=False,
         replays_foreign=False,
     ),
+    media=MediaTraits(image_types=None, file_types=None, file_addresses=False),
     tool_kinds=frozenset({"function", "custom"}),
     standard_tool_kinds=frozenset({"function", "custom"}),
     max_call_id_length=40,

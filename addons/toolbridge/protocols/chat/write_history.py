@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json, maybe, need, objects, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Request, Turn
@@ -128,8 +127,6 @@ def _media(media: Media) -> Json:
     if media.kind == "image":
         detail = media.detail if media.detail in ("low", "high") else None
         return {"type": "image_url", "image_url": present(url=media.url, detail=detail)}
-    if not media.url.startswith("data:"):
-        raise Failure(Code.unsupported_content, "Chat takes no document by URL. Send the file's data.")
     return {"type": "file", "file": write_file(media)}
 
 

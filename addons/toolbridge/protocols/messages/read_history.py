@@ -87,10 +87,12 @@ class HistoryReader:
                 url = f"data:{need(source, 'media_type', str)};base64,{need(source, 'data', str)}"
             case "url":
                 url = need(source, "url", str)
+            case "file":
+                url = ""
             case "text" | "content" as kind:
                 notes = [Text(note) for note in (title, context) if note]
                 content = self._content(source, "data" if kind == "text" else "content")
-                return Opaque("a document", block, stand_in=[*notes, *content])
+                return Opaque("a document", block, stand_in=[*notes, *content], is_file=True)
             case kind:
                 return Opaque(f"a source of type `{kind}`", block)
         return Media("image" if block["type"] == "image" else "file", url, title, caption=context, original=block)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from toolbridge.model.traits import Feature, SearchAbility, SearchTraits, Traits
+from toolbridge.model.traits import Feature, MediaTraits, SearchAbility, SearchTraits, Traits
 from toolbridge.profile.sections import Section
 
 TRAITS = Traits(
@@ -27,6 +27,11 @@ TRAITS = Traits(
         needs_titles=True,
         fails_extra_uses=True,
         replays_foreign=False,
+    ),
+    media=MediaTraits(
+        image_types=frozenset({"image/jpeg", "image/png", "image/gif", "image/webp"}),
+        file_types=frozenset({"application/pdf"}),
+        file_addresses=True,
     ),
     tool_kinds=frozenset({"function"}),
     standard_tool_kinds=frozenset({"function"}),

@@ -1,6 +1,5 @@
 """Writes a history as messages and blocks."""
 
-from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json, as_object, maybe, need, objects, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Reference, Result, Search, Text
 from toolbridge.model.request import Turn
@@ -101,9 +100,6 @@ def _media(media: Media) -> Json:
         source = {"type": "base64", "media_type": media_type, "data": data}
     if media.kind == "image":
         return {"type": "image", "source": source}
-    if source.get("media_type", "application/pdf") != "application/pdf":
-        problem = f"a file of type `{source['media_type']}` cannot go to Messages. Send its text."
-        raise Failure(Code.unsupported_content, problem)
     return present(type="document", source=source, title=media.name)
 
 

@@ -4,7 +4,7 @@ import mimetypes
 from os.path import splitext
 
 from toolbridge.model.json import Json, maybe, need, present
-from toolbridge.model.parts import Media, Opaque
+from toolbridge.model.parts import Media
 from toolbridge.model.request import Finding, Format, Request
 
 
@@ -41,12 +41,12 @@ def write_format(shape: Format | None, nested: bool) -> Json | None:
     return {"type": "json_schema"} | ({"json_schema": spec} if nested else spec)
 
 
-def read_file(file: Json, original: Json) -> Media | Opaque:
+def read_file(file: Json, original: Json) -> Media:
     """`original` is the content part, which is `file` or holds it."""
     url = maybe(file, "file_data", str) or maybe(file, "file_url", str)
-    if not url:
-        return Opaque("a `file_id`, which names a file stored at OpenAI,", original)
     name = maybe(file, "filename", str)
+    if not url:  # it has a `file_id`
+        return Media("image" if original.get("type") == "input_image" else "file", "", name, original=original)
     if "file_data" in file and not url.startswith(("data:", "http:", "https:")):
         media_type = mimetypes.types_map.get(splitext(name or "")[1].lower(), "application/pdf")
         url = f"data:{media_type};base64,{url}"

@@ -1,6 +1,6 @@
 """What Responses can express, and the keys of a profile that only it reads."""
 
-from toolbridge.model.traits import Feature, SearchAbility, SearchTraits, Traits
+from toolbridge.model.traits import Feature, MediaTraits, SearchAbility, SearchTraits, Traits
 from toolbridge.profile.sections import Section
 
 TRAITS = Traits(
@@ -34,6 +34,7 @@ TRAITS = Traits(
         fails_extra_uses=False,
         replays_foreign=True,
     ),
+    media=MediaTraits(image_types=None, file_types=None, file_addresses=True),
     tool_kinds=frozenset({"function", "custom", "tool_search"}),
     standard_tool_kinds=frozenset({"function"}),
     max_call_id_length=64,

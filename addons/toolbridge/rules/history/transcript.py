@@ -61,6 +61,8 @@ def _entries(parts: list[Part], speaker: str) -> Iterator[Text | Media | Compact
                 yield from _entries(part.content, f"result of call {part.call_id}")
             case Search():
                 yield Text(history_text(part))
+            case Media(url=""):
+                yield Text(f"[{speaker}]\n[A stored {part.kind} was here.]")
             case Media():
                 yield Media(part.kind, part.url, part.name, part.detail)
             case Compaction():

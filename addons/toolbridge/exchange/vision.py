@@ -1,0 +1,70 @@
+"""Having the route's `vision` model describe images, for a model that takes none."""
+
+from itertools import batched
+
+from toolbridge.exchange.attempts import attempts_on
+from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.outgoing import prepare
+from toolbridge.exchange.routed import RoutedRequest
+from toolbridge.exchange.together import together
+from toolbridge.model.errors import Failure
+from toolbridge.model.limits import MAX_DESCRIPTION
+from toolbridge.model.parts import Media, Text
+from toolbridge.model.request import Request, Turn
+from toolbridge.profile import Target
+from toolbridge.rules.media.content import fingerprint
+from toolbridge.rules.media.fitting import Item, assess
+from toolbridge.rules.media.pdf import Extract
+from toolbridge.rules.media.wording import DESCRIBE
+from toolbridge.rules.plan import Situation
+from toolbridge.rules.tokens import BYTES_PER_TOKEN
+
+_AT_ONCE = 4
+_UNDESCRIBED = Extract(problem="no description of it could be had")
+
+
+def describe(items: list[Item], target: Target, routed: RoutedRequest) -> Steps[dict[Item, Extract]]:
+    """A description of each image, or the word that there is none. The model is asked only about new images."""
+    memory = routed.memory
+    keys = {item: (str(target), fingerprint(item.part.url)) for item in items}
+    unseen = {
+        key: item
+        for item, key in reversed(keys.items())  # the newest matter most
+        if not (memory.descriptions.get(key, routed.now) or memory.undescribed.get(key, routed.now))
+    }
+
+    is_down = False
+    for batch in batched(unseen, _AT_ONCE):
+        descriptions = [""] * len(batch)
+        if not is_down:
+            descriptions = yield from together(_ask(unseen[key].part, target, routed) for key in batch)
+            is_down = not any(descriptions)
+        for key, description in zip(batch, descriptions, strict=True):
+            if not description:
+                memory.undescribed.put(key, True, routed.now)
+            elif not memory.descriptions.get(key, routed.now):  # another request may have been quicker
+                memory.descriptions.put(key, description, routed.now)
+
+    known = {item: memory.descriptions.get(key, routed.now) for item, key in keys.items()}
+    return {item: Extract(description) if description else _UNDESCRIBED for item, description in known.items()}
+
+
+def _ask(image: Media, target: Target, routed: RoutedRequest) -> Steps[str]:
+    """One image's description, or "" if it fails. The model sees no conversation, so any turn can use it."""
+    [item] = assess([Media("image", image.url, detail=image.detail)], target.profile, native=False)
+    if item.obstacle:
+        return ""
+    turn = Turn("user", [item.corrected(native=False) or item.part, Text(DESCRIBE)])
+    request = Request(target.profile.traits, target.model, stream=True, turns=[turn])
+    request.max_tokens = MAX_DESCRIPTION // BYTES_PER_TOKEN
+    try:
+        outgoing = prepare(request, attempts_on(target)[0], Situation(for_bridge=True))
+        said, end = yield from routed.upstream.collect(outgoing)
+    except Failure as failure:
+        routed.report.notices["vision"] = f"{target} failed with {failure.status} {failure.code.name}"
+        return ""
+    description = "".join(part.text for part in said if isinstance(part, Text)).strip()
+    if end.stop == "refusal" or not description:
+        routed.report.notices["vision"] = f"{target} gave no description"
+        return ""
+    return description[:MAX_DESCRIPTION]
