@@ -7,10 +7,17 @@ from hypothesis import HealthCheck, settings
 from tests.support.bridge import Bridge, route, route_per_profile, upstream_table
 from tests.support.certificates import Authority
 from tests.support.clients import ClaudeCode, Codex
+from tests.support.dialects import PROTOCOLS
 from tests.support.isolation import isolate
 from tests.support.upstream import Upstream
 
-pytest.register_assert_rewrite("tests.protocols.grammar", "tests.protocols.hearing")
+pytest.register_assert_rewrite(
+    "tests.exchange.driver",
+    "tests.protocols.hearing",
+    "tests.support.grammar",
+    "tests.support.dialects.checks",
+    *(f"tests.support.dialects.{protocol}.grammar" for protocol in PROTOCOLS),
+)
 
 # For a search that goes further, and differs each time: pytest --hypothesis-profile=long
 settings.register_profile(

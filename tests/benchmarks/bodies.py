@@ -5,36 +5,28 @@ import json
 import random
 import uuid
 
+from tests.exchange import spelling
+from tests.support.dialects import DIALECTS
+from tests.support.script import Call
+
 END_OF_TOOL, END_OF_RESULT = "END_OF_TOOL", "END_OF_RESULT"
 IMAGE = base64.b64encode(b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(340_000)).decode()
 
-_REASONING = {
-    "messages": {"thinking": {"type": "adaptive"}},
-    "responses": {"reasoning": {"effort": "high", "summary": "auto"}, "include": ["reasoning.encrypted_content"]},
-    "chat": {"reasoning_effort": "high"},
-}
-_SEARCH = {
-    "messages": {"tools": [{"type": "web_search_20250305", "name": "web_search", "max_uses": 8}]},
-    "responses": {"tools": [{"type": "web_search"}], "include": ["web_search_call.action.sources"]},
-    "chat": {"web_search_options": {}},
-}
-
 
 def request_body(protocol, model, order):
-    turns = [{"role": "user", "content": "Read the source files."}] if order.calls else []
+    turns = [spelling.user("Read the source files.")] if order.calls else []
     for index in range(order.calls):
         turns += _call_and_result(protocol, index, f"tool_{index % order.tools}")
     for _ in range(order.images):
-        turns += [{"role": "user", "content": [_image(protocol)]}, {"role": "assistant", "content": "I see it."}]
-    turns.append({"role": "user", "content": f"{order.prompt} {uuid.uuid4()}"})  # no cache can answer it
+        turns += [spelling.user([spelling.image(protocol, png=IMAGE)]), spelling.assistant("I see it.")]
+    turns.append(spelling.user(f"{order.prompt} {uuid.uuid4()}"))  # no cache can answer it
 
-    body = {"model": model, "stream": bool(order.stream), "input" if protocol == "responses" else "messages": turns}
-    if protocol == "messages":
-        body["max_tokens"] = 32000
-    if order.tools:
-        body["tools"] = [_tool(protocol, index) for index in range(order.tools)]
-    if extra := {"reasoning": _REASONING, "search": _SEARCH}.get(order.kind):
-        body |= extra[protocol]
+    tools = [_tool(protocol, index) for index in range(order.tools)]
+    body = spelling.request(protocol, turns, tools=tools, required_limit=32000, model=model, stream=bool(order.stream))
+    if order.kind == "reasoning":
+        body |= DIALECTS[protocol].spelling.AGENT_REASONING
+    elif order.kind == "search":
+        body |= DIALECTS[protocol].spelling.AGENT_SEARCH
     return json.dumps(body).encode()
 
 
@@ -46,43 +38,11 @@ def is_whole(body, order):
 def _tool(protocol, index):
     fields = {f"arg{n}": {"type": "string", "description": "A path inside the workspace."} for n in range(6)}
     schema = {"type": "object", "properties": fields, "required": ["arg0"]}
-    named = {"name": f"tool_{index}", "description": "Reads a file and returns its lines. " * 15 + END_OF_TOOL}
-    match protocol:
-        case "messages":
-            return {**named, "input_schema": schema}
-        case "responses":
-            return {"type": "function", **named, "parameters": schema}
-        case "chat":
-            return {"type": "function", "function": {**named, "parameters": schema}}
+    description = "Reads a file and returns its lines. " * 15 + END_OF_TOOL
+    return spelling.function(protocol, f"tool_{index}", schema, description=description)
 
 
 def _call_and_result(protocol, index, name):
-    id, arguments = f"call_{index}", {"arg0": f"src/file_{index}.py"}
+    call = Call(name, {"arg0": f"src/file_{index}.py"}, f"call_{index}")
     output = "".join(f'{n:4}\tvalue_{index} = load("key_{n}", default=None)\n' for n in range(88)) + END_OF_RESULT
-    function = {"name": name, "arguments": json.dumps(arguments)}
-    match protocol:
-        case "messages":
-            return [
-                {"role": "assistant", "content": [{"type": "tool_use", "id": id, "name": name, "input": arguments}]},
-                {"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": output}]},
-            ]
-        case "responses":
-            return [
-                {"type": "function_call", "call_id": id, **function},
-                {"type": "function_call_output", "call_id": id, "output": output},
-            ]
-        case "chat":
-            return [
-                {"role": "assistant", "tool_calls": [{"id": id, "type": "function", "function": function}]},
-                {"role": "tool", "tool_call_id": id, "content": output},
-            ]
-
-
-def _image(protocol):
-    match protocol:
-        case "messages":
-            return {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": IMAGE}}
-        case "responses":
-            return {"type": "input_image", "image_url": f"data:image/png;base64,{IMAGE}"}
-        case "chat":
-            return {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{IMAGE}"}}
+    return spelling.calls(protocol, call) + spelling.results(protocol, (call, output))

@@ -1,17 +1,16 @@
 """Whole conversations between the official SDKs and real bridges, which remember nothing from turn to turn."""
 
 import json
+from contextlib import ExitStack
 from itertools import cycle
 
-import anthropic
-import openai
 import pytest
 
-from tests.exchange import contracts, spelling
+from tests.exchange import spelling
 from tests.exchange.driver import TIDES, Conversation, assert_continues, every_client, streamed_and_json
-from tests.exchange.replies import Reply
-from tests.support import requests
+from tests.support import contracts, replies, requests
 from tests.support.bridge import Bridge, route, route_per_profile
+from tests.support.dialects import DIALECTS
 from tests.support.script import Call, Reasoning, Search, Text
 
 LONG_NAME = "mcp__" + "a-server-with-a-long-name-" * 5
@@ -26,34 +25,23 @@ def twins(tmp_path_factory, authority, shared_upstream):
     with (
         Bridge(tmp_path_factory.mktemp("bridge"), authority, settings) as first,
         Bridge(tmp_path_factory.mktemp("bridge"), authority, settings) as second,
+        ExitStack() as stack,
     ):
-        sdks = [
-            (
-                anthropic.Anthropic(base_url=bridge.url, api_key="unused", max_retries=0),
-                openai.OpenAI(base_url=bridge.base_url, api_key="unused", max_retries=0),
-            )
-            for bridge in (first, second)
-        ]
-        yield sdks
-        for anthropics, openais in sdks:
-            anthropics.close()
-            openais.close()
+
+        def sdks_of(bridge):
+            return {
+                protocol: stack.enter_context(dialect.sdk.connect(bridge.url, api_key="unused", max_retries=0))
+                for protocol, dialect in DIALECTS.items()
+            }
+
+        yield [sdks_of(first), sdks_of(second)]
 
 
 def ask(sdks, conversation, model, stream):
     """One turn, whose reply is kept as the SDK's users keep it."""
-    anthropics, openais = sdks
-    body = conversation.body | {"model": model}
-    api = {"messages": anthropics.messages, "responses": openais.responses, "chat": openais.chat.completions}[
-        conversation.client
-    ]
-    if stream:
-        final = {"messages": "message", "responses": "response", "chat": "completion"}[conversation.client]
-        with api.stream(**body) as events:
-            answer = getattr(events, f"get_final_{final}")()
-    else:
-        answer = api.create(**body)
-    reply = Reply(conversation.client, answer.model_dump(mode="json", exclude_none=True, warnings=False))
+    client = conversation.client
+    answer = DIALECTS[client].sdk.ask(sdks[client], conversation.body | {"model": model}, stream)
+    reply = replies.read(client, answer.model_dump(mode="json", exclude_none=True, warnings=False))
     conversation.keep(reply)
     return reply
 

@@ -5,9 +5,10 @@ import re
 
 import pytest
 
-from tests.protocols import replies, sdks
+from tests.protocols import sdks
 from tests.protocols.hearing import question
 from tests.protocols.streams import WRITTEN, boundaries, load, protocol_of, split
+from tests.support import replies
 from tests.support.samples import recordings
 from tests.support.upstream import Close, Reset, Response
 from tests.support.wire import PROTOCOLS
@@ -76,11 +77,11 @@ def test_a_reply_reaches_the_sdk_intact_and_is_the_same_streamed_and_as_json(bri
     assert whole.usage.output >= sum(original.usage.output for original in originals)
     assert whole.stop == originals[-1].stop
     if whole.stop != "length":
-        assert list(map(as_function, whole.calls)) == [as_function(call) for call in originals[-1].calls]
+        assert list(map(as_function, whole.called)) == [as_function(call) for call in originals[-1].called]
     assert {cited[:2] for cited in whole.citations} == {cited[:2] for each in originals for cited in each.citations}
     if client != "chat":
-        searches = [found for original in originals for found in original.searches]
-        for found, original in zip(whole.searches, searches, strict=True):
+        searches = [found for original in originals for found in original.found]
+        for found, original in zip(whole.found, searches, strict=True):
             assert original.query in (found.query, None)
             assert set(found.urls) >= set(original.urls)
 
@@ -112,4 +113,4 @@ def test_a_connection_that_ends_in_mid_stream_is_an_error_to_the_sdk(bridge, ups
 @pytest.mark.parametrize("client", PROTOCOLS)
 def test_a_connection_that_closes_without_ending_its_body_has_still_given_a_whole_reply(bridge, upstream, client, name):
     upstream.enqueue(Response([load(name).rstrip(), Close()]))
-    assert ask(bridge, client, name, stream=True).calls == said(name).calls
+    assert ask(bridge, client, name, stream=True).called == said(name).called

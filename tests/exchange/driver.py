@@ -1,4 +1,4 @@
-"""Sends requests and conversations through offline exchanges, and holds what goes upstream to its contract."""
+"""Sends requests and conversations through offline exchanges, and checks what each side gets."""
 
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -6,15 +6,13 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests import offline
-from tests.exchange import contracts, spelling
-from tests.exchange.replies import Reply
+from tests.exchange import spelling
+from tests.support import contracts, grammar, replies, requests
+from tests.support.dialects import DIALECTS, PAIRS, PROTOCOLS, TRANSLATED
 from tests.support.model import obedient
 from tests.support.samples import capture
 from tests.support.script import Source
-from tests.support.wire import PROTOCOLS
 
-PAIRS = [(client, upstream) for client in PROTOCOLS for upstream in PROTOCOLS]
-TRANSLATED = [(client, upstream) for client, upstream in PAIRS if client != upstream]
 TIDES, MOON = Source("https://tides.example/today", "Tides"), Source("https://moon.example/phase", "Moon")
 
 every_client = pytest.mark.parametrize("client", PROTOCOLS)
@@ -63,11 +61,12 @@ class Outcome:
 
     @property
     def reply(self):
+        """What the client finds in a reply that must have gone well."""
         result = self.result
         assert (result.status, self.error) == (200, None), result.body
-        if "event-stream" in result.headers["content-type"]:
-            return Reply.folded(self.client, result.events)
-        return Reply(self.client, result.json)
+        reply = replies.read_result(self.client, result)
+        DIALECTS[self.client].grammar.check_success(result.events, reply.whole)
+        return reply
 
     @property
     def noticed(self):
@@ -78,9 +77,10 @@ class Outcome:
         """The message of a refusal, which must have the client's own form and have sent nothing."""
         result = self.result
         assert result.sent == [], "a refused request reached the upstream"
-        status = 424 if self.client == "messages" and code != "malformed_request" else 400
+        rules = DIALECTS[self.client].grammar
+        status = 400 if code == "malformed_request" else rules.REFUSAL_STATUS
         assert (result.status, result.headers.get("x-toolbridge-error")) == (status, code), result.body
-        assert (result.json.get("type") == "error") == (self.client == "messages")
+        assert result.json.get("type") == rules.ERROR_TYPE
         assert result.json["error"]["message"].startswith("toolbridge:")
         return result.json["error"]["message"]
 
@@ -91,14 +91,29 @@ def search_capture(name):
     return body | {"tools": [body["tools"][0] | {"allowed_domains": ["tides.example", "moon.example"]}]}
 
 
-def send(client, body, to, *answers, **options):
-    """`to` is a profile or a Route. With no answers, the model is `obedient`."""
-    route = to if isinstance(to, Route) else Route(to)
-    result = offline.run(client, body, route.settings, *(answers or [obedient]), **options)
+def send(client, body, to, *answers, vendor=None, contract=True, thorough=True, **options):
+    """Run one exchange. Each upstream request must keep its vendor's contract, and the reply its protocol's grammar.
+
+    `to` is a profile, a Route or whole settings. With no answers, the model is `obedient`.
+    `vendor` says whose contract holds, where the upstream's host is not named after it.
+    `contract=False` is for a request that is broken on purpose, in ways that are the upstream's to refuse.
+    `thorough=False` checks only the reply's framing and ending, as is done anyway where the upstream's own events pass
+    through, and on a `path` other than the protocol's main one.
+    """
+    result = offline.run(client, body, _settings(to), *(answers or [obedient]), **options)
     for sent in result.sent:
-        if "/alpha/search" not in sent.url:
-            contracts.check(sent.json, sent.headers, sent.protocol, urlsplit(sent.url).hostname.partition(".")[0])
+        if contract and "/alpha/search" not in sent.url:
+            host = urlsplit(sent.url).hostname.partition(".")[0]
+            contracts.check(sent.json, sent.headers, sent.protocol, vendor or host)
+    translated = all(sent.protocol != client for sent in result.sent)
+    grammar.check(client, result, thorough and translated and not options.get("path"))
     return Outcome(client, result)
+
+
+def _settings(to):
+    if isinstance(to, Route):
+        return to.settings
+    return to if "\n" in to else Route(to).settings
 
 
 class Conversation:
@@ -107,8 +122,8 @@ class Conversation:
     def __init__(self, client, *history, **fields):
         self.client, self.fields = client, fields
         self.history = list(history) or [spelling.user("Hello.")]
-        if client == "chat" and fields.get("stream"):
-            fields["stream_options"] = {"include_usage": True}
+        if fields.get("stream"):
+            fields |= spelling.usage_in_stream(client)
 
     @property
     def body(self):
@@ -135,9 +150,7 @@ def history_of(body):
             }
         return [plain(item) for item in value] if isinstance(value, list) else value
 
-    return plain(
-        [body.get("tools"), body.get("system"), body.get("instructions"), *body.get("messages", body.get("input"))]
-    )
+    return plain([body.get("tools"), *requests.prompts(body), *requests.messages(body)])
 
 
 def assert_continues(earlier, later):

@@ -7,9 +7,8 @@ import openai
 import pytest
 
 from tests import offline
-from tests.exchange import contracts
 from tests.exchange.driver import TIDES, Conversation, every_translation
-from tests.support import requests, wire
+from tests.support import contracts, requests, wire
 from tests.support.script import Call, Reasoning, Search, Text
 from toolbridge.config.credentials import Keyring
 from toolbridge.exchange.commands import Forward, Incoming

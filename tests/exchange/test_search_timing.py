@@ -8,6 +8,7 @@ from tests import offline
 from tests.exchange.driver import MOON, TIDES, Route, every_client, search_capture, send
 from tests.exchange.spelling import of_type, request
 from tests.support import wire
+from tests.support.dialects.openai_shared import cited
 from tests.support.samples import capture
 from tests.support.script import Call, Search, Source, Text
 from toolbridge.exchange.commands import DropUpstream, Head, SendClient, SendUpstream
@@ -60,7 +61,7 @@ def test_a_result_that_waited_has_the_titles_and_missing_sources_of_the_citation
 
     results = [result["content"] for result in of_type(reply.whole, "web_search_tool_result")]
     assert [[page["title"] for page in pages] for pages in results] == [["Tides"], ["Moon"]]
-    assert reply.text == wire.responses.cited(answer[-1])[0], "inline links stay in the text"
+    assert reply.text == cited(answer[-1])[0], "inline links stay in the text"
     assert reply.whole["usage"]["server_tool_use"]["web_search_requests"] == 2
 
 

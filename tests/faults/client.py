@@ -4,24 +4,18 @@ import json
 from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
-from itertools import product
 
-from tests.support import wire
+from tests.exchange import spelling
+from tests.support import dialects, replies, wire
 from tests.support.wire.sse import parse
 
-PAIRS = list(product(wire.PROTOCOLS, repeat=2))
+PAIRS = dialects.PAIRS
 PATIENCE = 30  # seconds after which a wait counts as a hang
-SEARCH = {"type": "web_search_20250305", "name": "web_search"}
+SEARCH = spelling.web_search("messages")
 
 
 def question(protocol, model, text="Hello?", stream=True, **fields):
-    turns = [{"role": "user", "content": text}]
-    own = {
-        "messages": {"messages": turns, "max_tokens": 100},
-        "responses": {"input": turns},
-        "chat": {"messages": turns},
-    }
-    return {"model": model, "stream": stream, **own[protocol], **fields}
+    return spelling.request(protocol, spelling.user(text), required_limit=100, model=model, stream=stream) | fields
 
 
 @dataclass
@@ -31,9 +25,13 @@ class Reply:
     body: bytes
 
     @property
+    def streamed(self):
+        return "event-stream" in self.headers["content-type"]
+
+    @property
     def frames(self):
         """The events of a stream, or the one object of a JSON reply."""
-        return parse(self.body) if "event-stream" in self.headers["content-type"] else [json.loads(self.body)]
+        return parse(self.body) if self.streamed else [json.loads(self.body)]
 
     @property
     def code(self):
@@ -48,17 +46,11 @@ class Reply:
     @property
     def finished(self):
         """Whether anything in it says that the reply is complete."""
-        return any(
-            frame.get("type") in ("message_stop", "response.completed", "response.incomplete")
-            or frame.get("stop_reason")
-            or frame.get("status") == "completed"
-            or any(choice.get("finish_reason") for choice in frame.get("choices", ()))
-            for frame in self.frames
-        )
+        return bool(self._shown("ending"))
 
     @property
     def text(self):
-        return "".join(map(_text, self.frames))
+        return self._shown("text")
 
     @property
     def answer(self):
@@ -66,16 +58,10 @@ class Reply:
         assert (self.status, self.error, self.finished) == (200, None, True), self.body[-500:]
         return self.text
 
-
-def _text(frame):
-    match frame:
-        case {"type": "response.output_text.delta", "delta": text} | {"delta": {"text": text}}:
-            return text
-        case {"choices": [{"delta": message} | {"message": message}]}:
-            return message.get("content") or ""
-        case {"content": list(parts)} | {"output": list(parts)}:
-            return "".join(part.get("text") or _text(part) for part in parts)
-    return ""
+    def _shown(self, aspect):
+        """Every dialect reads the frames, and only that of their protocol finds anything."""
+        frames = self.frames
+        return "".join(replies.shown(protocol, frames, self.streamed).get(aspect, "") for protocol in wire.PROTOCOLS)
 
 
 def connect(bridge):
@@ -84,8 +70,8 @@ def connect(bridge):
 
 def send(connection, protocol, model, text="Hello?", *, headers=None, origin="", **fields):
     """With an `origin` such as "http://host", the bridge is used as a proxy."""
-    body = json.dumps(question(protocol, model, text, **fields))
-    connection.request("POST", origin + wire.PATHS[protocol], body, headers or {})
+    body = question(protocol, model, text, **fields)
+    connection.request("POST", origin + wire.path_for(protocol, body), json.dumps(body), headers or {})
 
 
 def receive(connection):

@@ -1,7 +1,8 @@
 """An offline exchange that a test feeds by hand, to see what the client has had so far."""
 
 from tests import offline
-from tests.protocols.hearing import answer, question, understand
+from tests.protocols.hearing import answer, question
+from tests.support.replies import read_result
 from toolbridge.exchange.commands import Closed, Head, Respond, SendClient
 
 
@@ -16,7 +17,7 @@ class Live:
 
     @property
     def reply(self):
-        return understand(self._client, self.result)
+        return read_result(self._client, self.result)
 
     def feed(self, *frames):
         for data in answer(frames).body:

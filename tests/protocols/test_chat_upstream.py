@@ -57,14 +57,14 @@ TWO_CALLS = {
 @pytest.mark.parametrize("quirk", ONE_CALL)
 def test_the_fragments_of_a_call_make_one_call(heard, quirk):
     reply = heard(*ONE_CALL[quirk], *CALLED)
-    assert (reply.calls, reply.stop) == ([TIDE], "calls")
+    assert (reply.called, reply.stop) == ([TIDE], "calls")
     assert reply.ids[0]
 
 
 @pytest.mark.parametrize("quirk", TWO_CALLS)
 def test_two_calls_stay_apart_and_in_order(heard, quirk):
     reply = heard(*TWO_CALLS[quirk], *CALLED)
-    assert (reply.calls, len(set(reply.ids))) == ([TIDE, MOON], 2)
+    assert (reply.called, len(set(reply.ids))) == ([TIDE, MOON], 2)
 
 
 @translated
@@ -76,7 +76,7 @@ def test_an_id_that_comes_late_is_the_calls_id(heard):
 def test_a_legacy_function_call_is_an_ordinary_call(heard):
     pieces = [{"name": "tide", "arguments": OBAN[:5]}, {"arguments": OBAN[5:]}]
     reply = heard(*(chunk(function_call=piece) for piece in pieces), chunk("function_call"), DONE)
-    assert (reply.calls, reply.stop) == ([TIDE], "calls")
+    assert (reply.called, reply.stop) == ([TIDE], "calls")
 
 
 @translated
@@ -88,14 +88,14 @@ def test_a_call_that_finishes_with_stop_is_still_a_reason_to_stop_for_tools(hear
 @pytest.mark.parametrize("name", [None, "", "  "])
 class TestANamelessCall:
     def test_is_dropped_beside_a_named_one(self, heard, name):
-        assert heard(fragment(0, "a", name, "{}"), fragment(1, "b", "tide", OBAN), *CALLED).calls == [TIDE]
+        assert heard(fragment(0, "a", name, "{}"), fragment(1, "b", "tide", OBAN), *CALLED).called == [TIDE]
 
     def test_fails_the_reply_if_no_call_is_left(self, heard, name):
         assert heard(SIX, fragment(0, "a", name, "{}"), *CALLED).result.error == "bad_reply"
 
     def test_is_no_failure_at_the_token_limit(self, heard, name):
         reply = heard(SIX, fragment(0, "a", name, ""), chunk("length"), DONE)
-        assert (reply.calls, reply.stop) == ([], "length")
+        assert (reply.called, reply.stop) == ([], "length")
 
 
 def test_the_first_finish_reason_wins_and_the_usage_after_it_counts(heard):
@@ -141,7 +141,7 @@ def test_done_completes_a_stream_that_has_no_finish_reason(heard, last, stop):
 )
 def test_a_stream_that_never_finished_is_an_error(heard, frames):
     reply = heard(*frames)
-    assert (reply.result.error, reply.stop, reply.calls) == ("stream_truncated", None, [])
+    assert (reply.result.error, reply.stop, reply.called) == ("stream_truncated", None, [])
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ def test_a_blank_first_chunk_leaves_the_id_and_model_to_later_ones(heard):
 )
 def test_a_whole_message_in_place_of_a_delta_completes_the_deltas(heard, deltas):
     reply = heard(*deltas, snapshot("tool_calls", content="Six.", tool_calls=[whole_call(OBAN)]), DONE)
-    assert (reply.text, reply.calls) == ("Six.", [TIDE])
+    assert (reply.text, reply.called) == ("Six.", [TIDE])
 
 
 @pytest.mark.parametrize(("client", "stream"), [("chat", False)])
@@ -206,7 +206,7 @@ def test_citations_in_separate_chunks_are_all_kept(heard, between):
     urls = ["https://harbour.example/", "https://moon.example/"]
     cited = [{"url": url, "title": "A page", "start_index": 0, "end_index": 3} for url in urls]
     notes = [chunk(annotations=[{"type": "url_citation", "url_citation": each}]) for each in cited]
-    assert heard(SIX, *between, *notes, chunk("stop"), DONE).cited == urls
+    assert heard(SIX, *between, *notes, chunk("stop"), DONE).cited_urls == urls
 
 
 # Reasoning
@@ -256,7 +256,7 @@ def test_a_think_tag_that_the_token_limit_leaves_open_is_still_reasoning(heard):
 def test_reasoning_that_arrives_after_a_call_began_goes_back_with_that_call(heard, client):
     frames = [fragment(0, "a", "tide", OBAN[:5]), chunk(reasoning_content="Hm."), fragment(0, arguments=OBAN[5:])]
     reply = heard(*frames, *CALLED)
-    assert (reply.reasoning, reply.calls) == ("Hm.", [TIDE])
+    assert (reply.reasoning, reply.called) == ("Hm.", [TIDE])
 
     [sent] = heard(SIX, DONE, body=next_turn(client, reply)).result.sent
     [message] = [message for message in sent.json["messages"] if message["role"] == "assistant"]

@@ -6,9 +6,8 @@ from tests import offline
 from tests.protocols.frames import chat, messages, responses
 from tests.protocols.hearing import hear, question
 from tests.protocols.sdks import accumulate
+from tests.support.dialects import TRANSLATED
 from tests.support.upstream import Response
-
-PAIRS = [(c, p) for c in ("messages", "responses", "chat") for p in ("messages", "responses", "chat") if c != p]
 
 
 def cut(provider, name, arguments, filtered=False):
@@ -27,13 +26,13 @@ def cut(provider, name, arguments, filtered=False):
     return [*calls, chat.chunk("content_filter" if filtered else "length"), chat.DONE]
 
 
-@pytest.mark.parametrize(("client", "provider"), PAIRS)
+@pytest.mark.parametrize(("client", "provider"), TRANSLATED)
 @pytest.mark.parametrize("name", ["tide", "Read"])
 @pytest.mark.parametrize("arguments", ["", '{"port":"Ob', '{"units":{"height":"m"}'], ids=repr)
 @pytest.mark.parametrize("filtered", [False, True], ids=["limit", "filter"])
 def test_a_cut_call_is_never_finished_and_the_one_before_it_is(client, provider, name, arguments, filtered):
     reply = hear(client, provider, cut(provider, name, arguments, filtered))
-    assert (reply.calls, reply.stop) == ([("moon", {"night": 1})], "refusal" if filtered else "length")
+    assert (reply.called, reply.stop) == ([("moon", {"night": 1})], "refusal" if filtered else "length")
 
 
 @pytest.mark.parametrize("name", ["tide", "Read"])
@@ -56,4 +55,4 @@ def test_a_cut_call_of_codexs_own_kinds_gets_no_done_event(provider, tool):
 def test_the_last_call_of_a_messages_json_reply_at_the_token_limit_is_cut():
     whole = messages.message(messages.use("moon", night=1), messages.use("tide", 2, port="Oban"), stop="max_tokens")
     reply = hear("responses", "messages", Response(whole), stream=False)
-    assert (reply.calls, reply.stop) == ([("moon", {"night": 1})], "length")
+    assert (reply.called, reply.stop) == ([("moon", {"night": 1})], "length")

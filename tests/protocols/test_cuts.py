@@ -27,7 +27,7 @@ def hear_until(offset, client, name, stream):
 
 def content(reply):
     """All but the usage, which Chat sends after the finish reason that completes a reply."""
-    return reply.text, reply.reasoning, reply.calls, reply.searches, reply.citations, reply.stop
+    return reply.text, reply.reasoning, reply.called, reply.found, reply.citations, reply.stop
 
 
 @pytest.mark.parametrize("name", STREAMS)
@@ -43,7 +43,7 @@ def test_a_stream_cut_anywhere_gives_the_complete_reply_or_an_error(client, name
         else:
             assert cut.result.error in ("stream_truncated", whole.result.error), offset
             assert cut.stop is None, offset
-            assert all(call in whole.calls for call in cut.calls), offset
+            assert all(call in whole.called for call in cut.called), offset
             assert whole.text.startswith(cut.text), offset
 
 
@@ -66,4 +66,4 @@ def test_a_json_reply_cut_anywhere_is_an_error(client, provider, stream):
 def test_a_cut_stream_never_looks_finished(client, last):
     reply = hear(client, "chat", [chat.chunk(role="assistant"), last])
     assert "stream_truncated" in reply.error
-    assert (reply.calls, reply.stop) == ([], None)
+    assert (reply.called, reply.stop) == ([], None)

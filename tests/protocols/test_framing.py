@@ -27,7 +27,7 @@ def heard(client, provider, stream):
 
 
 def gist(reply):
-    return reply.text, reply.calls, reply.stop
+    return reply.text, reply.called, reply.stop
 
 
 def without_names(data):

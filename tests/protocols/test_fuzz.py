@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.protocols.hearing import attempt, question, understand
+from tests.protocols.hearing import attempt, question
 from tests.protocols.histories import histories, histories_with_envelopes
 from tests.protocols.mutations import damaged, encoded, mutated, with_a_mutated_envelope
 from tests.protocols.streams import AFTER_A_PAUSE, WRITTEN, load, protocol_of, split
 from tests.support import wire
+from tests.support.replies import read_result
 from tests.support.script import Text
 from tests.support.upstream import Response
 from tests.support.wire.sse import parse
@@ -68,7 +69,7 @@ def test_a_mutated_stream_means_the_same_in_one_read_as_in_many(client, provider
     many, one = (attempt(client, provider, sent, AFTER_A_PAUSE, body=body) for sent in (reads, [b"".join(reads)]))
     assert many.error == one.error
     if client != provider and not many.error:
-        assert understand(client, many) == understand(client, one)
+        assert read_result(client, many) == read_result(client, one)
 
 
 @given(data=st.data())
@@ -87,7 +88,7 @@ def test_a_mutated_error_is_still_an_error(client, provider, data):
 
 def assert_answered_or_refused_with_nothing_sent(client, provider, body, data):
     profile = data.draw(st.sampled_from([provider, *PROFILES[provider]]))
-    result = attempt(client, profile, Text("Six."), Text("Six."), body=encoded(body))
+    result = attempt(client, profile, Text("Six."), Text("Six."), body=encoded(body), contract=False)
     if result.error == "bad_reply":  # "Six." is neither the call nor the JSON that the request demands
         assert re.search("`tool_choice` requires|the requested format", result.report.message)
     else:

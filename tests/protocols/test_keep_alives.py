@@ -2,12 +2,11 @@
 
 import pytest
 
-from tests.protocols import grammar
 from tests.protocols.hearing import hear
 from tests.protocols.live import Live
 from tests.protocols.sdks import accumulate
 from tests.protocols.streams import boundaries, load, split
-from tests.support import wire
+from tests.support import grammar, wire
 from tests.support.script import Text
 
 

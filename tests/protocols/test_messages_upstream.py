@@ -4,7 +4,7 @@ import pytest
 
 from tests.protocols.frames.messages import STOP, block, call, ending, message, start, text, use
 from tests.protocols.hearing import hear, next_turn
-from tests.protocols.replies import Found
+from tests.support.dialects.reply import Found
 from tests.support.script import Search, Source, Stop, Text, Usage
 from tests.support.upstream import Response
 
@@ -19,7 +19,7 @@ translated = pytest.mark.parametrize("client", ["responses", "chat"])
 @pytest.mark.parametrize("given", [{"port": "Oban"}, {}], ids=["input", "none"])
 def test_input_that_comes_only_in_the_block_start_is_used(heard, given, deltas):
     reply = heard(start(), *block(0, use("tide", **given), *deltas), ending("tool_use"), STOP)
-    assert (reply.calls, reply.stop) == ([("tide", given)], "calls")
+    assert (reply.called, reply.stop) == ([("tide", given)], "calls")
 
 
 def test_a_stop_reason_completes_a_stream_whose_terminator_is_missing(heard):
@@ -39,7 +39,7 @@ def test_a_stop_reason_completes_a_stream_whose_terminator_is_missing(heard):
 )
 def test_a_stream_that_ends_earlier_is_an_error(heard, frames):
     reply = heard(*frames)
-    assert (reply.result.error, reply.stop, reply.calls) == ("stream_truncated", None, [])
+    assert (reply.result.error, reply.stop, reply.called) == ("stream_truncated", None, [])
 
 
 @pytest.mark.parametrize("before", [[], [start()], SIX], ids=["first", "after the start", "after text"])
@@ -127,7 +127,7 @@ def test_a_streamed_block_that_is_not_an_object_is_an_error(heard, content):
 
 def test_a_search_is_one_finished_item_and_no_call_for_the_client(stream):
     reply = hear("responses", UPSTREAM, [Search("tides", [TIDES]), Text("Six.")], stream=stream, search=True)
-    assert (reply.searches, reply.calls, reply.stop) == ([Found("tides", [TIDES.url])], [], "end")
+    assert (reply.found, reply.called, reply.stop) == ([Found("tides", [TIDES.url])], [], "end")
 
 
 def test_a_failed_search_is_a_failed_item_in_a_reply_that_ends_normally(stream):
@@ -135,7 +135,7 @@ def test_a_failed_search_is_a_failed_item_in_a_reply_that_ends_normally(stream):
     error = {"type": "web_search_tool_result_error", "error_code": "too_many_requests"}
     failed = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": error}
     reply = hear("responses", UPSTREAM, Response(message(used, failed)), stream=stream, search=True)
-    assert (reply.searches, reply.stop) == ([Found("tides", [], "failed")], "end")
+    assert (reply.found, reply.stop) == ([Found("tides", [], "failed")], "end")
 
 
 @translated

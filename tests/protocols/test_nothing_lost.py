@@ -26,7 +26,7 @@ def test_an_answer_that_ends_normally_inside_a_think_tag_arrives_whole(client, s
 def test_an_open_think_tag_before_a_call_is_still_reasoning(client, stream):
     frames = [chat.chunk(content="<think>Hm."), chat.fragment(0, "a", "tide", "{}"), chat.chunk("tool_calls")]
     reply = hear(client, "chat", frames, stream=stream)
-    assert (reply.reasoning, reply.text, reply.calls) == ("Hm.", "", [("tide", {})])
+    assert (reply.reasoning, reply.text, reply.called) == ("Hm.", "", [("tide", {})])
 
 
 @pytest.mark.parametrize(

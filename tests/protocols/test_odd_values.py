@@ -27,25 +27,25 @@ def spoken(request, provider):
 @pytest.mark.parametrize("name", ["tide", "Read"])
 def test_integers_past_64_bits_get_through_and_go_back(client, provider, stream, spoken, name):
     reply = hear(client, provider, spoken([Call(name, HUGE)]), stream=stream)
-    assert repr(reply.calls) == repr([(name, HUGE)])
+    assert repr(reply.called) == repr([(name, HUGE)])
     [sent] = attempt(client, provider, Text("Six."), body=next_turn(client, reply)).sent
     assert repr(requests.calls(sent.json)[0].arguments) == repr(HUGE)
 
 
 def test_a_lone_surrogate_in_an_event_is_replaced(client, provider, stream, spoken):
     reply = hear(client, provider, spoken([Text("a@b"), Call("tide", {"port": "c@d"})], rb"\udc8d"), stream=stream)
-    assert (reply.text, reply.calls) == ("a\ufffdb", [("tide", {"port": "c\ufffdd"})])
+    assert (reply.text, reply.called) == ("a\ufffdb", [("tide", {"port": "c\ufffdd"})])
 
 
 @pytest.mark.parametrize("provider", ["responses", "chat"])
 def test_a_lone_surrogate_escaped_within_arguments_gets_through_and_goes_back(client, provider, stream, spoken):
     reply = hear(client, provider, spoken([Call("tide", r'{"port": "c\ud83dd"}')]), stream=stream)
     reply = accumulate(client, reply.result.body) if stream else reply
-    assert reply.calls[0][1]["port"] in ("c\ud83dd", "c\ufffdd")
+    assert reply.called[0][1]["port"] in ("c\ud83dd", "c\ufffdd")
     for upstream in wire.PROTOCOLS:
         assert attempt(client, upstream, Text("Six."), body=next_turn(client, reply)).status == 200
 
 
 def test_an_escaped_surrogate_pair_that_two_deltas_share_stays_one_character(client, provider, stream):
     reply = hear(client, provider, [Call("tide", {"port": "a🌊🌊🌊🌊"})], stream=stream)
-    assert reply.calls == [("tide", {"port": "a🌊🌊🌊🌊"})]
+    assert reply.called == [("tide", {"port": "a🌊🌊🌊🌊"})]

@@ -39,7 +39,7 @@ def timeless(reply):
 
 def outline(reply):
     """For replies to one script, whose ids differ."""
-    return reply, reply.kinds, len(reply.tokens)
+    return reply, reply.kinds, len(reply.signatures)
 
 
 def hear_in(reads, client, name, stream=True):
@@ -90,9 +90,9 @@ def test_any_reply_is_the_same_and_intact_whichever_side_streams(client, provide
     said, usage, stop = unpack(script)
     texts = [step for step in said if isinstance(step, Text)]
     assert re.sub(r" \(\[site\S+?\)\)", "", first.text) == "".join(step.text for step in texts)
-    assert set(first.cited) == {source.url for step in texts for source in step.cites}
+    assert set(first.cited_urls) == {source.url for step in texts for source in step.cites}
     assert first.reasoning == "".join(step.text for step in said if isinstance(step, Reasoning))
-    assert first.calls == [(step.name, step.arguments) for step in said if isinstance(step, Call)]
+    assert first.called == [(step.name, step.arguments) for step in said if isinstance(step, Call)]
     assert (first.stop, first.usage) == (stop, usage)
     if "chat" not in (client, provider):
-        assert [found.query for found in first.searches] == [step.query for step in said if isinstance(step, Search)]
+        assert [found.query for found in first.found] == [step.query for step in said if isinstance(step, Search)]

@@ -55,7 +55,7 @@ WAYS = [
 @pytest.mark.parametrize("frames", WAYS)
 def test_arguments_are_neither_lost_nor_doubled(heard, frames):
     reply = heard(CREATED, *frames)
-    assert (reply.calls, reply.ids, reply.stop) == (EXPECTED, ["call_1"], "calls")
+    assert (reply.called, reply.ids, reply.stop) == (EXPECTED, ["call_1"], "calls")
 
 
 @pytest.mark.parametrize("frames", WAYS)
@@ -71,32 +71,32 @@ def test_interleaved_calls_do_not_mix_and_text_waits_behind_them(heard, keys):
     frames = [BEGUN, added(call("moon", number=2), 1), arguments('{"night"', b), arguments(OBAN[:5], a)]
     frames += [delta("Asked.", at("msg_1", 2, 0)), arguments(":1}", b), done(call("moon", '{"night":1}', 2), 1)]
     reply = heard(CREATED, *frames, arguments(OBAN[5:], a), done(TIDE), ended())
-    assert (reply.calls, reply.text) == ([*EXPECTED, ("moon", {"night": 1})], "Asked.")
+    assert (reply.called, reply.text) == ([*EXPECTED, ("moon", {"night": 1})], "Asked.")
     assert reply.kinds in ([], ["tool_use", "tool_use", "text"])
 
 
 def test_an_argument_delta_without_ids_belongs_to_the_latest_call(heard):
     frames = [BEGUN, arguments(OBAN, {}), added(call("moon", number=2), 1), arguments('{"night":1}', {})]
-    assert heard(CREATED, *frames, ended()).calls == [*EXPECTED, ("moon", {"night": 1})]
+    assert heard(CREATED, *frames, ended()).called == [*EXPECTED, ("moon", {"night": 1})]
 
 
 @pytest.mark.parametrize("ids", [{"id": None}, {"id": "fc_same"}], ids=["no item id", "one item id"])
 def test_calls_that_differ_only_in_their_call_id_stay_apart(heard, ids):
     items = [TIDE | ids, call("tide", OBAN, 2) | ids]
     reply = heard(CREATED, done(items[0]), done(items[1], 1), ended(*items))
-    assert (reply.calls, reply.ids) == (EXPECTED * 2, ["call_1", "call_2"])
+    assert (reply.called, reply.ids) == (EXPECTED * 2, ["call_1", "call_2"])
 
 
 def test_a_call_whose_name_comes_late_waits_for_it_and_holds_nothing_up(heard):
     frames = [added(call("")), arguments(OBAN, A), delta("Asking.", at("msg_1", 1, 0)), done(TIDE)]
     reply = heard(CREATED, *frames, ended())
-    assert (reply.text, reply.calls) == ("Asking.", EXPECTED)
+    assert (reply.text, reply.called) == ("Asking.", EXPECTED)
     assert reply.kinds in ([], ["text", "tool_use"])
 
 
 def test_a_call_that_is_never_named_is_no_reason_to_stop_for_tools(heard):
     reply = heard(CREATED, added(call("")), arguments(OBAN, A), done(call("", OBAN)), ended(message("Six.")))
-    assert (reply.text, reply.calls, reply.stop) == ("Six.", [], "end")
+    assert (reply.text, reply.called, reply.stop) == ("Six.", [], "end")
 
 
 @pytest.mark.parametrize(
@@ -109,18 +109,18 @@ def test_a_call_that_is_never_named_is_no_reason_to_stop_for_tools(heard):
 )
 def test_only_the_empty_pages_of_read_are_removed(stream, name, given, expected):
     frames = [CREATED, added(call(name)), arguments(given[:9], A), arguments(given[9:], A), ended(call(name, given))]
-    assert hear("messages", UPSTREAM, frames, stream=stream).calls == [(name, expected)]
+    assert hear("messages", UPSTREAM, frames, stream=stream).called == [(name, expected)]
 
 
 @pytest.mark.parametrize("empty", ["", " ", None])
 def test_empty_arguments_are_an_empty_object(heard, empty):
-    assert heard(CREATED, BEGUN, done(call("tide", empty)), ended()).calls == [("tide", {})]
+    assert heard(CREATED, BEGUN, done(call("tide", empty)), ended()).called == [("tide", {})]
 
 
 @pytest.mark.parametrize("broken", ['{"port":', "[1]", "Oban"])
 def test_bad_arguments_in_a_completed_reply_are_an_error_where_input_must_be_an_object(stream, broken):
     reply = hear("messages", UPSTREAM, Response(response(call("tide", broken))), stream=stream)
-    assert (reply.result.error, reply.calls) == ("bad_reply", [])
+    assert (reply.result.error, reply.called) == ("bad_reply", [])
     assert "`tide`" in reply.error
 
 
@@ -134,4 +134,4 @@ def test_bad_arguments_in_an_incomplete_json_reply_are_as_much_as_the_sdk_can_re
 def test_a_call_marked_incomplete_is_never_run_even_if_the_response_claims_to_be_complete(client, sent):
     cut = call("tide", sent, status="incomplete")
     reply = hear(client, UPSTREAM, [CREATED, BEGUN, arguments(sent, A), done(cut), ended(cut)])
-    assert reply.calls == []
+    assert reply.called == []

@@ -105,7 +105,7 @@ def test_whatever_follows_the_terminal_event_is_ignored(heard, after):
 )
 def test_a_stream_with_no_terminal_event_is_always_an_error(heard, frames):
     reply = heard(*frames, search=True)
-    assert (reply.result.error, reply.stop, reply.calls) == ("stream_truncated", None, [])
+    assert (reply.result.error, reply.stop, reply.called) == ("stream_truncated", None, [])
 
 
 @translated

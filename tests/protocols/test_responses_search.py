@@ -22,7 +22,7 @@ from tests.protocols.frames.responses import (
 )
 from tests.protocols.hearing import hear
 from tests.protocols.live import Live
-from tests.protocols.replies import Found
+from tests.support.dialects.reply import Found
 from tests.support.upstream import Response
 
 UPSTREAM = "responses"
@@ -71,14 +71,14 @@ def counted(reply):
 )
 def test_a_search_is_one_pair_that_is_counted_once(heard, frames):
     reply = heard(*frames)
-    assert (reply.kinds, reply.searches, reply.stop) == (PAIR, [Found("tides", [TIDES])], "end")
+    assert (reply.kinds, reply.found, reply.stop) == (PAIR, [Found("tides", [TIDES])], "end")
     assert counted(reply) == 1
 
 
 def test_one_id_twice_in_a_json_reply_is_one_pair_with_the_query(stream):
     empty = searching() | {"status": "completed", "action": {"type": "open_page"}}
     reply = hear("messages", UPSTREAM, Response(response(empty, ONE)), stream=stream, search=True)
-    assert reply.searches == [Found("tides", [TIDES])]
+    assert reply.found == [Found("tides", [TIDES])]
 
 
 def test_a_search_text_and_a_call_keep_their_order(heard):
@@ -95,18 +95,18 @@ def test_text_before_a_search_is_not_said_again_at_the_end(heard):
 
 def test_each_search_keeps_its_own_sources(heard):
     reply = heard(added(searching()), added(searching(2), 1), done(TWO, 1), done(ONE), ended(ONE, TWO, citing(TIDES)))
-    assert (reply.searches, counted(reply)) == ([Found("tides", [TIDES]), Found("moon", [MOON])], 2)
+    assert (reply.found, counted(reply)) == ([Found("tides", [TIDES]), Found("moon", [MOON])], 2)
 
 
 def test_with_no_sources_the_citations_go_to_the_last_search(heard):
     reply = heard(ended(search("tides"), search("moon", number=2), citing(TIDES, MOON)))
-    assert reply.searches == [Found("tides", []), Found("moon", [TIDES, MOON])]
+    assert reply.found == [Found("tides", []), Found("moon", [TIDES, MOON])]
 
 
 @pytest.mark.parametrize("failed_first", [True, False])
 def test_a_cited_page_that_a_failed_search_lists_goes_to_the_successful_one(heard, failed_first):
     items = [search("tides"), search("moon", TIDES, number=2, status="failed")][:: -1 if failed_first else 1]
-    assert sorted(heard(ended(*items, citing(TIDES))).searches) == [
+    assert sorted(heard(ended(*items, citing(TIDES))).found) == [
         ("moon", [], "unavailable"),
         ("tides", [TIDES], None),
     ]
@@ -124,7 +124,7 @@ def test_a_source_with_no_title_is_called_by_its_address(heard):
 @pytest.mark.parametrize("action", [{"type": "open_page"}, {"type": "find_in_page", "pattern": "high"}], ids=str)
 def test_an_opened_page_is_listed_as_the_result(heard, action):
     reply = heard(ended(ONE | {"action": action | {"url": MOON}}))
-    assert reply.searches == [Found(None, [MOON])]
+    assert reply.found == [Found(None, [MOON])]
     assert reply.whole["content"][0]["input"]["url"] == MOON
 
 
@@ -140,14 +140,14 @@ def test_an_opened_page_is_listed_as_the_result(heard, action):
 )
 def test_a_failed_search_is_an_error_result_in_a_reply_that_ends_normally(heard, fields, code):
     reply = heard(done(ONE | fields), ended(ONE | fields, message("Sorry.")))
-    assert (reply.searches, reply.text, reply.stop) == ([Found("tides", [], code)], "Sorry.", "end")
+    assert (reply.found, reply.text, reply.stop) == ([Found("tides", [], code)], "Sorry.", "end")
     assert counted(reply) == 1
 
 
 @pytest.mark.parametrize("output", [[], [searching()]], ids=["unlisted", "listed"])
 def test_a_search_still_open_at_the_token_limit_is_unavailable(heard, output):
     reply = heard(added(searching()), incomplete(*output))
-    assert (reply.searches, reply.stop) == ([Found(None, [], "unavailable")], "length")
+    assert (reply.found, reply.stop) == ([Found(None, [], "unavailable")], "length")
 
 
 # What waits, and what does not
@@ -169,7 +169,7 @@ def test_pings_fill_the_time_while_a_result_waits_for_the_citations(item, option
     live.wait()
     assert [event["type"] for event in live.result.events] == ["message_start", "ping"]
     live.feed(ended(item, citing(TIDES)))
-    assert (live.reply.kinds, live.reply.searches) == ([*PAIR, "text"], [Found("tides", [TIDES])])
+    assert (live.reply.kinds, live.reply.found) == ([*PAIR, "text"], [Found("tides", [TIDES])])
 
 
 # The cut at max_uses
@@ -184,7 +184,7 @@ def limited(request, heard):
 @pytest.mark.parametrize("second", [added(searching(2), 1), done(TWO, 1)], ids=["added", "seen only as done"])
 def test_a_search_past_the_limit_is_refused_and_the_upstream_is_cut_off(limited, second):
     reply = limited(done(ONE), second)
-    assert [(found.urls, found.error) for found in reply.searches] == [([TIDES], None), ([], "max_uses_exceeded")]
+    assert [(found.urls, found.error) for found in reply.found] == [([TIDES], None), ([], "max_uses_exceeded")]
     assert (reply.text, reply.stop, counted(reply)) == ("", "end", 1)
     assert reply.result.sent[0].cancelled
     assert reply.usage.input > 0
@@ -192,7 +192,7 @@ def test_a_search_past_the_limit_is_refused_and_the_upstream_is_cut_off(limited,
 
 def test_a_search_in_flight_at_the_cut_is_unavailable(limited):
     reply = limited(added(searching()), added(searching(2), 1))
-    assert [found.error for found in reply.searches] == ["unavailable", "max_uses_exceeded"]
+    assert [found.error for found in reply.found] == ["unavailable", "max_uses_exceeded"]
 
 
 @pytest.mark.parametrize(
@@ -207,13 +207,13 @@ def test_a_search_in_flight_at_the_cut_is_unavailable(limited):
 )
 def test_a_cut_in_the_middle_of_another_block_is_an_error(limited, unfinished):
     reply = limited(done(ONE), *unfinished, added(searching(2), 2))
-    assert (reply.result.error, reply.calls, reply.stop) == ("stream_truncated", [], None)
+    assert (reply.result.error, reply.called, reply.stop) == ("stream_truncated", [], None)
     assert {"type": "content_block_stop", "index": 2} not in reply.result.events
 
 
 def test_a_call_finished_before_the_cut_is_still_the_reason_to_stop(heard):
     reply = heard(done(ONE), done(call("tide", "{}"), 1), added(searching(2), 2), ended(), search={"max_uses": 1})
-    assert (reply.calls, reply.stop) == ([("tide", {})], "calls")
+    assert (reply.called, reply.stop) == ([("tide", {})], "calls")
 
 
 def test_text_finished_before_the_cut_is_kept(limited):

@@ -50,7 +50,7 @@ def test_text_that_was_never_streamed_is_taken_from_a_snapshot(heard, frames):
 def test_an_empty_final_output_is_rebuilt_from_the_finished_items(heard, client, output):
     final = {"type": "response.completed", "response": {"id": "resp_1", "status": "completed", **output}}
     reply = heard(CREATED, done(message("Six.")), done(call("tide", "{}"), 1), final)
-    assert (reply.text, reply.calls) == ("Six.", [("tide", {})])
+    assert (reply.text, reply.called) == ("Six.", [("tide", {})])
     if client == "responses" and reply.result.events:
         assert len(reply.result.events[-1]["response"]["output"]) == 2
 
@@ -158,7 +158,7 @@ def test_a_citation_is_given_once_wherever_it_was_said(heard, frames):
 def test_a_late_citation_for_text_before_a_call_is_kept(heard):
     tide = call("tide", "{}")
     reply = heard(CREATED, delta("High tide."), done(message("High tide.")), done(tide, 1), ended(CITED, tide))
-    assert (reply.text, reply.cited, reply.calls) == ("High tide.", [TIDES], [("tide", {})])
+    assert (reply.text, reply.cited_urls, reply.called) == ("High tide.", [TIDES], [("tide", {})])
 
 
 def test_a_later_snapshot_adds_text_and_a_citation_whose_offsets_count_the_whole_part(heard):
@@ -244,7 +244,7 @@ def test_a_reasoning_item_is_one_signed_block_with_any_number_of_summaries(heard
     ]
     item = reasoning(*summaries, encrypted_content="sealed")
     reply = heard(CREATED, added(reasoning()), *deltas, done(item), ended(item, message("Six.")))
-    assert (reply.reasoning, len(reply.tokens), reply.text) == ("\n\n".join(summaries), 1, "Six.")
+    assert (reply.reasoning, len(reply.signatures), reply.text) == ("\n\n".join(summaries), 1, "Six.")
 
 
 @pytest.mark.parametrize(

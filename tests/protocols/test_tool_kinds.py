@@ -22,7 +22,7 @@ def test_each_kind_is_restored_in_every_event_that_names_it(provider, stream, wr
     body = question("responses", stream) | {"tools": TOOLS}
     to = offline.settings(provider, "tool_kinds = []")
     reply = hear("responses", to, Response(write(provider, SCRIPT)), body=body)
-    assert reply.calls == [("patch", '+ "tide"\n'), ("tool_search", {"query": "a"}), ("moor", {"at": 4})]
+    assert reply.called == [("patch", '+ "tide"\n'), ("tool_search", {"query": "a"}), ("moor", {"at": 4})]
     assert reply.kinds == ["custom_tool_call", "tool_search_call", "function_call"]
     if stream:
         events = reply.result.events

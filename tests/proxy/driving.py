@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx2
 from mitmproxy import io
 
+from tests.exchange import spelling
 from tests.support import wire
 from tests.support.bridge import KEY, Bridge, eventually, route, upstream_table
 from tests.support.samples import ROOT
@@ -20,7 +21,7 @@ SAVED = ROOT / "fixtures/flows/search-v1.mitm"
 CLIENT_KEY = "sk-client-key-for-tests"
 TIDES = Source("https://example.com/tides", "Tide tables")
 SEARCHED = [Search("tides in Brest", [TIDES]), Text("High tide is at six.", cites=[TIDES]), Usage(900, 40, cached=600)]
-WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 8}
+WEB_SEARCH = spelling.web_search("messages", max_uses=8)
 BUSY = Response(wire.error("chat", "Too busy."), 503)
 _PASSWORD = "password-for-tests"
 
@@ -34,8 +35,7 @@ def settings(server):
 
 
 def body(model, prompt="When is high tide?", client="messages", **fields):
-    turns = {"input" if client == "responses" else "messages": [{"role": "user", "content": prompt}]}
-    return {"model": model, **({"max_tokens": 1000} if client == "messages" else {}), **turns, **fields}
+    return spelling.request(client, spelling.user(prompt), required_limit=1000, model=model) | fields
 
 
 def search_body(prompt="When is high tide in Brest?"):
@@ -45,8 +45,8 @@ def search_body(prompt="When is high tide in Brest?"):
 
 
 def post(bridge, sent, client="messages"):
-    headers = {"x-api-key": CLIENT_KEY}
-    return httpx2.post(bridge.url + wire.PATHS[client], json=sent, headers=headers, timeout=30, verify=False)
+    headers = wire.key_header(client, CLIENT_KEY)
+    return httpx2.post(bridge.url + wire.path_for(client, sent), json=sent, headers=headers, timeout=30, verify=False)
 
 
 def read_flows(path):

@@ -1,60 +1,39 @@
-"""What a model would find in a request body, whichever of the three protocols it is in."""
+"""What a model would find in a request body of any protocol. Every dialect is asked about each of its pieces."""
 
-import json
+from tests.support.dialects import DIALECTS
 
-from tests.support.script import Call
+_READERS = [dialect.requests for dialect in DIALECTS.values()]
 
 
 def tools(body):
     """Declarations by name, wherever they stand. A namespace's tool is `namespace.name`; a nameless one, its type."""
     declared = list(body.get("tools") or [])
     for entry in _entries(body):
-        if entry.get("type") in ("additional_tools", "tool_search_output"):
-            declared += entry["tools"]
+        for reader in _READERS:
+            declared += reader.tools_loaded_by(entry)
     found = {}
     for tool in declared:
-        if tool.get("type") == "namespace":
-            found |= {f"{tool['name']}.{child['name']}": child for child in tool["tools"]}
-        else:
-            tool = tool.get("function", tool)
-            found[tool.get("name") or tool["type"]] = tool
+        named = _first(reader.declared_by(tool) for reader in _READERS)
+        found |= {tool.get("name") or tool["type"]: tool} if named is None else named
     return found
 
 
 def schema(tool):
-    return tool.get("input_schema") or tool["parameters"]
+    found = _first(tool.get(reader.SCHEMA) for reader in _READERS)
+    assert found is not None, f"no schema in {tool}"
+    return found
 
 
 def calls(body):
     """The calls to client tools in the history, with JSON arguments parsed."""
-    found = []
-    for entry in _entries(body):
-        match entry:
-            case {"type": "tool_use", "id": id, "name": name, "input": arguments}:
-                found.append(Call(name, arguments, id))
-            case {"type": "function", "id": id, "function": {"name": name, "arguments": arguments}}:
-                found.append(Call(name, json.loads(arguments), id))
-            case {"type": "function_call", "call_id": id, "name": name, "arguments": arguments}:
-                found.append(Call(name, json.loads(arguments), id, entry.get("namespace")))
-            case {"type": "custom_tool_call", "call_id": id, "name": name, "input": raw}:
-                found.append(Call(name, raw, id, entry.get("namespace"), kind="custom"))
-            case {"type": "tool_search_call", "call_id": id, "arguments": arguments}:
-                found.append(Call("tool_search", arguments, id, kind="tool_search"))
-    return found
+    found = [reader.call_in(entry) for entry in _entries(body) for reader in _READERS]
+    return [call for call in found if call]
 
 
 def results(body):
     """The text of each call's result, by call id, in order."""
-    found = {}
-    for entry in _entries(body):
-        match entry:
-            case {"type": "tool_result", "tool_use_id": id} | {"role": "tool", "tool_call_id": id}:
-                found[id] = _text(entry.get("content"))
-            case {"type": "tool_search_output", "call_id": id, "tools": loaded}:
-                found[id] = json.dumps(loaded)
-            case {"call_id": id, "output": output}:
-                found[id] = _text(output)
-    return found
+    found = [reader.result_in(entry) for entry in _entries(body) for reader in _READERS]
+    return {call_id: _text(content) for call_id, content in filter(None, found)}
 
 
 def last_result(body):
@@ -64,21 +43,25 @@ def last_result(body):
 def text(body, role=None):
     """All prompts, messages and results, or only the messages of one role."""
     if role:
-        return _text([message for message in _messages(body) if message.get("role") == role])
-    return _text([body.get("system"), body.get("instructions"), *_messages(body)])
+        return _text([message for message in messages(body) if message.get("role") == role])
+    return _text([*prompts(body), *messages(body)])
 
 
-def _messages(body):
-    messages = body.get("messages") or body.get("input") or []
-    return [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+def prompts(body):
+    """The system prompt, in the place of each protocol that keeps it outside the history."""
+    return [body.get(reader.PROMPT) for reader in _READERS if reader.PROMPT]
+
+
+def messages(body):
+    history = _first(body.get(dialect.spelling.HISTORY) for dialect in DIALECTS.values()) or []
+    return [{"role": "user", "content": history}] if isinstance(history, str) else history
 
 
 def _entries(body):
-    for message in _messages(body):
+    for message in messages(body):
         yield message
-        if isinstance(message.get("content"), list):
-            yield from message["content"]
-        yield from message.get("tool_calls") or []
+        for reader in _READERS:
+            yield from reader.entries_in(message)
 
 
 def _text(value):
@@ -87,8 +70,10 @@ def _text(value):
             return value
         case list():
             return "\n".join(filter(None, map(_text, value)))
-        case {"text": inner} | {"content": inner} | {"output": inner}:
-            return _text(inner)
-        case {"type": "encrypted_content", "encrypted_content": task}:  # how Codex hands a sub-agent its task
-            return task
+        case dict():
+            return _text(_first(reader.content_of(value) for reader in _READERS))
     return ""
+
+
+def _first(answers):
+    return next((answer for answer in answers if answer is not None), None)

@@ -39,7 +39,7 @@ class Request:
 
     @property
     def protocol(self):
-        return next((name for name, path in wire.PATHS.items() if path.removeprefix("/v1") in self.path), None)
+        return wire.protocol_at(self.path)
 
     def peer_closed(self, timeout=5):
         """Whether the other side closes this request's connection within `timeout` seconds."""
@@ -115,8 +115,7 @@ class Upstream(ThreadingHTTPServer):
             answer = answer(request)
         if isinstance(answer, Response | Stall | Close | Reset):
             return answer
-        write = wire.stream if request.json.get("stream") else wire.reply
-        return Response(write(request.protocol, answer if isinstance(answer, list) else [answer]))
+        return Response(wire.answer(request.protocol, request.path, request.json, answer))
 
 
 class _Connection(BaseHTTPRequestHandler):

@@ -1,34 +1,50 @@
-"""Scripts and errors as a provider would send them."""
+"""Each protocol on the wire: its path and key header, and scripts and errors as a provider would send them."""
 
-from tests.support.wire import chat, messages, responses
+from tests.support.dialects import DIALECTS, PROTOCOLS
 
-PATHS = {"messages": "/v1/messages", "responses": "/v1/responses", "chat": "/v1/chat/completions"}
-PROTOCOLS = list(PATHS)
-_WRITERS = {"messages": messages, "responses": responses, "chat": chat}
+
+def path(protocol, model="model", stream=False):
+    return DIALECTS[protocol].binding.path(model, stream)
+
+
+PATHS = {protocol: path(protocol) for protocol in PROTOCOLS}
+
+
+def path_for(protocol, body):
+    """Where a client sends `body`, which may be malformed."""
+    fields = body if isinstance(body, dict) else {}
+    return path(protocol, fields.get("model"), fields.get("stream"))
+
+
+def protocol_at(path):
+    return next((protocol for protocol, dialect in DIALECTS.items() if dialect.binding.owns(path)), None)
+
+
+def key_header(protocol, key):
+    return DIALECTS[protocol].binding.key_header(key)
 
 
 def stream(protocol, script):
     """A list of server-sent events, each as bytes."""
-    return list(_WRITERS[protocol].stream(script))
+    return list(DIALECTS[protocol].scripted.stream(script))
 
 
 def reply(protocol, script):
     """The JSON reply."""
-    return _WRITERS[protocol].reply(script)
+    return DIALECTS[protocol].scripted.reply(script)
+
+
+def answer(protocol, path, body, script):
+    """A script, or a single step, as the stream or the JSON reply that a request asks for."""
+    write = stream if DIALECTS[protocol].binding.wants_stream(path, body) else reply
+    return write(protocol, script if isinstance(script, list) else [script])
 
 
 def error(protocol, message, code=None, kind="invalid_request_error"):
     """The body of an HTTP error."""
-    if protocol == "messages":
-        return {"type": "error", "error": {"type": kind, "message": message}}
-    return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+    return DIALECTS[protocol].scripted.error(message, code, kind)
 
 
 def overflow(protocol):
     """The body of the 400 for a conversation that outgrew the model."""
-    message = {
-        "messages": "prompt is too long: 210000 tokens > 200000 maximum",
-        "responses": "Your input exceeds the context window of this model.",
-        "chat": "This model's maximum context length is 128000 tokens. However, you requested 131000 tokens.",
-    }[protocol]
-    return error(protocol, message, "context_length_exceeded")
+    return error(protocol, DIALECTS[protocol].scripted.OVERFLOW, "context_length_exceeded")

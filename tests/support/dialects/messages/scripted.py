@@ -5,6 +5,7 @@ import json
 from tests.support.script import Call, Reasoning, Search, Text, fresh_id, unpack
 from tests.support.wire.sse import event, fragments
 
+OVERFLOW = "prompt is too long: 210000 tokens > 200000 maximum"
 STOP_REASONS = {
     "end": "end_turn",
     "calls": "tool_use",
@@ -92,3 +93,7 @@ def _unfold(block):
             pieces = ["", *fragments(json.dumps(arguments) if arguments else "")]
             return {"input": {}}, [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
     return {}, []
+
+
+def error(message, code, kind):
+    return {"type": "error", "error": {"type": kind, "message": message}}

@@ -1,10 +1,14 @@
 """A script in Chat Completions. Reasoning is `reasoning_content`, as most servers spell it."""
 
+from tests.support.dialects import openai_shared
+from tests.support.dialects.openai_shared import cited
 from tests.support.script import Call, Reasoning, Text, fresh_id, unpack
-from tests.support.wire.responses import cited
 from tests.support.wire.sse import event, fragments
 
+OVERFLOW = "This model's maximum context length is 128000 tokens. However, you requested 131000 tokens."
 FINISH_REASONS = {"end": "stop", "calls": "tool_calls", "length": "length", "refusal": "content_filter"}
+
+error = openai_shared.error
 
 
 def reply(script):

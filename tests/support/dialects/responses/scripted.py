@@ -1,11 +1,14 @@
 """A script in OpenAI Responses."""
 
-from urllib.parse import urlsplit
-
+from tests.support.dialects import openai_shared
+from tests.support.dialects.openai_shared import cited
 from tests.support.script import Call, Reasoning, Search, Text, fresh_id, unpack
 from tests.support.wire.sse import event, fragments
 
+OVERFLOW = "Your input exceeds the context window of this model."
 INCOMPLETE = {"length": "max_output_tokens", "refusal": "content_filter"}
+
+error = openai_shared.error
 
 
 def reply(script):
@@ -35,16 +38,6 @@ def reply(script):
 def stream(script):
     for number, (kind, fields) in enumerate(_events(reply(script))):
         yield event({"type": f"response.{kind}", **fields, "sequence_number": number})
-
-
-def cited(step):
-    """Text with a link after it for each source, and the annotations, which span those links."""
-    text, annotations = step.text, []
-    for source in step.cites:
-        link = f"([{urlsplit(source.url).hostname}]({source.url}))"
-        text += f" {link}"
-        annotations.append({**vars(source), "start_index": len(text) - len(link), "end_index": len(text)})
-    return text, annotations
 
 
 def _item(step):

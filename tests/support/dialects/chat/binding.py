@@ -1,0 +1,17 @@
+"""How Chat Completions uses HTTP. The model and the wish for a stream are in the body."""
+
+
+def path(model, stream):
+    return "/v1/chat/completions"
+
+
+def owns(path):
+    return "/chat/completions" in path
+
+
+def key_header(key):
+    return {"authorization": f"Bearer {key}"}
+
+
+def wants_stream(path, body):
+    return bool(body.get("stream"))

@@ -1,0 +1,46 @@
+"""What a vendor of Chat Completions answers with a 400, as assertions."""
+
+from tests.support.dialects.checks import NAME_CHARACTER, assert_unique
+
+NAMES = {
+    "chat": NAME_CHARACTER + "{1,64}",
+    "gemini": "[A-Za-z_][A-Za-z0-9_.:-]{0,63}",
+    "kimi": "[A-Za-z]" + NAME_CHARACTER + "{0,63}",
+}
+CALL_IDS = {
+    "chat": ".{1,40}",
+    "deepseek": ".+",
+    "gemini": ".+",
+    "kimi": r"functions\..+:\d+",
+    "mistral": "[A-Za-z0-9]{9}",
+}
+
+
+def check(body, headers, vendor):
+    """Returns the tool names and the call ids in the request, which `contracts.check` holds to the patterns."""
+    assert body["messages"], "no messages"
+    calls, waiting, previous = [], [], None
+    for message in body["messages"]:
+        role, made = message["role"], message.get("tool_calls") or []
+        if role == "tool":
+            assert message["tool_call_id"] in waiting, f"no call is waiting for {message}"
+            waiting.remove(message["tool_call_id"])
+        else:
+            assert not waiting, f"calls {waiting} have no results"
+            assert message.get("content") or made, "an empty message"
+            waiting = [call["id"] for call in made]
+        assert (vendor, previous, role) != ("mistral", "tool", "user"), "a user message straight after a tool message"
+        if role == "assistant":
+            assert vendor != "deepseek" or "reasoning_content" in message
+            assert vendor != "groq" or "reasoning_content" not in message
+            assert vendor != "kimi" or not made or message["reasoning_content"]
+            assert vendor != "gemini" or not made or made[0]["extra_content"]["google"]["thought_signature"]
+        calls, previous = calls + made, role
+    assert not waiting, f"calls {waiting} have no results"
+
+    declared = [tool[tool["type"]]["name"] for tool in body.get("tools", [])]
+    assert_unique(declared, "tool name")
+    assert declared or "parallel_tool_calls" not in body
+    if isinstance(choice := body.get("tool_choice"), dict) and choice["type"] != "allowed_tools":
+        assert choice[choice["type"]]["name"] in declared
+    return declared + [call[call["type"]]["name"] for call in calls], [call["id"] for call in calls]

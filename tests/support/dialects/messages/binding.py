@@ -1,0 +1,17 @@
+"""How Anthropic Messages uses HTTP. The model and the wish for a stream are in the body."""
+
+
+def path(model, stream):
+    return "/v1/messages"
+
+
+def owns(path):
+    return "/messages" in path
+
+
+def key_header(key):
+    return {"x-api-key": key}
+
+
+def wants_stream(path, body):
+    return bool(body.get("stream"))
