@@ -140,12 +140,12 @@ def test_a_pdf_stays_a_document_with_its_name(client, upstream):
     assert spelling.pdf(upstream) in within(send(client, request(client, user(content)), upstream).sent)
 
 
-def test_a_document_by_url_goes_where_it_can_be_fetched_and_is_refused_elsewhere():
+def test_a_document_by_url_goes_where_it_can_be_fetched_and_is_named_elsewhere():
     url = "https://papers.example/a.pdf"
     body = request("messages", user([{"type": "document", "source": {"type": "url", "url": url}}]))
 
     assert {"type": "input_file", "file_url": url} in within(send("messages", body, "responses").sent)
-    assert "URL" in send("messages", body, "chat").refusal("unsupported_content")
+    assert f"A file ({url}) was left out" in json.dumps(send("messages", body, "chat").sent)
 
 
 @pytest.mark.parametrize("upstream", ["responses", "chat"])
@@ -250,12 +250,9 @@ def test_unknown_content_inside_a_result_is_refused_too(client, upstream):
 @pytest.mark.parametrize(
     ("client", "entry", "name"),
     [
-        ("messages", user([{"type": "image", "source": {"type": "file", "file_id": "file_1"}}]), "file"),
         ("messages", assistant([{"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_fetch"}]), "server_tool"),
-        ("responses", user([{"type": "input_image", "file_id": "file-1"}]), "file_id"),
         ("responses", {"type": "item_reference", "id": "msg_1"}, "item_reference"),
         ("responses", {"type": "computer_call", "call_id": "c"}, "computer_call"),
-        ("chat", user([{"type": "file", "file": {"file_id": "file-1"}}]), "file_id"),
         ("chat", user([{"type": "input_audio", "input_audio": {"data": "AA==", "format": "wav"}}]), "input_audio"),
         ("chat", {"role": "function", "name": "read", "content": "x"}, "function"),
     ],
