@@ -36,10 +36,12 @@ def is_call(item: Json) -> bool:
 
 
 def read_name(item: Json, kind: Kind, namespace: str | None) -> ToolName:
+    """The name of the tool that an item calls or declares."""
     if kind == "tool_search":
         return TOOL_SEARCH
-    # Codex's `functions` namespace is the default one, and calls may leave it out.
-    return ToolName(need(item, "name", str), None if namespace == "functions" else namespace or None, kind)
+    if namespace == "functions":  # Codex's default namespace, which calls may leave out
+        namespace = None
+    return ToolName(need(item, "name", str), namespace or None, kind)
 
 
 def read_call(item: Json) -> Call:
@@ -51,11 +53,14 @@ def read_call(item: Json) -> Call:
 
 
 def write_call(call: Call, arguments: str) -> Json:
+    """A call's item. `arguments` is given apart, because the item that announces a call has none yet."""
     name, namespace, kind = call.tool
     item: Json = {"type": CALL_TYPES[kind], "call_id": call.id}
     if kind == "tool_search":
         return item | {"execution": "client", "arguments": as_object(arguments) or {}}
-    item["name"], item[STREAMS[kind][1]] = name, arguments
+    _, field = STREAMS[kind]
+    item["name"] = name
+    item[field] = arguments
     if namespace:
         item["namespace"] = namespace
     if call.plaintext:

@@ -1,4 +1,10 @@
+"""Passes a Responses upstream's own frames to a Responses client.
+
+On the way it restores the model, the tools and the calls that the client knows, and takes citation markers out of text.
+"""
+
 from collections import defaultdict
+from typing import Literal
 
 from toolbridge.model.events import End
 from toolbridge.model.json import Json, maybe, need, objects, present, scalar
@@ -8,6 +14,8 @@ from toolbridge.model.tools import ToolName
 from toolbridge.protocols.base.writing import Relay, Restorer
 from toolbridge.protocols.responses import calls, markers
 from toolbridge.protocols.responses.write_reply import ResponsesWriter
+
+type _State = Literal["added", "done", "final"]  # the three times that an item is sent
 
 _TERMINAL = ("response.completed", "response.incomplete", "response.done")
 
@@ -20,12 +28,14 @@ class ResponsesRelay(Relay, ResponsesWriter):
         self._id: str | None = None
         self._starts: dict[object, int] = {}  # where each content part begins in its item's text
         self._call_ids: dict[tuple[str, int], str] = {}  # a call is said three times, and keeps one id
+        # Numbers the calls that share a call id, once for the stream and once for the final response.
         self._places: defaultdict[tuple[str, bool], dict[object, int]] = defaultdict(dict)
         self._reshaped: set[object] = set()  # ids and indexes of function calls that the client knows as another kind
         self._filters: defaultdict[object, markers.MarkerFilter] = defaultdict(markers.MarkerFilter)
 
     def relay(self, frame: Json) -> None:
-        match kind := frame.get("type"):
+        kind = frame.get("type")
+        match kind:
             case "response.output_text.delta":
                 stripper = self._filters[frame.get("item_id")]
                 self._starts.setdefault((frame.get("item_id"), frame.get("content_index")), stripper.length)
@@ -36,24 +46,26 @@ class ResponsesRelay(Relay, ResponsesWriter):
                 if frame.get("name"):
                     frame["name"] = self.restorer.tool(ToolName(need(frame, "name", str))).name
             case "response.output_text.done":
-                if tail := self._filters[frame.get("item_id")].flush():
+                tail = self._filters[frame.get("item_id")].flush()
+                if tail:
                     self._forward(_keys(frame) | {"type": "response.output_text.delta", "delta": tail, "logprobs": []})
-                _strip(frame)
+                _strip_markers(frame)
             case "response.content_part.done":
-                _strip(frame.get("part") or {})
+                _strip_markers(frame.get("part") or {})
             case "response.output_item.added" | "response.output_item.done":
                 self.has_content = True
-                if not self._item(frame, done=kind == "response.output_item.done"):
+                if not self._restore_item_frame(frame, done=kind == "response.output_item.done"):
                     return
             case "response.output_text.annotation.added":
                 start = self._starts.get((frame.get("item_id"), frame.get("content_index")))
                 if start is not None:
-                    _shift(frame["annotation"], self._filters[frame.get("item_id")], start)
+                    _shift_annotation(frame["annotation"], self._filters[frame.get("item_id")], start)
             case "response.created" if self.response:
                 self._id = self.response.get("id")  # a keep-alive has begun the stream, and the SDK holds it to its id
                 return
-        if isinstance(response := frame.get("response"), dict):
-            self._response(response, final=kind in _TERMINAL)
+        response = frame.get("response")
+        if isinstance(response, dict):
+            self._restore_response(response, final=kind in _TERMINAL)
         if kind in _TERMINAL:
             self._terminal = frame
         else:
@@ -77,17 +89,20 @@ class ResponsesRelay(Relay, ResponsesWriter):
             final["output"].append(self.output[-1])
 
     def _forward(self, frame: Json) -> None:
-        if isinstance(number := frame.get("sequence_number"), int):
-            self.sequence = frame["sequence_number"] = max(number, self.sequence)
+        """Write an upstream's frame. Its sequence number is raised past those of frames that the bridge has added."""
+        number = frame.get("sequence_number")
+        if isinstance(number, int):
+            self.sequence = max(number, self.sequence)
+            frame["sequence_number"] = self.sequence
         self.sequence += 1
         self.frames.append(frame)
 
-    def _item(self, frame: Json, done: bool) -> bool:
+    def _restore_item_frame(self, frame: Json, done: bool) -> bool:
         """Restore an item's event, and say whether it goes out."""
         sent = frame["item"]
-        item = frame["item"] = self._restore(
-            sent, "done" if done else "added", frame.get("output_index", scalar(sent, "id"))
-        )
+        place = frame.get("output_index", scalar(sent, "id"))
+        item = self._restore_item(sent, "done" if done else "added", place)
+        frame["item"] = item
         if item["type"] != sent["type"]:
             self._reshaped |= {sent.get("id"), frame.get("output_index")}
             if done and item.get("status") == "incomplete":
@@ -100,7 +115,8 @@ class ResponsesRelay(Relay, ResponsesWriter):
             self.output.append(item)
         return True
 
-    def _response(self, response: Json, final: bool) -> None:
+    def _restore_response(self, response: Json, final: bool) -> None:
+        """Restore a response in place. A final one that lists no output gets the items that were done."""
         response |= present(id=self._id)
         if "model" in response:
             response["model"] = self.model
@@ -109,24 +125,28 @@ class ResponsesRelay(Relay, ResponsesWriter):
         if not final:
             self.response = response
             return
-        output = [self._restore(item, "final", place) for place, item in enumerate(objects(response, "output"))]
+        output = [self._restore_item(item, "final", place) for place, item in enumerate(objects(response, "output"))]
         response["output"] = output or list(self.output)
         usage = maybe(response, "usage", dict) or {}
         for details, key in (("input_tokens_details", "cached_tokens"), ("output_tokens_details", "reasoning_tokens")):
             if isinstance(usage.get(details), dict):
                 usage[details].setdefault(key, 0)  # Codex cannot parse the details without it
 
-    def _restore(self, item: Json, state: str, place: object) -> Json:
+    def _restore_item(self, item: Json, state: _State, place: object) -> Json:
+        """An item as the client should see it. `place` tells it from other calls with the same call id."""
         if item.get("type") == "message":
             for part in objects(item, "content"):
-                _strip(part)
+                _strip_markers(part)
         elif item.get("type") == "tool_search_output":
             for tool in objects(item, "tools"):
                 if tool.get("type") == "function":
                     tool["name"] = self.restorer.tool(ToolName(need(tool, "name", str))).name
         if not calls.is_call(item) or not (item.get("name") or item["type"] == "tool_search_call"):
             return item
+        return self._restore_call(item, state, place)
 
+    def _restore_call(self, item: Json, state: _State, place: object) -> Json:
+        """A call as the client declared its tool. That may be another kind of item, with another id."""
         sent = calls.read_call(item)
         # Two calls may share a call id. An item's own id cannot tell them apart, as some gateways keep changing it.
         places = self._places[sent.id, state == "final"]
@@ -156,17 +176,18 @@ def _keys(frame: Json) -> Json:
     return {key: frame[key] for key in ("item_id", "output_index", "content_index", "sequence_number") if key in frame}
 
 
-def _strip(part: Json) -> None:
+def _strip_markers(part: Json) -> None:
     """Take the markers out of a whole content part, and keep its annotations on their words."""
     text = part.get("text")
     if isinstance(text, str) and markers.OPENER in text:
         stripper = markers.MarkerFilter()
         part["text"] = stripper.feed(text) + stripper.flush()
         for note in objects(part, "annotations"):
-            _shift(note, stripper)
+            _shift_annotation(note, stripper)
 
 
-def _shift(annotation: Json, stripper: markers.MarkerFilter, start: int = 0) -> None:
+def _shift_annotation(annotation: Json, stripper: markers.MarkerFilter, start: int = 0) -> None:
+    """Move an annotation back by the markers that were taken out before it."""
     for key in ("start_index", "end_index"):
         if type(annotation.get(key)) is int:
             annotation[key] = stripper.shift(annotation[key], start)

@@ -36,8 +36,9 @@ def is_tool(tool: Json) -> bool:
     return str(tool.get("type")).startswith("web_search")
 
 
-def read_tool(raw: Json, request: Request) -> WebSearch:
-    tool = _Tool.read(raw)
+def read_tool(declared: Json, request: Request) -> WebSearch:
+    """Read a client's search tool, and list what in it no other protocol could honour."""
+    tool = _Tool.read(declared)
     filters = tool.filters or _Filters()
     untranslatable = tool.unknown()
     if tool.type not in _VERSIONS:
@@ -53,12 +54,12 @@ def read_tool(raw: Json, request: Request) -> WebSearch:
         location=tool.user_location.place() if tool.user_location else None,
         context_size=tool.search_context_size,
         untranslatable=untranslatable,
-        original=raw,
+        original=declared,
     )
 
 
 def write_tool(search: WebSearch, ask_live: bool) -> Json:
-    """`ask_live` is for an upstream that searches only cached pages unless it is told otherwise."""
+    """Declare a search. `ask_live` is for an upstream that searches only cached pages unless told otherwise."""
     if search.original:
         return search.original
     filters = present(allowed_domains=search.allowed_domains or None, blocked_domains=search.blocked_domains or None)
@@ -72,20 +73,26 @@ def write_tool(search: WebSearch, ask_live: bool) -> Json:
 
 
 def read_item(item: Json, search: Search) -> Search:
-    """Fill in `search` from a state of its item. What an earlier state gave and this one lacks is kept."""
+    """Fill in a new `search` from its item: what was done, the pages that were found, and any error."""
     action = maybe(item, "action", dict) or {}
-    search.action = read_action(action) or search.action
-    found = (page for page in objects(action, "sources") + objects(item, "results") if maybe(page, "url", str))
-    pages = {
-        page["url"]: Source(page["url"], maybe(page, "title", str), maybe(page, "page_age", str)) for page in found
-    }
-    search.sources = list(pages.values()) or search.sources
-    search.error = None
+    search.action = read_action(action)
+    sources = {}
+    for page in objects(action, "sources") + objects(item, "results"):
+        url = maybe(page, "url", str)
+        if url:
+            sources[url] = Source(url, maybe(page, "title", str), maybe(page, "page_age", str))
+    search.sources = list(sources.values())
     if item.get("error") or item.get("status") not in (None, "completed"):
-        said = dumps(item.get("error")).decode().lower()
-        codes = (code for code, words in _ERROR_WORDS.items() if any(word in said for word in words))
-        search.error = next(codes, "unavailable")
+        search.error = _error_code(item.get("error"))
     return search
+
+
+def _error_code(error: object) -> str:
+    said = dumps(error).decode().lower()
+    for code, wordings in _ERROR_WORDS.items():
+        if any(wording in said for wording in wordings):
+            return code
+    return "unavailable"
 
 
 def write_item(search: Search) -> Json:

@@ -1,4 +1,7 @@
+"""Writes a reply as a Responses stream."""
+
 import time
+from dataclasses import dataclass, field
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import End, Output, Usage
@@ -10,6 +13,16 @@ from toolbridge.protocols.responses import calls, search
 
 # Codex acts on these. Any other code it retries five times, except `invalid_prompt`, which it shows once.
 _UNDERSTOOD = ("context_length_exceeded", "insufficient_quota", "rate_limit_exceeded", "usage_not_included")
+_INCOMPLETE_REASONS = {"length": "max_output_tokens", "pause": "max_messages", "refusal": "content_filter"}
+
+
+@dataclass(slots=True)
+class _Message:
+    """A message that is being written. Adjacent texts share one, since Messages splits an answer at each citation."""
+
+    texts: list[str] = field(default_factory=list)
+    length: int = 0  # of those texts together
+    annotations: list[Json] = field(default_factory=list)
 
 
 class ResponsesWriter(ReplyWriter):
@@ -20,26 +33,24 @@ class ResponsesWriter(ReplyWriter):
         self.sequence = 0
         self._parallel = request.parallel is not False
         self._at: Json = {}  # the keys of the open item's events
-        # Messages splits one answer into a block for each citation, so adjacent texts share one message.
-        self._text: list[str] | None = None
-        self._annotations: list[Json] = []
-        self._length = 0
-        self._summarising = False
+        self._message: _Message | None = None
+        self._summarising = False  # a reasoning item is open
 
     def open(self, part: Output) -> None:
-        match part:
-            case Call():
-                item = calls.write_call(part, "")
-                self._add(calls.ID_PREFIXES[item["type"]], item | {"status": "in_progress"})
+        """Announce a call. Other parts get their item only once they have something to put in it."""
+        if isinstance(part, Call):
+            item = calls.write_call(part, "")
+            self._add(calls.ID_PREFIXES[item["type"]], item | {"status": "in_progress"})
 
     def delta(self, part: Output, text: str) -> None:
         match part:
             case Text():
-                if self._text is None:
+                if self._message is None:
                     self._begin_message()
                 self.emit("response.output_text.delta", {**self._at, "content_index": 0, "delta": text, "logprobs": []})
             case Call(tool=tool) if tool.kind in calls.STREAMS:
-                self.emit(f"{calls.STREAMS[tool.kind][0]}.delta", {**self._at, "delta": text})
+                stream, _ = calls.STREAMS[tool.kind]
+                self.emit(f"{stream}.delta", {**self._at, "delta": text})
             case Reasoning():
                 if not self._summarising:
                     self._add("rs", {"type": "reasoning", "summary": []})
@@ -52,30 +63,13 @@ class ResponsesWriter(ReplyWriter):
             case Text() if part.text or part.citations:
                 self._close_text(part)
             case Call():
-                item = calls.write_call(part, part.arguments)
-                if part.cut:  # no `done` event, on which Codex would run it
-                    self.output[-1] = self.output[-1] | item | {"status": "incomplete"}
-                    return
-                if part.tool.kind in calls.STREAMS:
-                    stream, field = calls.STREAMS[part.tool.kind]
-                    self.emit(f"{stream}.done", {**self._at, "name": part.tool.name, field: part.arguments})
-                self._done(item | {"status": "completed"})
+                self._close_call(part)
             case Reasoning() if self._summarising:
-                summary = {"type": "summary_text", "text": part.text}
-                self._summary("text.done", text=part.text)
-                self._summary("part.done", part=summary)
-                self._summarising = False
-                self._done(present(summary=[summary], encrypted_content=part.token))
+                self._close_summary(part)
             case Reasoning(token=str(token)):
                 self._carry(token)
             case Search():
-                if part.token:  # Codex keeps nothing of a search item that could hold it
-                    self._carry(part.token)
-                item = search.write_item(part)
-                self._add("ws", item | {"status": "in_progress"})
-                for state in ("in_progress", "searching", "completed")[: 2 if part.error else 3]:
-                    self.emit(f"response.web_search_call.{state}", self._at)
-                self._done(item)
+                self._write_search(part)
             case Compaction():
                 self._add("cmp", {"type": "compaction", "encrypted_content": part.token})
                 self._done({})
@@ -83,10 +77,16 @@ class ResponsesWriter(ReplyWriter):
     def end(self, end: End) -> None:
         self.begin()
         self._end_message()
-        reason = {"length": "max_output_tokens", "pause": "max_messages", "refusal": "content_filter"}.get(end.stop)
+        reason = _INCOMPLETE_REASONS.get(end.stop)
         status = "incomplete" if reason else "completed"
-        final = {"status": status, "output": self.output, "incomplete_details": reason and {"reason": reason}}
-        self.emit(f"response.{status}", {"response": self.response | final | {"usage": write_usage(end.usage)}})
+        details = {"reason": reason} if reason else None
+        final = {
+            "status": status,
+            "output": self.output,
+            "incomplete_details": details,
+            "usage": write_usage(end.usage),
+        }
+        self.emit(f"response.{status}", {"response": self.response | final})
 
     def fail(self, failure: Failure) -> None:
         self.begin()
@@ -102,6 +102,7 @@ class ResponsesWriter(ReplyWriter):
         self.emit("response.in_progress", {"response": self.response})  # Codex does not count a comment
 
     def begin(self) -> None:
+        """Write the frames that begin a stream, if it has not begun."""
         if self.response:
             return
         self.response = {
@@ -121,10 +122,12 @@ class ResponsesWriter(ReplyWriter):
         self.emit("response.in_progress", {"response": self.response})
 
     def emit(self, kind: str, fields: Json) -> None:
+        """Write one frame, with the next sequence number."""
         self.frames.append({"type": kind, "sequence_number": self.sequence, **fields})
         self.sequence += 1
 
     def _add(self, prefix: str, item: Json) -> None:
+        """Announce the next item, after ending the message before it. Its id begins with `prefix`."""
         self.begin()
         self._end_message()
         index = len(self.output)
@@ -133,10 +136,12 @@ class ResponsesWriter(ReplyWriter):
         self.emit("response.output_item.added", {"output_index": index, "item": self.output[-1]})
 
     def _done(self, fields: Json) -> None:
+        """Complete the latest item with `fields`."""
         self.output[-1] = self.output[-1] | fields
         self.emit("response.output_item.done", {"output_index": len(self.output) - 1, "item": self.output[-1]})
 
     def _carry(self, token: str) -> None:
+        """Write an empty reasoning item, whose encrypted content the client will send back."""
         self._add("rs", {"type": "reasoning", "summary": []})
         self._done({"encrypted_content": token})
 
@@ -146,31 +151,64 @@ class ResponsesWriter(ReplyWriter):
     def _content(self, kind: str, **fields: object) -> None:
         self.emit(f"response.{kind}", {**self._at, "content_index": 0, **fields})
 
-    def _begin_message(self) -> list[str]:
+    def _close_call(self, call: Call) -> None:
+        """Complete a call. One that was cut gets no `done` frame, on which Codex would run it."""
+        item = calls.write_call(call, call.arguments)
+        if call.cut:
+            self.output[-1] = self.output[-1] | item | {"status": "incomplete"}
+            return
+        if call.tool.kind in calls.STREAMS:
+            stream, key = calls.STREAMS[call.tool.kind]
+            self.emit(f"{stream}.done", {**self._at, "name": call.tool.name, key: call.arguments})
+        self._done(item | {"status": "completed"})
+
+    def _close_summary(self, part: Reasoning) -> None:
+        summary = {"type": "summary_text", "text": part.text}
+        self._summary("text.done", text=part.text)
+        self._summary("part.done", part=summary)
+        self._summarising = False
+        self._done(present(summary=[summary], encrypted_content=part.token))
+
+    def _write_search(self, part: Search) -> None:
+        if part.token:  # Codex keeps nothing of a search item that could hold it
+            self._carry(part.token)
+        item = search.write_item(part)
+        self._add("ws", item | {"status": "in_progress"})
+        self.emit("response.web_search_call.in_progress", self._at)
+        self.emit("response.web_search_call.searching", self._at)
+        if not part.error:
+            self.emit("response.web_search_call.completed", self._at)
+        self._done(item)
+
+    def _begin_message(self) -> _Message:
         self._add("msg", {"type": "message", "role": "assistant", "status": "in_progress", "content": []})
         self._content("content_part.added", part=_output_text("", []))
-        self._text, self._annotations, self._length = [], [], 0
-        return self._text
+        self._message = _Message()
+        return self._message
 
     def _close_text(self, part: Text) -> None:
-        texts = self._begin_message() if self._text is None else self._text
+        """Add a text and its citations to the message, which stays open for the next text unless it has a phase."""
+        message = self._message or self._begin_message()
         for url, title, start, end in part.citations:
-            span = {"start_index": self._length + start, "end_index": self._length + end}
+            span = {"start_index": message.length + start, "end_index": message.length + end}
             annotation = {"type": "url_citation", "url": url, "title": title, **span}
-            index = len(self._annotations)
+            index = len(message.annotations)
             self._content("output_text.annotation.added", annotation_index=index, annotation=annotation)
-            self._annotations.append(annotation)
-        texts.append(part.text)
-        self._length += len(part.text)
+            message.annotations.append(annotation)
+        message.texts.append(part.text)
+        message.length += len(part.text)
         if part.phase:
             self._end_message(part.phase)
 
     def _end_message(self, phase: str | None = None) -> None:
-        if self._text is not None:
-            part, self._text = _output_text("".join(self._text), self._annotations), None
-            self._content("output_text.done", text=part["text"], logprobs=[])
-            self._content("content_part.done", part=part)
-            self._done(present(status="completed", content=[part], phase=phase))
+        """Complete the open message, if there is one."""
+        if self._message is None:
+            return
+        part = _output_text("".join(self._message.texts), self._message.annotations)
+        self._message = None
+        self._content("output_text.done", text=part["text"], logprobs=[])
+        self._content("content_part.done", part=part)
+        self._done(present(status="completed", content=[part], phase=phase))
 
 
 def _output_text(text: str, annotations: list[Json]) -> Json:
