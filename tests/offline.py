@@ -81,11 +81,11 @@ def router(text):
     return Router(Settings.model_validate(tomllib.loads(text)))
 
 
-def start(client, body, to, *, path=None, headers=None):
+def start(client, body, to, *, path=None, headers=None, memory=None):
     """An Exchange that has yet to start. `to` is a profile's name, or whole settings."""
     data = body if isinstance(body, bytes) else json.dumps(body).encode()
     incoming = Incoming("POST", path or wire.PATHS[client], headers or {}, data)
-    return Exchange(incoming, router(to if "\n" in to else settings(to)), Keyring({}))
+    return Exchange(incoming, router(to if "\n" in to else settings(to)), Keyring({}), memory=memory)
 
 
 def run(client, body, to, *answers, **options):
