@@ -1,13 +1,23 @@
 """What `serve` and `run` keep private, and how they stop."""
 
+import json
+import os
+import select
+import signal
 import stat
 import time
 
 import pytest
+from mitmproxy import contentviews, io
 
 from tests.config.account import Account
-from tests.faults.client import PATIENCE, connect, send
-from tests.support.bridge import eventually, route, upstream_table
+from tests.faults.client import PATIENCE, ask, connect, receive, send
+from tests.faults.servers import OPENING, interrupted
+from tests.support.bridge import KEY, eventually, route, upstream_table
+from tests.support.script import Text
+from tests.support.upstream import Stall
+from toolbridge.proxy.record import REDACTION_NOTE
+from toolbridge.proxy.views import Verbatim
 
 
 @pytest.fixture
@@ -32,6 +42,27 @@ def test_only_the_user_can_read_the_files_that_are_written(toolbridge, existed):
     assert (run.returncode, [mode(file) for file in files]) == (0, [0o600] * 3)
 
 
+def test_a_key_in_the_conversation_reaches_both_sides_and_no_saved_copy(toolbridge, upstream):
+    said = f"My key is {KEY}."
+    upstream.always(Text(said))
+
+    with toolbridge.serve("-w", "flows", "--set", "hardump=har") as served:
+        replies = [ask(served, "messages", "any", said, stream=stream) for stream in (True, False)]
+
+    assert [reply.answer for reply in replies] == [said, said]
+    assert [request.json["messages"][-1]["content"] for request in upstream.requests] == [said, said]
+    for name in ("flows", "har"):
+        saved = (toolbridge.project / name).read_bytes()
+        assert b"My key is [redacted]" in saved
+        assert KEY[-8:].encode() not in saved
+    with (toolbridge.project / "flows").open("rb") as file:
+        flows = list(io.FlowReader(file).stream())
+    assert [flow.comment for flow in flows] == [REDACTION_NOTE] * 2
+    assert json.loads(flows[1].response.content)["content"][0]["text"] == "My key is [redacted]."
+    assert REDACTION_NOTE in Verbatim().prettify(b"", contentviews.Metadata(flow=flows[0]))
+    assert mode(toolbridge.home / ".mitmproxy/mitmproxy-ca-cert.pem") & stat.S_IROTH
+
+
 @pytest.mark.parametrize(
     "command",
     [
@@ -46,6 +77,27 @@ def test_a_password_in_a_proxy_mode_is_not_printed(toolbridge, command):
     assert (run.returncode, "s3c" in said, "ret@" in said) == (1, False, False)
     assert "[redacted]@" in said
     assert "upstream_auth" in said
+
+
+@pytest.mark.parametrize(
+    ("kill", "number"),
+    [(os.killpg, signal.SIGHUP), (os.kill, signal.SIGHUP), (os.killpg, signal.SIGINT), (os.killpg, signal.SIGTERM)],
+    ids=["closed-terminal", "hang-up", "ctrl-c", "terminate"],
+)
+def test_a_signal_ends_each_stream_with_an_error_and_leaves_no_traceback(toolbridge, upstream, kill, number):
+    upstream.always(interrupted(Stall()))
+
+    with toolbridge.serve() as served, connect(served) as idle, connect(served) as busy:
+        idle.connect()
+        send(busy, "messages", "any")
+        assert eventually(lambda: select.select([busy.sock], [], [], 0)[0], PATIENCE)
+        kill(served.process.pid, number)
+        reply = receive(busy)
+        assert served.process.wait(PATIENCE) == 128 + number
+
+    assert (reply.text, reply.error) == (OPENING, "toolbridge: the bridge is stopping.")
+    assert "Traceback" not in served.log
+    assert "Exception" not in served.log
 
 
 def test_the_command_waits_for_a_slow_refresh_of_the_login(toolbridge, start_upstream):

@@ -15,10 +15,8 @@ from tests.support.upstream import Close, Pause, Stall, Upstream
 BEFORE_SENDING = [
     "proxy.stream claim 1",
     "proxy.claims Claim.incoming 1",
-    "exchange.dispatch decompress 1",
-    "exchange.job Job.read 1",
-    "exchange.translation plan 1",
-    "exchange.translation fit_body 1",
+    "exchange.reception _parse 1",
+    "exchange.outgoing apply_rules 1",
     "exchange.headers for_upstream 1",
     "config.credentials Keyring.credential 1",
     "network.pool Pool.open 1",
@@ -28,11 +26,11 @@ AFTER_SENDING = [
     "exchange.headers for_client 1",
     "network.pool Reply.read 1",
     "proxy.live_reply LiveReply.drain 1",
-    "protocols.sse Parser.feed 1",
-    "protocols.writing ReplyWriter.write 1",
-    "protocols.sse encode 1",
-    "protocols.sse encode 2",
-    "exchange.client Client._respond 1",
+    "wire.sse Parser.feed 1",
+    "protocols.base.writing ReplyWriter.write 1",
+    "wire.sse encode 1",
+    "wire.sse encode 2",
+    "exchange.client ClientReply._respond 1",
 ]
 
 
@@ -79,7 +77,7 @@ def test_a_bug_at_any_stage_is_an_error_to_the_client(fragile, upstream, vendor,
         assert "ZeroDivisionError: planted" in fragile.log[earlier:]
 
 
-@pytest.mark.parametrize("bug", ["exchange.client Client.keep_alive 1", "exchange.exchange Exchange.wake 1"])
+@pytest.mark.parametrize("bug", ["exchange.client ClientReply.keep_alive 1", "exchange.exchange Exchange.wake 1"])
 def test_a_bug_in_a_timer_is_an_error_to_the_client(fragile, upstream, vendor, bug):
     upstream.enqueue(interrupted(Stall()))
     plant(fragile, bug)
@@ -87,7 +85,7 @@ def test_a_bug_in_a_timer_is_an_error_to_the_client(fragile, upstream, vendor, b
     assert upstream.requests[0].peer_closed()
 
 
-@pytest.mark.parametrize("bug", ["exchange.client Client.fail 1", "exchange.report Report.saved 1"])
+@pytest.mark.parametrize("bug", ["exchange.client ClientReply.fail 1", "exchange.report Report.saved 1"])
 @pytest.mark.parametrize("answer", [Close(), interrupted(Close())], ids=["before-content", "after-content"])
 def test_a_bug_in_reporting_a_failure_does_not_leave_the_client_waiting(fragile, upstream, authority, bug, answer):
     upstream.enqueue(answer)
@@ -98,7 +96,7 @@ def test_a_bug_in_reporting_a_failure_does_not_leave_the_client_waiting(fragile,
 
 
 @pytest.mark.parametrize(
-    "bug", ["proxy.claims Claim.incoming 1", "exchange.translation plan 1", "protocols.sse Parser.feed 1"]
+    "bug", ["proxy.claims Claim.incoming 1", "exchange.outgoing apply_rules 1", "wire.sse Parser.feed 1"]
 )
 def test_a_bug_leaves_the_other_requests_of_its_connection_running(fragile, upstream, authority, bug):
     go_on = threading.Event()

@@ -17,6 +17,7 @@ from toolbridge.model.errors import Code
 
 _VENDOR_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY")
 _FAILED = re.compile(rf"\| (?:{'|'.join(Code.__members__)}): (?:toolbridge: )?(.*) \| [\d.]+ s$", re.MULTILINE)
+_PROXY = re.compile(r"toolbridge: (upstreams are reached through the proxy .*)")
 _PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
 
@@ -32,7 +33,7 @@ def run(setup: Setup, command: list[str], web: bool, log: Path | None, options: 
     variable = router.settings.client_key_env
     key = os.environ[variable].strip() if variable else PLACEHOLDER
 
-    ours = setup.options | {"web_port": _free_port() if web else None}
+    ours = setup.options | {"web_port": _free_port() if web else None, "toolbridge_warm_up": "true"}
     with in_background(ours, as_flags(options), web, log) as bridge:
         if not bridge.address:
             raise Problem("`run` needs mitmproxy's regular or upstream mode. Use `serve` for the others.")
@@ -50,6 +51,8 @@ def _introduce(router: Router, launch: Launch, bridge: Bridge, keeps_log: bool) 
         say(f"{route.model} -> {', then '.join(route.to)}")
     for note in dict.fromkeys([*router.warnings(), *launch.notes]):
         say(note)
+    for proxy in _PROXY.findall(bridge.log.read_text(errors="replace") if bridge.log else ""):
+        say(proxy)
     say(f"the log is {bridge.log}" + ("" if keeps_log else " until the command ends. --log FILE keeps it."))
     if bridge.web_url:
         say(f"mitmweb is at {bridge.web_url}")

@@ -103,7 +103,9 @@ class Attempt:
 
     @property
     def connect_seconds(self) -> float:
-        return self.protocol.connect_seconds if self.protocol and not self.reused else 0
+        if self.protocol is None or self.reused:
+            return 0
+        return self.protocol.connect_seconds
 
     def met_stale_connection(self) -> bool:
         """Whether a failed request crossed the server's closing of an idle connection, and so was never worked on.
@@ -133,7 +135,7 @@ class Connector(aiohttp.TCPConnector):
         self, req: aiohttp.ClientRequest, traces: list[Trace], timeout: aiohttp.ClientTimeout
     ) -> Connection:
         attempt = current_attempt.get(None) or Attempt()
-        if attempt.protocol:
+        if attempt.protocol is not None:
             raise aiohttp.ServerDisconnectedError  # aiohttp is trying a GET again, which is the caller's decision
         server = req.connection_key  # read now, because connecting through a proxy changes it
         self._close_old()

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable
 from ipaddress import ip_address
 from typing import Any
 
-from aiohttp import AddrInfoType
-
 type Listeners = Callable[[], Iterable[tuple[Any, ...]]]  # gives the address and port of each listening socket
 
 # A connection whose other end has vanished is noticed within a minute. Each system has only some of these names.
@@ -21,8 +19,8 @@ _KEEP_ALIVE = {
 _UNACKNOWLEDGED = {"TCP_USER_TIMEOUT": 60_000}  # milliseconds
 
 
-def new_socket(to: AddrInfoType, listeners: Listeners, local_address: str | None) -> socket.socket:
-    """A socket with TCP keep-alive, for one resolved address. The bridge's own address is refused, under any name."""
+def new_socket(to: tuple[Any, ...], listeners: Listeners, local_address: str | None) -> socket.socket:
+    """A socket with TCP keep-alive, for one result of `getaddrinfo`. The bridge's own address is refused."""
     family, kind, protocol, _, (host, port, *_) = to
     if is_listener(host, port, listeners):
         raise OSError("that is the bridge's own address. Move one of the two to another port.")
