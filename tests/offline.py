@@ -100,7 +100,8 @@ def run(client, body, to, *answers, **options):
         for command in commands:
             match command:
                 case SendUpstream():
-                    sent = Sent(command.url, command.headers, json.loads(command.body), command.profile.protocol)
+                    protocol = exchange.report.calls[command.call].protocol
+                    sent = Sent(command.url, command.headers, json.loads(command.body or b"{}"), protocol)
                     result.sent.append(sent)
                     assert answers, f"no answer is scripted for upstream request {len(result.sent)}"
                     in_flight[command.call] = _inputs(answers.pop(0), sent)

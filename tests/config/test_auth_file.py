@@ -29,8 +29,8 @@ def account(upstream, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def profile(load, account):
-    return load(Account.settings(account.server)).find("any").targets[0].profile
+def connection(load, account):
+    return load(Account.settings(account.server)).find("any").targets[0].connection
 
 
 @pytest.fixture
@@ -47,10 +47,10 @@ def run(monkeypatch):
 
 
 @pytest.fixture
-def refresh(account, profile, run):
+def refresh(account, connection, run):
     """Starts from an expired login. Each call returns the access token that a request would send."""
     account.log_in(0, id_token="kept")
-    return lambda: run(renewal.usable_credential(Keyring({}), profile, POOL)).login_token
+    return lambda: run(renewal.usable_credential(Keyring({}), connection, POOL)).login_token
 
 
 async def until(condition):
@@ -168,9 +168,9 @@ def test_a_file_that_is_mounted_alone_and_cannot_be_replaced_still_gets_the_new_
     assert account.saved["tokens"]["refresh_token"] == "refresh-1"
 
 
-def test_a_token_that_codex_has_already_replaced_is_not_refreshed(account, profile, run):
+def test_a_token_that_codex_has_already_replaced_is_not_refreshed(account, connection, run):
     newer = account.log_in()
-    run(renewal.usable_credential(Keyring({}), profile, POOL, rejected="older"))
+    run(renewal.usable_credential(Keyring({}), connection, POOL, rejected="older"))
     assert (account.refreshes, account.saved) == ([], newer)
 
 
@@ -201,11 +201,11 @@ def test_a_login_that_codex_saves_just_after_spending_the_token_first_is_used(ac
     assert account.saved["tokens"]["refresh_token"] == "codexs"
 
 
-def test_a_request_that_finds_the_file_half_written_waits_for_the_rest(account, profile, run):
+def test_a_request_that_finds_the_file_half_written_waits_for_the_rest(account, connection, run):
     async def read_as_codex_writes():
         account.path.write_text("")
         asyncio.get_running_loop().call_soon(account.log_in)
-        return await renewal.usable_credential(Keyring({}), profile, POOL)
+        return await renewal.usable_credential(Keyring({}), connection, POOL)
 
     assert run(read_as_codex_writes()).login_token == account.accepted
 
@@ -236,11 +236,11 @@ def test_a_log_out_meanwhile_is_not_undone(account, refresh):
         '{"tokens": {"access_token": "a", "account_id": "\\u2028"}}',
     ],
 )
-def test_a_file_with_no_usable_login_is_named_with_the_fix(account, profile, content):
+def test_a_file_with_no_usable_login_is_named_with_the_fix(account, connection, content):
     if content is not None:
         account.path.write_text(content)
     with pytest.raises(Failure, match=f"{account.path} holds no ChatGPT login. Run `codex login`"):
-        Keyring({}).credential(profile)
+        Keyring({}).credential(connection)
 
 
 @pytest.mark.parametrize(
@@ -251,6 +251,6 @@ def test_a_file_with_no_usable_login_is_named_with_the_fix(account, profile, con
         ("opaque", {}),
     ],
 )
-def test_a_ready_token_in_a_variable_needs_no_file(profile, token, extra):
-    credential = Keyring({"TOKEN": token}).credential(profile.model_copy(update={"api_key_env": "TOKEN"}))
+def test_a_ready_token_in_a_variable_needs_no_file(connection, token, extra):
+    credential = Keyring({"TOKEN": token}).credential(connection.model_copy(update={"api_key_env": "TOKEN"}))
     assert credential.headers == {"authorization": f"Bearer {token}"} | extra

@@ -14,32 +14,32 @@ from toolbridge.config.credentials import Keyring, is_secret
 from toolbridge.model.errors import Failure
 
 
-def profile(name):
-    return routing.load(None, name).find("any").targets[0].profile
+def connection(name):
+    return routing.load(None, name).find("any").targets[0].connection
 
 
 @pytest.mark.parametrize("saved", ["sk-key", "sk-key\n", "sk-key\r\n", "  sk-key "])
 def test_a_key_is_sent_in_its_protocols_header_without_the_space_around_it(saved):
     keyring = Keyring({"OPENAI_API_KEY": saved, "ANTHROPIC_API_KEY": saved})
-    assert keyring.credential(profile("openai")).headers == {"authorization": "Bearer sk-key"}
-    assert keyring.credential(profile("anthropic")).headers == {"x-api-key": "sk-key"}
+    assert keyring.credential(connection("openai")).headers == {"authorization": "Bearer sk-key"}
+    assert keyring.credential(connection("anthropic")).headers == {"x-api-key": "sk-key"}
 
 
 @pytest.mark.parametrize("saved", ["", " \n", "sk-first\nx-second: line", "sk-first\u200b", "sk-first\u2026"])
 def test_an_unusable_key_is_an_error_that_names_the_variable_and_not_its_value(saved):
     with pytest.raises(Failure, match="OPENAI_API_KEY") as raised:
-        Keyring({"OPENAI_API_KEY": saved}).credential(profile("openai"))
+        Keyring({"OPENAI_API_KEY": saved}).credential(connection("openai"))
     assert "sk-first" not in str(raised.value)
 
 
 def test_an_upstream_with_no_variable_is_sent_no_key():
-    assert Keyring({"OPENAI_API_KEY": "sk-key"}).credential(profile("ollama")).headers == {}
+    assert Keyring({"OPENAI_API_KEY": "sk-key"}).credential(connection("ollama")).headers == {}
 
 
 def test_the_bridges_key_comes_before_the_clients_own():
     own = {"authorization": "Bearer the-clients", "openai-project": "the-clients"}
-    assert Keyring({}).credential(profile("openai"), own).headers == own
-    assert Keyring({"OPENAI_API_KEY": "ours"}).credential(profile("openai"), own).headers == {
+    assert Keyring({}).credential(connection("openai"), own).headers == own
+    assert Keyring({"OPENAI_API_KEY": "ours"}).credential(connection("openai"), own).headers == {
         "authorization": "Bearer ours"
     }
 
@@ -57,7 +57,7 @@ def test_the_bridges_key_comes_before_the_clients_own():
 def test_a_key_that_was_sent_is_redacted_however_it_is_echoed(spell):
     key = 'sk/a+b="c"\\d'
     keyring = Keyring({"OPENAI_API_KEY": key})
-    keyring.credential(profile("openai"))
+    keyring.credential(connection("openai"))
     assert keyring.redact(f"Bad key {spell(key)}.") == "Bad key [redacted]."
 
 
@@ -66,7 +66,7 @@ def test_a_key_that_was_sent_is_redacted_however_it_is_echoed(spell):
 def test_a_key_that_a_stream_cuts_into_pieces_is_redacted_and_no_event_is_lost(field, size):
     key = "sk-a/long+key-1234"
     keyring = Keyring({"OPENAI_API_KEY": key})
-    keyring.credential(profile("openai"))
+    keyring.credential(connection("openai"))
     said = f'It is "{key}", yes {key}{key}'
     events = [{field: said[start : start + size]} for start in range(0, len(said), size)]
 
@@ -93,7 +93,7 @@ def test_any_other_name_of_a_key_is_a_secret(name):
 
 def test_a_placeholder_key_does_not_garble_ordinary_words():
     keyring = Keyring({"OPENAI_API_KEY": "none"})
-    keyring.credential(profile("openai"))
+    keyring.credential(connection("openai"))
     assert keyring.redact("none of the models") == "none of the models"
 
 

@@ -78,7 +78,7 @@ def test_its_key_goes_in_its_own_header():
     profile = offline.router(offline.settings("toy", 'api_key_env = "KEY"')).find("m").targets[0].profile
     keyring = Keyring({"KEY": "a-toy-key"})
 
-    assert keyring.credential(profile).headers == {"x-toy-key": "a-toy-key"}
+    assert keyring.credential(profile.connection).headers == {"x-toy-key": "a-toy-key"}
     assert keyring.admits("KEY", {"x-toy-key": "a-toy-key"})
 
 

@@ -61,8 +61,8 @@ def _facts(target: Target, destination: Destination) -> dict[str, str]:
 
 
 def _credential(profile: Profile) -> str:
-    if uses_login(profile):
-        return f"login from {login_path(profile)}"
+    if uses_login(profile.connection):
+        return f"login from {login_path(profile.connection)}"
     return f"key from ${profile.connection.api_key_env}" if profile.connection.api_key_env else "no key"
 
 

@@ -13,7 +13,8 @@ from toolbridge.config.login import account_id, fits_header, login_path
 from toolbridge.config.login_store import store_at
 from toolbridge.config.redaction import redact
 from toolbridge.model.errors import Code, Failure
-from toolbridge.profile import Profile, Target
+from toolbridge.profile import Target
+from toolbridge.profile.sections import Connection
 from toolbridge.protocols import PROTOCOLS
 
 PLACEHOLDER = "toolbridge"  # the key that clients are given when none is checked
@@ -40,8 +41,8 @@ def bare_key(value: str) -> str:
     return value.rpartition(" ")[2]
 
 
-def uses_login(profile: Profile) -> bool:
-    return bool(profile.connection.auth_file) and not profile.connection.api_key_env
+def uses_login(connection: Connection) -> bool:
+    return bool(connection.auth_file) and not connection.api_key_env
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -68,39 +69,43 @@ class Keyring:
         self._secrets.add(key)
         return key
 
-    def credential(self, profile: Profile, clients_own: Mapping[str, str] | None = None) -> Credential:
+    def credential(self, connection: Connection, clients_own: Mapping[str, str] | None = None) -> Credential:
         """`clients_own` is the client's credential, given only if it addressed this upstream. Ours comes first."""
-        extra = {name.lower(): value for name, value in profile.connection.headers.items()}
+        extra = {name.lower(): value for name, value in connection.headers.items()}
         self._secrets.update(bare_key(value) for name, value in extra.items() if is_secret(name))
-        if query := profile.connection.base_url.partition("?")[2]:
+        if query := connection.base_url.partition("?")[2]:
             self._secrets.update(value for name, value in parse_qsl(query.replace("+", "%2B")) if is_secret(name))
         try:
-            ours = self._ours(profile)
+            ours = self._ours(connection)
         except Failure:
             if not clients_own:
                 raise
             ours = Credential({})
         return Credential({**(ours.headers or clients_own or {}), **extra}, ours.login_token, ours.seconds_left)
 
-    def _ours(self, profile: Profile) -> Credential:
-        if uses_login(profile):
-            login = store_at(login_path(profile)).read()
+    def _ours(self, connection: Connection) -> Credential:
+        if uses_login(connection):
+            login = store_at(login_path(connection)).read()
             self._secrets.add(login.access_token)
             return Credential(_bearer(login.access_token, login.account_id), login.access_token, login.seconds_left)
-        if not profile.connection.api_key_env:
-            return Credential({})
-        key = self.key(profile.connection.api_key_env)
-        header = PROTOCOLS[profile.protocol].key_header
+        if not connection.api_key_env or self._goes_without(connection.api_key_env, connection):
+            return Credential({name.lower(): value for name, value in connection.keyless_headers.items()})
+        key = self.key(connection.api_key_env)
+        header = (connection.key_header or "authorization").lower()
         if header != "authorization":
             return Credential({header: key})
-        return Credential(_bearer(key, account_id(key) if profile.connection.auth_file else None))
+        return Credential(_bearer(key, account_id(key) if connection.auth_file else None))
+
+    def _goes_without(self, variable: str, connection: Connection) -> bool:
+        """Whether a key is not set, and the upstream can be used without one."""
+        return bool(connection.keyless_headers) and not self._environ.get(variable, "").strip()
 
     def missing(self, targets: Iterable[Target]) -> list[Failure]:
         """Why each of these upstreams that has no usable credential has none."""
         failures = {}
         for target in targets:
             try:
-                self._ours(target.profile)
+                self._ours(target.connection)
             except Failure as failure:
                 failures[target.upstream] = replace(failure, upstream=target.upstream)
         return list(failures.values())

@@ -8,7 +8,7 @@ import json
 from toolbridge.config.login import Login, fits_header
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json
-from toolbridge.profile import Profile
+from toolbridge.profile.sections import Connection
 
 type Tokens = dict[str, str]
 
@@ -22,16 +22,16 @@ _DEAD_TOKEN_CODES = {
 }
 
 
-def write_request(profile: Profile, login: Login) -> tuple[str, bytes]:
+def write_request(connection: Connection, login: Login) -> tuple[str, bytes]:
     """The URL and the body to post. The body names no scope, so the new tokens can do all that the old ones could."""
-    if not login.refresh_token or not profile.connection.token_url:
+    if not login.refresh_token or not connection.token_url:
         raise _dead("has expired")
     fields = {
-        "client_id": profile.connection.oauth_client_id,
+        "client_id": connection.oauth_client_id,
         "grant_type": "refresh_token",
         "refresh_token": login.refresh_token,
     }
-    return profile.connection.token_url, json.dumps(fields).encode()
+    return connection.token_url, json.dumps(fields).encode()
 
 
 def read_answer(status: int, body: bytes) -> Tokens:

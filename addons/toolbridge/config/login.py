@@ -11,7 +11,7 @@ from string import Template
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json
-from toolbridge.profile import Profile
+from toolbridge.profile.sections import Connection
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -35,11 +35,9 @@ class HalfWritten(Failure):
     """The file is not JSON. Codex empties it and then writes it, so it may be whole a moment later."""
 
 
-def login_path(profile: Profile) -> Path:
+def login_path(connection: Connection) -> Path:
     home = os.environ.get("CODEX_HOME") or "~/.codex"
-    return Path(
-        os.path.expanduser(Template(profile.connection.auth_file or "").safe_substitute(CODEX_HOME=home))
-    ).resolve()
+    return Path(os.path.expanduser(Template(connection.auth_file or "").safe_substitute(CODEX_HOME=home))).resolve()
 
 
 def read_login(path: Path) -> Login:

@@ -93,6 +93,7 @@ def _profile(tables: list[Json], name: str) -> Profile:
     if flat["token_url"]:
         _url(flat["token_url"], f"{place}.token_url")
     flat["base_url"] = _base_url(flat["base_url"], flat["protocol"], f"{place}.base_url")
+    flat["key_header"] = flat["key_header"] or PROTOCOLS[flat["protocol"]].key_header
     return in_sections(flat)
 
 

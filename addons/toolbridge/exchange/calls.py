@@ -152,24 +152,25 @@ class UpstreamCalls:
         url = headers.url_for(incoming, profile, path, native)
         sent = headers.for_upstream(incoming, profile, native, stream) | extra
         clients_own = headers.clients_own(incoming, profile)
-        command = SendUpstream(self.next_number, profile, "POST", url, sent, dumps(body), clients_own)
+        command = SendUpstream(self.next_number, profile.connection, "POST", url, sent, dumps(body), clients_own)
 
-        number, head = yield from self.send(command, str(target))
-        if head.status == 401 and uses_login(profile):
+        number, head = yield from self.send(command, str(target), profile.protocol)
+        if head.status == 401 and uses_login(profile.connection):
             self.drop(number, cancel=True)
-            number, head = yield from self.send(replace(command, call=self.next_number, renew=True), str(target))
+            renewed = replace(command, call=self.next_number, renew=True)
+            number, head = yield from self.send(renewed, str(target), profile.protocol)
         call = OpenCall(number, head, headers.for_client(head.headers, native))
         if not 200 <= head.status < 300:
             with self._ending(number):
                 raise (yield from self._failure(call))
         return call
 
-    def send(self, command: SendUpstream, target: str) -> Steps[tuple[int, Head]]:
+    def send(self, command: SendUpstream, target: str, protocol: str) -> Steps[tuple[int, Head]]:
         """Start a call and wait for its head. Returns its number too, since a stale connection makes it a new call."""
         keeps_bodies = self._report.keeps_bodies
         kept = command.body[:MAX_KEPT] if keeps_bodies else b""
         address = command.url.partition("?")[0]
-        record = UpstreamCall(target, command.profile.protocol, address, command.headers, kept, command.method)
+        record = UpstreamCall(target, protocol, address, command.headers, kept, command.method)
         self._report.calls.append(record)
         self._out.append(command)
         self.in_flight.add(command.call)
@@ -183,7 +184,7 @@ class UpstreamCalls:
         self.drop(command.call, cancel=True)
         if isinstance(head, Closed) and head.stale and not command.new_connection:
             again = replace(command, call=self.next_number, renew=False, new_connection=True)
-            return (yield from self.send(again, target))
+            return (yield from self.send(again, target, protocol))
         reason = head.reason if isinstance(head, Closed) else "it sent no headers"
         raise Failure(Code.upstream_unreachable, f"no reply from {address}: {reason}")
 

@@ -7,10 +7,11 @@ for in the same way, under a number below zero.
 
 from collections.abc import Callable, Collection, Generator
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 from toolbridge.model.errors import Failure
-from toolbridge.profile import Profile
+from toolbridge.profile.sections import Connection
 
 type Headers = dict[str, str]  # with lower-case names
 
@@ -81,10 +82,10 @@ def wait(call: int) -> Steps[Input]:
 
 @dataclass(slots=True)
 class SendUpstream:
-    """Start a call, adding the profile's credential at the last moment."""
+    """Start a call, adding the connection's credential at the last moment."""
 
     call: int
-    profile: Profile
+    connection: Connection
     method: str
     url: str
     headers: Headers
@@ -92,6 +93,7 @@ class SendUpstream:
     clients_own: Headers | None = field(default=None, repr=False)  # set only if the client addressed this very host
     renew: bool = False  # the last credential was rejected
     new_connection: bool = False  # the last connection was stale, so other idle ones may be too
+    patience: float = inf  # the longest silence in seconds, where that is shorter than the `timeout` setting
 
 
 @dataclass(slots=True)

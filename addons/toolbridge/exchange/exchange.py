@@ -68,6 +68,7 @@ class Exchange:
         self._started_at = 0.0
         self._keep_alive_at = inf
         self._deadlines: dict[int, float] = {}  # when to give up on each call in flight
+        self._patience: dict[int, float] = {}  # the longest silence that each call is allowed
         self._connecting: set[int] = set()
 
     @property
@@ -100,13 +101,13 @@ class Exchange:
         """The call has a connection. From here on `timeout` limits each silence."""
         if call in self._deadlines:
             self._connecting.discard(call)
-            self._deadlines[call] = now + self._settings.timeout
+            self._deadlines[call] = now + self._patience[call]
 
     def receive(self, call: int, given: Input | Failure, now: float) -> list[Command]:
         """Take a piece of a call's reply, or the reason why it could not be made. A dropped call is ignored."""
         if call not in self._deadlines:
             return []
-        self._deadlines[call] = now + self._settings.timeout
+        self._deadlines[call] = now + self._patience[call]
         if call >= 0:
             self.report.calls[call].note(given, now - self._started_at, self.report.keeps_bodies)
         return self._advance(Arrival(call, given), now)
@@ -114,7 +115,7 @@ class Exchange:
     def wake(self, now: float, client_is_behind: bool = False) -> list[Command]:
         """Act on the time. While `client_is_behind` nobody reads from the upstream, so a silence is not its fault."""
         overdue = next((call for call, deadline in self._deadlines.items() if now >= deadline), None)
-        if overdue is not None and client_is_behind:
+        if overdue is not None and client_is_behind and self._patience[overdue] >= self._settings.timeout:
             problem = f"the client stopped reading for {self._settings.timeout:g} s."
             return self.abort(Failure(Code.client_timeout, f"{problem} If it needs longer, raise `timeout`."), now)
         if overdue is not None:
@@ -145,6 +146,8 @@ class Exchange:
         settings = self._settings
         if call in self._connecting:
             problem = f"no connection in {settings.connect_timeout:g} s. Check base_url, or raise connect_timeout."
+        elif self._patience[call] < settings.timeout:
+            problem = f"it was silent for {self._patience[call]:g} s."
         else:
             problem = f"it was silent for {settings.timeout:g} s. Try again, or raise `timeout`."
         return Failure(Code.upstream_timeout, problem)
@@ -183,7 +186,8 @@ class Exchange:
                 self._keep_alive_at = now + self._settings.keep_alive
             elif isinstance(command, SendUpstream):
                 self.report.calls[command.call].sent_at = self._elapsed(now)
-                self._deadlines[command.call] = now + self._settings.timeout
+                self._patience[command.call] = min(command.patience, self._settings.timeout)
+                self._deadlines[command.call] = now + self._patience[command.call]
             elif isinstance(command, Compute):
                 self._deadlines[command.call] = inf  # workers have a time limit of their own
             elif isinstance(command, DropUpstream):

@@ -87,5 +87,13 @@ class Target:
     model: str
     profile: Profile
 
+    @property
+    def connection(self) -> Connection:
+        return self.profile.connection
+
+    @property
+    def search_ability(self) -> SearchAbility | None:
+        return self.profile.search_ability
+
     def __str__(self) -> str:
         return f"{self.upstream}/{self.model}"

@@ -24,6 +24,10 @@ class Connection(Section):
     """The API's address with its version, such as `https://api.openai.com/v1`."""
     api_key_env: str | None = None
     """The environment variable that holds the key. Without one, no key is sent."""
+    key_header: HeaderName | None = None
+    """The header that carries the key. In `authorization` it is a bearer token. Unset, the protocol's own."""
+    keyless_headers: dict[HeaderName, HeaderValue] = {}
+    """Headers sent in place of a key that is not set. With them, the key is optional."""
     auth_file: str | None = None
     """A Codex `auth.json` to log in with, when `api_key_env` is not set."""
     token_url: str | None = None

@@ -192,7 +192,9 @@ class Driver:
 
     async def _open(self, request: SendUpstream) -> Reply:
         rejected = self._login_tokens.get(request.url) if request.renew else None
-        credential = await usable_credential(self._keyring, request.profile, self._pool, request.clients_own, rejected)
+        credential = await usable_credential(
+            self._keyring, request.connection, self._pool, request.clients_own, rejected
+        )
         self._login_tokens[request.url] = credential.login_token
 
         def connected() -> None:

@@ -18,7 +18,7 @@ from toolbridge.config.login import HalfWritten, Login, login_path
 from toolbridge.config.login_store import LoginStore, store_at
 from toolbridge.model.errors import Code, Failure
 from toolbridge.network.pool import NoReply, Pool
-from toolbridge.profile import Profile
+from toolbridge.profile.sections import Connection
 from toolbridge.proxy.state import State
 
 logger = logging.getLogger("toolbridge")
@@ -38,7 +38,7 @@ _savers: dict[LoginStore, asyncio.Task[None]] = {}
 
 async def usable_credential(
     keyring: Keyring,
-    profile: Profile,
+    connection: Connection,
     pool: Pool,
     clients_own: Mapping[str, str] | None = None,
     rejected: str | None = None,
@@ -47,35 +47,35 @@ async def usable_credential(
 
     Cancelling this leaves the refresh running.
     """
-    credential = await _read(keyring, profile, clients_own)
+    credential = await _read(keyring, connection, clients_own)
     token = credential.login_token
     if token is None:
         return credential
-    store = store_at(login_path(profile))
+    store = store_at(login_path(connection))
     if store.has_unsaved:
         _save_in_background(store)
     seconds_left = 0 if token == rejected else credential.seconds_left
     if seconds_left > REFRESH_MARGIN:
         return credential
 
-    refresh = _shared_refresh(store, profile, token, pool)
+    refresh = _shared_refresh(store, connection, token, pool)
     if seconds_left > 2 * PATIENCE:
         await asyncio.wait([refresh], timeout=PATIENCE)
-        return await _read(keyring, profile, clients_own)
+        return await _read(keyring, connection, clients_own)
     failure = await asyncio.shield(refresh)
-    credential = await _read(keyring, profile, clients_own)
+    credential = await _read(keyring, connection, clients_own)
     still_works = credential.login_token != rejected and credential.seconds_left > 0
     if failure and not still_works:
         raise replace(failure)  # a copy, since each request adds to its own
     return credential
 
 
-async def _read(keyring: Keyring, profile: Profile, clients_own: Mapping[str, str] | None) -> Credential:
+async def _read(keyring: Keyring, connection: Connection, clients_own: Mapping[str, str] | None) -> Credential:
     try:
-        return keyring.credential(profile, clients_own)
+        return keyring.credential(connection, clients_own)
     except HalfWritten:
         await asyncio.sleep(CODEX_WRITE_TIME)
-        return keyring.credential(profile, clients_own)
+        return keyring.credential(connection, clients_own)
 
 
 class LoginKeeper:
@@ -87,8 +87,8 @@ class LoginKeeper:
     def running(self) -> None:
         """Save what a killed bridge left behind. Codex needs it too, so this does not wait for a request."""
         for target in self._state.router.targets():
-            if uses_login(target.profile):
-                _recover(store_at(login_path(target.profile)))
+            if uses_login(target.connection):
+                _recover(store_at(login_path(target.connection)))
 
     def done(self) -> Awaitable[None] | None:
         """A reloaded script is told this too. The tasks then simply go on."""
@@ -119,12 +119,14 @@ async def _finish() -> None:
 # Refreshing
 
 
-def _shared_refresh(store: LoginStore, profile: Profile, stale_token: str, pool: Pool) -> asyncio.Task[Failure | None]:
+def _shared_refresh(
+    store: LoginStore, connection: Connection, stale_token: str, pool: Pool
+) -> asyncio.Task[Failure | None]:
     """The one task that replaces `stale_token`. It returns its failure, because nobody may be left to catch it."""
 
     async def run() -> Failure | None:
         try:
-            await _refresh(store, profile, stale_token, pool)
+            await _refresh(store, connection, stale_token, pool)
         except Failure as failure:
             logger.warning(failure)
             return failure
@@ -137,14 +139,14 @@ def _shared_refresh(store: LoginStore, profile: Profile, stale_token: str, pool:
     return _refreshes[key]
 
 
-async def _refresh(store: LoginStore, profile: Profile, stale_token: str, pool: Pool) -> None:
+async def _refresh(store: LoginStore, connection: Connection, stale_token: str, pool: Pool) -> None:
     """Replace `stale_token`, unless Codex or another bridge already has."""
     try:
         async with store.lock(LOCK_TIMEOUT):
             login = store.read()
             if login.access_token == stale_token:
                 store.save()  # no token is spent while an earlier successor is unsaved
-                await _spend(store, profile, login, pool)
+                await _spend(store, connection, login, pool)
     except TimeoutError as error:
         raise grant.failed_for_now(f"another bridge holds {store.path}.lock") from error
     except OSError as error:
@@ -155,11 +157,11 @@ async def _refresh(store: LoginStore, profile: Profile, stale_token: str, pool: 
             _save_in_background(store)
 
 
-async def _spend(store: LoginStore, profile: Profile, login: Login, pool: Pool) -> None:
+async def _spend(store: LoginStore, connection: Connection, login: Login, pool: Pool) -> None:
     """Trade the refresh token for its successor, once it is known that the successor can be saved."""
     if ctx.master.should_exit.is_set():
         raise Failure(Code.shutting_down, "the bridge is stopping.")
-    url, body = grant.write_request(profile, login)
+    url, body = grant.write_request(connection, login)
     try:
         store.reserve(login)
         store.keep(login, grant.read_answer(*await _post(url, body, pool)))
