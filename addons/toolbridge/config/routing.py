@@ -57,6 +57,7 @@ class Router:
                     )
 
     def destination(self, route: Route, model: str) -> Destination:
+        """Work out a route's targets for the model that a client asked for."""
         limits = route.model_dump(include={"max_output_tokens", "context_window", "efforts"}, exclude_none=True)
         search = self._target(route.search, model, {}) if route.search else None
         vision = self._target(route.vision, model, {}) if route.vision else None
@@ -80,12 +81,17 @@ class Router:
         names = []
         for route in self.routes:
             is_glob = any(char in route.model for char in "*?[")
-            names += [spec.partition("/")[2] for spec in route.to] if is_glob else [route.model]
+            if is_glob:
+                names += [spec.partition("/")[2] for spec in route.to]
+            else:
+                names.append(route.model)
         return [name for name in dict.fromkeys(names) if name and self.find(name)]
 
     def _find(self, model: str) -> Destination | None:
-        route = next((route for route in self.routes if fnmatchcase(model, route.model)), None)
-        return self.destination(route, model) if route else None
+        for route in self.routes:
+            if fnmatchcase(model, route.model):
+                return self.destination(route, model)
+        return None
 
     def _target(self, spec: str, model: str, limits: Json) -> Target:
         name, _, fixed = spec.strip().partition("/")
@@ -100,6 +106,7 @@ class Router:
             raise BadSetting(f'{place}: "{spec}" takes no images. Name a model that does, such as "ollama/qwen3-vl".')
 
     def _check(self, spec: str, place: str) -> None:
+        """Check one `UPSTREAM/MODEL`, and set up a built-in upstream the first time that a route names it."""
         name, _, model = spec.strip().partition("/")
         if "," in model or model != model.strip():
             raise BadSetting(
@@ -125,6 +132,7 @@ def load(config: str | Path | None, to: str | None = None) -> Router:
 
 
 def _host(entry: str) -> str:
+    """The host in an entry of `intercept`, which may be a bare name or a URL."""
     try:
         host = urlsplit(entry.strip() if "//" in entry else f"//{entry.strip()}").hostname
     except ValueError:

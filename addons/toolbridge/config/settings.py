@@ -19,7 +19,7 @@ type Strings = Annotated[list[str], BeforeValidator(lambda value: [value] if isi
 
 
 class BadSetting(Exception):
-    pass
+    """A setting that cannot be used. The message names the key and the fix."""
 
 
 class Route(BaseModel):
@@ -61,6 +61,7 @@ class Settings(BaseModel):
 
 
 def read_settings(path: Path) -> Settings:
+    """Read a TOML file and check its shape. Its routes and upstreams are checked when a Router is built."""
     try:
         text = path.read_text(encoding="utf-8-sig")
         table = tomllib.loads(text)
@@ -83,14 +84,18 @@ _SLIPS = {
 
 
 def _slip(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """The likely cause, in words of our own: the line itself may hold a key."""
+    """Advice on the likely cause of a TOML error, if there is any. It never quotes the line, which may hold a key."""
+    lines = text.split("\n")
     place = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(place[1]) - 1 if place else -1]
-    return next((f" {fix}" for pattern, fix in _SLIPS.items() if re.search(pattern, line)), "")
+    line = lines[int(place[1]) - 1] if place else lines[-1]
+    for pattern, fix in _SLIPS.items():
+        if re.search(pattern, line):
+            return f" {fix}"
+    return ""
 
 
 def check_variable(name: str | None, place: str) -> None:
-    """A key that was pasted here would be printed, as the name of a variable that is not set."""
+    """Refuse a variable's name that looks like a key. It would be printed, as a variable that is not set."""
     if name and (not re.fullmatch(r"[A-Za-z_]\w*", name) or re.search(r"(?=[^_]*\d)[^_]{20}", name)):
         raise BadSetting(f'{place}: give the variable\'s bare name, as in "MY_KEY", and not the key itself.')
 
@@ -132,6 +137,7 @@ def _place(key: str, table: str) -> str:
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known name, or all of them if none is close."""
     known = list(dict.fromkeys(known))
     close = difflib.get_close_matches(unicodedata.normalize("NFKC", wrong).lower(), known, n=1)
     return f'Did you mean "{close[0]}"?' if close else f"Use one of: {', '.join(known)}."

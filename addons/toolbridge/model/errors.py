@@ -1,3 +1,5 @@
+"""Failures: their stable codes, whose they are, and how malformed JSON is blamed on the peer that sent it."""
+
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal

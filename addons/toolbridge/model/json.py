@@ -41,11 +41,12 @@ def loads(data: bytes) -> Any:
 
 
 def _mended(text: str) -> str:
+    """JSON text with each escape of a lone surrogate replaced by that of U+FFFD."""
     return _ESCAPE.sub(lambda match: r"\ufffd" if match[1] else match[0], text)
 
 
 class SurrogateFilter:
-    """Mends JSON text that arrives in pieces."""
+    """Replaces lone surrogates in JSON text that arrives in pieces. An unfinished escape waits for the next piece."""
 
     def __init__(self) -> None:
         self._held = ""
@@ -60,6 +61,7 @@ class SurrogateFilter:
 
 
 def dumps(value: Any) -> bytes:
+    """Compact JSON. orjson refuses integers past 64 bits, so a value that has any is written a slower way."""
     try:
         return orjson.dumps(value)
     except TypeError:
@@ -67,6 +69,7 @@ def dumps(value: Any) -> bytes:
 
 
 def _spell_integers(value: Any) -> Any:
+    """A copy of `value` in which each large integer is ready-made JSON text."""
     match value:
         case dict():
             return {key: _spell_integers(item) for key, item in value.items()}
@@ -79,7 +82,11 @@ def _spell_integers(value: Any) -> Any:
 
 def as_text(value: Any) -> str:
     """A value that should be a string, which some senders give as JSON or leave out."""
-    return value if isinstance(value, str) else "" if value is None else dumps(value).decode()
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    return dumps(value).decode()
 
 
 def as_object(text: str) -> Json | None:
@@ -102,13 +109,17 @@ def need[T](holder: Json, key: str, kind: type[T]) -> T:
 def maybe[T](holder: Json, key: str, kind: type[T]) -> T | None:
     """Like `need`, but the value may be null or absent."""
     value = holder.get(key)
-    return value if value is None or type(value) is kind else need(holder, key, kind)
+    if value is None or type(value) is kind:
+        return value
+    raise Malformed(f"`{key}` must be {_NOUNS[kind]}")
 
 
 def number(holder: Json, key: str) -> float | None:
     """A number with or without a fraction, which may be null or absent."""
     value = holder.get(key)
-    return value if type(value) is int else maybe(holder, key, float)
+    if type(value) is int:
+        return value
+    return maybe(holder, key, float)
 
 
 def scalar(holder: Json, key: str) -> Any:
@@ -121,8 +132,7 @@ def scalar(holder: Json, key: str) -> Any:
 
 def objects(holder: Json, key: str) -> list[Json]:
     """A list of objects. An absent one is empty."""
-    if type(values := holder.get(key)) is not list:
-        return maybe(holder, key, list) or []
+    values = maybe(holder, key, list) or []
     for value in values:
         if type(value) is not dict:
             raise Malformed(f"each entry of `{key}` must be an object")

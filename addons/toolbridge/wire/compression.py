@@ -16,7 +16,7 @@ else:
 
 
 def decompress(data: bytes, encoding: str, limit: int) -> bytes:
-    """Stops soon after `limit` bytes, so the caller checks the length."""
+    """Decode a body. It stops soon after `limit` bytes, so the caller must check the length of the result."""
     try:
         match encoding.strip().lower():
             case "" | "identity":

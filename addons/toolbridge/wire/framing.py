@@ -1,4 +1,4 @@
-"""From a reply's bytes to its events, whether it came as a stream or as JSON, and whatever it claims to be."""
+"""From a reply's bytes to its frames, whether it came as a stream or as JSON, and whatever it claims to be."""
 
 from collections.abc import Callable, Iterable, Mapping
 
@@ -14,7 +14,7 @@ _PADDING = b"\xef\xbb\xbf \t\r\n"  # a byte-order mark, and the blank lines that
 
 
 class Body:
-    """A reply that is wanted whole."""
+    """Gathers a reply that is wanted whole, up to the size limit."""
 
     def __init__(self, headers: Mapping[str, str]) -> None:
         self.encoding = headers.get("content-encoding", "").strip().lower().removeprefix("identity")
@@ -26,6 +26,7 @@ class Body:
             raise sse.too_large()
 
     def decoded(self) -> bytes:
+        """The body, decompressed and without its leading padding."""
         data = decompress(bytes(self.data), self.encoding, MAX_EVENT)
         if len(data) > MAX_EVENT:
             raise sse.too_large()
@@ -33,6 +34,8 @@ class Body:
 
 
 class Framing:
+    """Tells a stream from JSON by its first bytes, since `content-type` is often wrong. JSON is unfolded to frames."""
+
     def __init__(self, headers: Mapping[str, str], unfold: Callable[[Json], Iterable[Json]]) -> None:
         self._unfold = unfold
         self._body = Body(headers)
@@ -41,16 +44,20 @@ class Framing:
             raise _compressed(self._body.encoding)
 
     def feed(self, data: bytes) -> Iterable[Json]:
+        """The frames that this read completes. A JSON reply gives none until `close`."""
         if self._stream:
             return self._stream.feed(data)
         body = self._body
-        body.add(data if body.data or body.encoding else data.lstrip(_PADDING))
+        if not body.data and not body.encoding:
+            data = data.lstrip(_PADDING)
+        body.add(data)
         if body.encoding or not body.data.startswith(_SSE_STARTS):
             return ()
         self._stream = sse.Parser()
         return self._stream.feed(bytes(body.data))
 
     def close(self) -> Iterable[Json]:
+        """The frames that are left when the body ends."""
         if self._stream:
             return self._stream.close()
         data = self._body.decoded()

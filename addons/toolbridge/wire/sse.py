@@ -8,57 +8,80 @@ from toolbridge.model.json import Json, Malformed, dumps, loads
 from toolbridge.model.limits import MAX_EVENT, MB
 
 DONE: Json = {}  # `data: [DONE]`, known by identity
-_RETURN, _LINE_FEED = b"\r\n"
+_RETURN = ord("\r")
+_LINE_FEED = ord("\n")
 
 
 class Parser:
-    """Works on bytes, so a character that two reads share is never decoded in halves."""
+    """Turns the reads of a stream into frames. It works on bytes, so a character is never decoded in halves."""
 
     def __init__(self) -> None:
         self._held = bytearray()  # the next event, as far as it has come
         self._after_cr = False
 
     def feed(self, data: bytes) -> Iterator[Json]:
+        """The frames that this read completes."""
         if self._after_cr or _RETURN in data:
             data = self._with_line_feeds(data)
-        if held := self._held:
-            held += data
-            ended = held.find(b"\n\n", -len(data) - 1) >= 0
-            data, self._held = (bytes(held), bytearray()) if ended else (b"", held)
+        if self._held:
+            data = self._after_held(data)
         *events, unfinished = data.split(b"\n\n")
         self._held += unfinished
 
         for event in events:
-            before, _, payload = event.partition(b"data:")
-            if _LINE_FEED in payload or (before and before[-1] != _LINE_FEED):  # it has no one last line of data
-                before, payload = event, b"\n".join(_values(event, b"data:"))
-            if len(payload) > MAX_EVENT:
-                raise too_large()
-            if not payload or payload.isspace():
-                continue
-            try:
-                frame = loads(payload)
-            except Malformed as error:
-                frame = _plain_frame(payload.strip(), _name(before), error)
-            if type(frame) is not dict:
-                raise Malformed("an event is not a JSON object")
-            if before and "type" not in frame and frame is not DONE and (name := _name(before)):
-                frame["type"] = name
-            yield frame
+            frame = _parse_event(event)
+            if frame is not None:
+                yield frame
         if len(self._held) > MAX_EVENT:
             raise too_large()
 
+    def _after_held(self, data: bytes) -> bytes:
+        """Join a read to the unfinished event, and return both once that event has ended. Until then, nothing.
+
+        Only the new bytes are searched, so that a large event in many reads costs no more than its size.
+        """
+        self._held += data
+        if self._held.find(b"\n\n", -len(data) - 1) < 0:
+            return b""
+        joined = bytes(self._held)
+        self._held = bytearray()
+        return joined
+
     def _with_line_feeds(self, data: bytes) -> bytes:
-        """A line may also end in CR or CRLF, and a read may end between those two."""
+        """End every line with LF. A line may also end in CR or CRLF, and a read may end between those two."""
         if self._after_cr:
             data = data.removeprefix(b"\n")
         self._after_cr = data.endswith(b"\r")
         return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
     def close(self) -> Iterator[Json]:
-        """The last event may lack its blank line. If it is cut as well, the reader will miss its ending."""
+        """The last frame, if it lacks only its blank line. One that is cut is dropped, and the reader will miss it."""
         with suppress(Malformed):
             yield from self.feed(b"\n\n\n")
+
+
+def _parse_event(event: bytes) -> Json | None:
+    """The frame in one event, or None if it has no data. The event's name is the `type` of a frame that has none."""
+    fields, _, payload = event.partition(b"data:")
+    # Nearly every event ends in its only line of data. Any other is taken apart line by line.
+    if _LINE_FEED in payload or (fields and fields[-1] != _LINE_FEED):
+        fields = event
+        payload = b"\n".join(_values(event, b"data:"))
+    if len(payload) > MAX_EVENT:
+        raise too_large()
+    if not payload or payload.isspace():
+        return None
+    try:
+        frame = loads(payload)
+    except Malformed as error:
+        frame = _plain_frame(payload.strip(), _name(fields), error)
+    if not isinstance(frame, dict):
+        raise Malformed("an event is not a JSON object")
+    if fields and "type" not in frame and frame is not DONE:
+        name = _name(fields)
+        if name:
+            frame["type"] = name
+    return frame
 
 
 def _values(event: bytes, field: bytes) -> list[bytes]:
@@ -66,11 +89,12 @@ def _values(event: bytes, field: bytes) -> list[bytes]:
 
 
 def _name(event: bytes) -> str:
+    """The value of an event's last `event:` line, or an empty string."""
     return b"".join(_values(event, b"event:")[-1:]).strip().decode(errors="replace")
 
 
 def _plain_frame(payload: bytes, name: str, error: Malformed) -> Json:
-    """The events whose data need not be JSON."""
+    """The frame for one of the few events whose data need not be JSON. For any other, `error` is raised."""
     if payload == b"[DONE]":
         return DONE
     if name == "ping":
@@ -85,11 +109,14 @@ def too_large() -> Failure:
 
 
 def encode(frames: Iterable[Json]) -> bytes:
+    """Frames as events. A frame's `type` is also its event's name, unless it could break the line."""
     events = []
     for frame in frames:
         name = frame.get("type")
         if isinstance(name, str) and name.isprintable():
             events.append(b"event: %s\ndata: %s\n\n" % (name.encode(), dumps(frame)))
+        elif frame is DONE:
+            events.append(b"data: [DONE]\n\n")
         else:
-            events.append(b"data: %s\n\n" % (b"[DONE]" if frame is DONE else dumps(frame)))
+            events.append(b"data: %s\n\n" % dumps(frame))
     return b"".join(events)

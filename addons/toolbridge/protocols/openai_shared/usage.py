@@ -16,7 +16,7 @@ def _tokens(holder: Json, *keys: str) -> int:
 
 
 def read_usage(usage: Json) -> Usage:
-    """Gateways mix the field names of Responses and Chat, so both are read in either."""
+    """Read a reply's `usage`. Gateways mix the field names of Responses and Chat, so both are read in either."""
 
     inputs = maybe(usage, "input_tokens_details", dict) or maybe(usage, "prompt_tokens_details", dict) or {}
     outputs = maybe(usage, "output_tokens_details", dict) or maybe(usage, "completion_tokens_details", dict) or {}

@@ -15,21 +15,24 @@ _ANY_VERSION = re.compile(r"tb\d+\.")
 
 
 def seal(kind: str, origin: Target, contents: Json) -> str:
+    """Make an envelope that holds `contents`, and names the target that they came from."""
     envelope = {"kind": kind, "protocol": origin.profile.protocol, "from": str(origin), **contents}
     return f"{MARK}.{base64.urlsafe_b64encode(dumps(envelope)).decode()}"
 
 
 def unseal(token: str | None) -> Json | None:
-    """None if `token` is no envelope. One that is damaged, or from a later version, is empty."""
+    """What an envelope holds, or None if `token` is no envelope. A damaged one, or a later version, is empty."""
     if not token or not _ANY_VERSION.match(token):
         return None
     try:
         envelope = loads(base64.urlsafe_b64decode(token.removeprefix(f"{MARK}.")))
     except ValueError:
         return {}
-    return envelope if token.startswith(f"{MARK}.") and isinstance(envelope, dict) else {}
+    if token.startswith(f"{MARK}.") and isinstance(envelope, dict):
+        return envelope
+    return {}
 
 
 def is_from(envelope: Json, target: Target) -> bool:
-    """Signatures and encrypted reasoning are good only where they were made."""
+    """Whether `target` made the contents. Signatures and encrypted reasoning are good only where they were made."""
     return envelope.get("from") == str(target) and envelope.get("protocol") == target.profile.protocol

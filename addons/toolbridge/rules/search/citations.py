@@ -7,6 +7,7 @@ from toolbridge.model.events import Close, End, Event, Stage
 from toolbridge.model.parts import Citation, Search, Source, Text
 
 _LINK = re.compile(r"""https?://(?:[^\s()<>\[\]"']|\([^\s()]{0,200}\))+""")
+_LONGEST_TITLE = 300  # characters. Every link to a page repeats its title.
 _TRACKING = re.compile(r"(?<=[?&])utm_source=openai&|[?&]utm_source=openai(?=#|$)")
 
 
@@ -71,8 +72,10 @@ def cite_links(text: str, sources: list[Source]) -> tuple[Citation, ...]:
     citations = []
     for link in _LINK.finditer(text):
         url = link[0].rstrip(".,;:!?*_")
-        if source := known.get(untracked(url)):
-            citations.append(Citation(url, source.title or url, link.start(), link.start() + len(url)))
+        source = known.get(untracked(url))
+        if source:
+            title = (source.title or "")[:_LONGEST_TITLE]
+            citations.append(Citation(url, title or url, link.start(), link.start() + len(url)))
     return tuple(citations)
 
 
