@@ -53,7 +53,9 @@ class _Replay:
         self._state = state
         claim = Claim(None, trusted=True)
         claim.hide_credentials(flow.request, read_headers(flow.request.headers))
-        self._exchange = Exchange(claim.incoming(flow.request), state.router, state.keyring, state.keep_bodies)
+        self._exchange = Exchange(
+            claim.incoming(flow.request), state.router, state.keyring, state.keep_bodies, state.memory
+        )
         self._driver = Driver(self._exchange, self, state.pool, state.workers, state.keyring)
         self._streamed = bytearray()
         self._ended = asyncio.Event()

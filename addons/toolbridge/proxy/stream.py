@@ -130,7 +130,9 @@ class BridgeStream(HttpStream):
         if self._bug:
             raise self._bug
         state = self._state
-        return Exchange(claimed.incoming(self.flow.request), state.router, state.keyring, state.keep_bodies)
+        return Exchange(
+            claimed.incoming(self.flow.request), state.router, state.keyring, state.keep_bodies, state.memory
+        )
 
     def _hand_over(self, exchange: Exchange, commands: list[Command]) -> None:
         self.client_state = self.state_done
