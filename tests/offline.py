@@ -84,7 +84,7 @@ def router(text):
 def start(client, body, to, *, path=None, headers=None, memory=None):
     """An Exchange that has yet to start. `to` is a profile's name, or whole settings."""
     data = body if isinstance(body, bytes) else json.dumps(body).encode()
-    incoming = Incoming("POST", path or wire.PATHS[client], headers or {}, data)
+    incoming = Incoming("POST", path or wire.path_for(client, body), headers or {}, data)
     return Exchange(incoming, router(to if "\n" in to else settings(to)), Keyring({}), memory=memory)
 
 
@@ -129,8 +129,7 @@ def _inputs(answer, sent):
     if isinstance(answer, Close | Reset):
         yield Closed()
     if not isinstance(answer, Response):
-        write = wire.stream if sent.json.get("stream") else wire.reply
-        answer = Response(write(sent.protocol, answer if isinstance(answer, list) else [answer]))
+        answer = Response(wire.answer(sent.protocol, sent.url, sent.json, answer))
     body = json.dumps(answer.body).encode() if isinstance(answer.body, dict) else answer.body
     kind = "text/event-stream" if isinstance(body, list) else "application/json"
     yield Head(answer.status, {"content-type": kind} | {name.lower(): value for name, value in answer.headers.items()})

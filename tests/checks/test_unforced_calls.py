@@ -6,9 +6,8 @@ from tests import offline
 from tests.exchange import spelling
 from tests.exchange.spelling import request
 from tests.support import requests
+from tests.support.dialects import PROTOCOLS
 from tests.support.script import Call, Search, Source, Text
-
-PROTOCOLS = ["messages", "responses", "chat"]
 
 
 @pytest.mark.parametrize("upstream", PROTOCOLS)

@@ -12,6 +12,7 @@ import pytest
 from tests.faults.client import PATIENCE, ask, connect, post, question, receive
 from tests.faults.servers import WHOLE
 from tests.support.bridge import Bridge, eventually, route, upstream_table
+from tests.support.dialects import PROTOCOLS
 from tests.support.samples import ROOT
 from tests.support.script import Text
 from tests.support.upstream import Response, Upstream
@@ -156,7 +157,7 @@ def test_in_reverse_mode_another_sites_host_is_refused_and_only_routed_requests_
     assert [request.path for request in vendor.requests] == ["/v1/threads/1/messages"]
 
 
-@pytest.mark.parametrize("protocol", ["messages", "responses", "chat"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_an_idempotency_key_reaches_an_upstream_of_the_clients_protocol(gateway, upstream, protocol):
     upstream.enqueue(Text(WHOLE))
 

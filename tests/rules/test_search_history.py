@@ -176,7 +176,7 @@ def test_a_continued_turn_gets_only_what_is_left_of_the_limits_and_is_not_forced
 
 @every_client
 @streamed_and_json
-@pytest.mark.parametrize("then", ["messages", "responses", "chat"])
+@pytest.mark.parametrize("then", PROTOCOLS)
 def test_a_result_that_comes_one_reply_late_finds_its_search(client, stream, then):
     conversation = Conversation(client, tools=["read"], search={}, stream=stream)
     first = conversation.turn("messages", saying(USE, CALL, stop="tool_use"))

@@ -9,6 +9,7 @@ import pytest
 
 from tests import offline
 from tests.exchange.spelling import image, request, user
+from tests.support import dialects
 from tests.support.bridge import PROFILES
 from tests.support.samples import CAPTURES, ROOT, capture
 from toolbridge.exchange.attempts import attempts_on
@@ -57,7 +58,7 @@ def test_nothing_outside_a_protocol_looks_into_an_original():
     assert looks == []
 
 
-@pytest.mark.parametrize("client", ["messages", "responses", "chat"])
+@pytest.mark.parametrize("client", dialects.PROTOCOLS)
 def test_an_image_is_seen_whichever_upstream_it_will_go_to(client):
     assert [type(part) for part in read(client, request(client, user([image(client)]))).parts()] == [Media]
 

@@ -10,6 +10,7 @@ grammar     what makes a reply well-formed
 sdk         the official SDK as a client
 
 Tests seldom use a dialect directly. They call the shared modules, which take a protocol's name and look it up here.
+The docstrings in `messages` say what each function of a dialect must do.
 """
 
 from importlib import import_module

@@ -22,10 +22,12 @@ _EXTENDS = {
 
 
 def check_ending(events, stream, failed):
+    """The stream has one ending, last of all, which is an error exactly when the exchange `failed`."""
     assert_one_ending(events, ("message_stop", "error"), "error", failed)
 
 
 def check_success(events, message):
+    """What holds of every reply that went well, even one that was passed through. A JSON reply has no `events`."""
     assert not events or events[-1]["type"] == "message_stop", events[-1]
     may_wait = message["stop_reason"] in ("pause_turn", "tool_use")  # the next reply can bring a search's result
     answered = [block.get("tool_use_id") for block in message["content"]]
@@ -35,6 +37,7 @@ def check_success(events, message):
 
 
 def check_events(events):
+    """The types and the order of the events in a stream that the bridge wrote."""
     assert events[0]["type"] == "message_start"
     blocks, current, arguments = [], None, ""
     for event in events[1:]:

@@ -12,6 +12,7 @@ CONTENT = "content"
 
 
 def read(message, reply):
+    """Fill in `reply` from the JSON form of a reply."""
     reply.entries = [{"role": "assistant", "content": message["content"]}]
     reply.kinds = [block["type"] for block in message["content"]]
     queries = {}
@@ -38,6 +39,7 @@ def read(message, reply):
 
 
 def join(events):
+    """The JSON form of a stream, which may have been cut, and the ids of the calls that it left unfinished."""
     message, blocks, arguments, stopped = {}, {}, {}, set()
     for event in events:
         block = blocks.get(event.get("index"))
@@ -70,6 +72,7 @@ def join(events):
 
 
 def pieces(events):
+    """What each delta shows, as pairs of an aspect and a piece of text. Another protocol's events show nothing."""
     searches = set()  # a search's query comes in the same deltas as a call's arguments
     for event in events:
         match event:

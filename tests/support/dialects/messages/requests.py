@@ -11,15 +11,18 @@ def effort(body):
 
 
 def entries_in(message):
+    """The pieces of a message that may be calls or results."""
     content = message.get("content")
     return content if isinstance(content, list) else []
 
 
 def tools_loaded_by(entry):
+    """The declarations that an entry of the history adds to the request's own."""
     return []
 
 
 def declared_by(tool):
+    """The tools in one declaration, by name."""
     return {tool["name"]: tool} if "input_schema" in tool else None
 
 
@@ -30,10 +33,12 @@ def call_in(entry):
 
 
 def result_in(entry):
+    """The call id and the content of a result."""
     if entry.get("type") == "tool_result":
         return entry["tool_use_id"], entry.get("content")
     return None
 
 
 def content_of(entry):
+    """Where an entry keeps its words: a string, or further entries."""
     return entry.get("text") or entry.get("content")
