@@ -189,7 +189,7 @@ class Exchange:
                 self._patience[command.call] = min(command.patience, self._settings.timeout)
                 self._deadlines[command.call] = now + self._patience[command.call]
             elif isinstance(command, Compute):
-                self._deadlines[command.call] = inf  # workers have a time limit of their own
+                self._patience[command.call] = self._deadlines[command.call] = inf  # workers keep their own time
             elif isinstance(command, DropUpstream):
                 self._note_end(command.call, now)
                 self._deadlines.pop(command.call, None)
