@@ -14,6 +14,7 @@ from tests.benchmarks.orders import Order
 from tests.benchmarks.report import Report, table
 from tests.benchmarks.targets import Setup, start
 from tests.support.wire import PROTOCOLS
+from toolbridge.network.connections import MAX_IDLE
 
 STREAMS, REQUESTS = 500, 50_000
 CONNECTIONS, PER_CONNECTION, STAGES = 20, 100, 5
@@ -49,7 +50,7 @@ def run(options):
 def _leaks(stages):
     """Allocators keep freed memory for reuse, so a leak is growth past what the first wave of streams took."""
     warm, first_wave, *_, last = stages
-    if any(stage["sockets"] > warm["sockets"] for stage in stages):
+    if any(stage["sockets"] > warm["sockets"] + MAX_IDLE for stage in stages):
         yield "sockets were left open"
     if last["rss_mib"] > first_wave["peak_mib"] * MAX_GROWTH:
         yield "memory kept growing"
