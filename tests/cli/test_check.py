@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import openai
 import pytest
 
+from tests.media import samples
 from tests.support.bridge import KEY, route, upstream_table
 from tests.support.samples import CAPTURES, ROOT, capture
 from tests.support.script import Text
@@ -46,6 +47,7 @@ def check(tmp_path, monkeypatch, capsys):
         ("openai", "", ["max_uses is sent; blocked_domains is refused", "Codex's default search is run by"]),
         ("chatgpt", "", ["max_uses cuts the stream", "dropped   max_output_tokens", "refused   previous_response_id"]),
         ("anthropic", "", ["blocked_domains is sent", 'Set web_search = "live" in Codex']),
+        ("chat", 'vision = "finder/seer"', ["if the model takes none, described by finder/seer"]),
         ("chat", 'search = "finder/small"', ["run by finder/small; max_uses is exact"]),
     ],
 )
@@ -85,6 +87,16 @@ def test_what_would_stop_the_bridge_fails_the_check(check, settings, message):
 
     assert outcome.status == 1
     assert message in outcome.err
+
+
+def test_a_pdf_is_shown_as_the_text_that_the_model_would_read(check):
+    content = [samples.file("messages", samples.pdf("High tide."))]
+    body = {"model": "any", "max_tokens": 16, "messages": [{"role": "user", "content": content}]}
+
+    outcome = check(route("ollama/model"), body=body)
+
+    assert "High tide." in outcome.out
+    assert "notice: media (1 as text)" in outcome.err
 
 
 def test_a_request_is_shown_as_the_bridge_sends_it_and_is_not_sent(check, bridge, upstream):
