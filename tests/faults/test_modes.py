@@ -10,6 +10,7 @@ from tests.faults.client import PAIRS, ask, connect, receive, send
 from tests.faults.multiplexed import HOST, Multiplexed
 from tests.faults.servers import FAR, WHOLE, Proxy, far_away, interrupted
 from tests.support.bridge import KEY, Bridge, route, upstream_table
+from tests.support.dialects import PROTOCOLS
 from tests.support.script import Text
 from tests.support.upstream import Response, Stall, Upstream
 
@@ -49,7 +50,7 @@ def test_in_upstream_mode_a_request_goes_through_the_next_proxy(chained, proxy, 
     upstream.always(Text(WHOLE))
     proxy.tunnels.clear()
     with connect(chained) as connection:
-        for client in ("messages", "responses", "chat"):
+        for client in PROTOCOLS:
             send(connection, client, model, stream=False)
             assert receive(connection).answer == WHOLE
     assert proxy.tunnels
