@@ -231,35 +231,19 @@ def test_the_result_images_of_a_batch_follow_its_tool_messages_in_one_user_messa
 
 
 @every_translation
-def test_unknown_content_is_refused_by_name(client, upstream):
-    outcome = send(client, request(client, user([{"type": "hologram", "data": "x"}])), upstream)
+def test_unknown_content_becomes_labelled_text(client, upstream):
+    outcome = send(client, request(client, user([{"type": "hologram", "caption": 'A "ship".'}])), upstream)
 
-    message = outcome.refusal("unsupported_content")
-    assert "hologram" in message
-    assert f'"{upstream}"' in message
+    assert requests.text(outcome.sent, "user") == '[Content of type `hologram`]\ncaption: A "ship".'
+    assert "history.hologram" in outcome.noticed
 
 
 @every_translation
-def test_unknown_content_inside_a_result_is_refused_too(client, upstream):
+def test_unknown_content_inside_a_result_stays_there(client, upstream):
     call = Call("read")
     history = spelling.calls(client, call) + spelling.results(client, (call, [{"type": "hologram"}]))
 
-    assert "hologram" in send(client, request(client, user("Hi."), history), upstream).refusal("unsupported_content")
-
-
-@pytest.mark.parametrize(
-    ("client", "entry", "name"),
-    [
-        ("messages", assistant([{"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_fetch"}]), "server_tool"),
-        ("responses", {"type": "item_reference", "id": "msg_1"}, "item_reference"),
-        ("responses", {"type": "computer_call", "call_id": "c"}, "computer_call"),
-        ("chat", user([{"type": "input_audio", "input_audio": {"data": "AA==", "format": "wav"}}]), "input_audio"),
-        ("chat", {"role": "function", "name": "read", "content": "x"}, "function"),
-    ],
-)
-def test_content_that_only_its_own_provider_can_read_is_refused_by_name(client, entry, name):
-    for upstream in set(PROTOCOLS) - {client}:
-        assert name in send(client, request(client, user("Hi."), entry), upstream).refusal("unsupported_content")
+    assert "hologram" in requests.results(send(client, request(client, user("Hi."), history), upstream).sent)[call.id]
 
 
 @every_client

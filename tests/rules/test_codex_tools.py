@@ -262,11 +262,14 @@ def test_a_task_that_nobody_encrypted_is_marked_as_plain_text(route, stream):
 
 
 @pytest.mark.parametrize("upstream", ["messages", "chat"])
-def test_a_task_that_openai_really_encrypted_is_refused(upstream):
+def test_a_task_that_openai_really_encrypted_is_said_to_be_unreadable(upstream):
     body = capture("codex-lite-subagent")
     of_type(body, "encrypted_content")[0]["encrypted_content"] = "gAAAAABo" + "x" * 120
 
-    assert "encrypted" in send("responses", body, upstream).refusal("unsupported_content")
+    said = requests.text(send("responses", body, upstream).sent)
+
+    assert "OpenAI encrypted, which cannot be read" in said
+    assert "gAAAAA" not in said
 
 
 @pytest.mark.parametrize("route", [ROUTES["no-kinds"], ROUTES["aliased"]], ids=["no-kinds", "aliased"])
@@ -334,7 +337,10 @@ def test_allowing_a_whole_namespace_allows_its_tools_and_no_others(route, name):
 
 
 @pytest.mark.parametrize("upstream", ["messages", "chat"])
-def test_a_hosted_tool_inside_a_namespace_is_refused_by_name(upstream):
+def test_a_hosted_tool_inside_a_namespace_is_withheld_and_its_neighbours_stay(upstream):
     tools = [namespace("notes", function("responses", "add"), {"type": "file_search"})]
 
-    assert "file_search" in send("responses", request("responses", tools=tools), upstream).refusal("unsupported_tool")
+    outcome = send("responses", request("responses", tools=tools), upstream)
+
+    assert list(requests.tools(outcome.sent)) == ["notes__add"]
+    assert "file_search" in outcome.noticed

@@ -153,13 +153,19 @@ def test_a_schema_regex_that_would_be_rejected_is_dropped_with_a_notice(pattern)
         ("responses", {"type": "file_search", "vector_store_ids": ["vs_1"]}),
         ("responses", {"type": "mcp", "server_label": "docs"}),
         ("responses", {"type": "tool_search", "execution": "server"}),
+        ("messages", {"type": "advisor_20260301", "name": "advisor", "model": "claude-opus-5"}),
+        ("responses", {"type": "image_generation"}),
+        ("responses", {"type": "shell", "environment": {"type": "container_auto"}}),
         ("chat", {"type": "browser_search"}),
     ],
     ids=lambda value: value["type"] if isinstance(value, dict) else value,
 )
-def test_other_hosted_tools_are_refused_by_name(client, tool):
+def test_another_hosted_tool_is_withheld_beside_others_and_refused_alone(client, tool):
     for upstream in set(PROTOCOLS) - {client}:
-        assert tool["type"] in send(client, request(client, tools=["read", tool]), upstream).refusal("unsupported_tool")
+        beside = send(client, request(client, tools=["read", tool]), upstream)
+        assert list(requests.tools(beside.sent)) == ["read"]
+        assert tool["type"] in beside.noticed
+        assert tool["type"] in send(client, request(client, tools=[tool]), upstream).refusal("unsupported_tool")
 
 
 @pytest.mark.parametrize("upstream", ["responses", "chat"])

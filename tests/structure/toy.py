@@ -94,6 +94,7 @@ class Toy(WireProtocol):
         carries={},
         search=None,
         media=MediaTraits(image_types=frozenset(), file_types=frozenset(), file_addresses=False),
+        alternates=False,
         tool_kinds=frozenset({"function"}),
         standard_tool_kinds=frozenset({"function"}),
         max_call_id_length=64,

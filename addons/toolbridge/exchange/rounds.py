@@ -56,6 +56,7 @@ class Rounds:
         """Make a fresh reading of the request into the next round's, with the history that the client will send."""
         if self.finished:
             request.turns.append(Turn("assistant", [_copy(part) for part in self.said]))
+            request.is_resumed = self.paused and not self.reminder
             choice = request.choice
             if choice and choice.mode == "required" and choice.permits(WEB_SEARCH):
                 request.choice = Choice(allowed=choice.allowed, hosted=choice.hosted)  # a search was that call

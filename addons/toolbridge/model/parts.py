@@ -58,6 +58,9 @@ class Call:
     original: Json | None = None
     cut: bool = False  # the reply ended before the arguments did
     plaintext: bool = False  # the schema asked for encrypted arguments, and this upstream encrypts nothing
+    is_parsed: bool = False  # the client gave the arguments as an object, so they cannot be broken
+    is_mended: bool = False  # the arguments were broken, and differ from those in `original`
+    is_async: bool = False  # the conversation may go on before its result comes
 
 
 @dataclass(slots=True, eq=False)
@@ -70,6 +73,7 @@ class Result:
     kind: Kind = "function"
     error: bool = False
     tool: ToolName | None = None  # the tool that was called, as the upstream knows it. The rules fill it in.
+    is_interim: bool = False  # the call is still running, and more results will follow
 
 
 @dataclass(slots=True, eq=False)
@@ -90,12 +94,24 @@ class Declaration:
 
 
 @dataclass(slots=True, eq=False)
+class ToolChange:
+    """Offers a declared tool to the model from here on, or withdraws it."""
+
+    tool: ToolName | None  # None stands for all that have been declared so far
+    is_offered: bool
+    original: Json | None = None
+    needs: str | None = None  # the entry in `tool_kinds` that an upstream must have to take it as it is
+
+
+@dataclass(slots=True, eq=False)
 class Opaque:
     """Something that only the client's own protocol understands as it is."""
 
     what: str  # its name in a message, such as "content of type `hologram`"
     original: Json
     stand_in: list["Part"] | None = None  # what another protocol gets in its place. With None it is refused.
+    notice: str | None = None  # the name of the notice that `stand_in` calls for, if it is only a description
+    advice: str = ""  # if it is refused, what to do instead
     is_file: bool = False  # it is an attached file whose text was given, and `stand_in` is that text
     references: list[Reference] = field(default_factory=list)  # tool names inside it
     needs: str | None = None  # the entry in `tool_kinds` that an upstream must have to take it as it is
@@ -150,4 +166,6 @@ class Compaction:
     original: Json | None = None
 
 
-type Part = Text | Media | Reasoning | Call | Result | Search | Reference | Declaration | Compaction | Opaque
+type Part = (
+    Text | Media | Reasoning | Call | Result | Search | Reference | Declaration | ToolChange | Compaction | Opaque
+)

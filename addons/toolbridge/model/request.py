@@ -33,6 +33,16 @@ class Format:
     original: Json | None = None
 
 
+@dataclass(slots=True, eq=False)
+class Updates:
+    """Settings that the history has changed. They replace the request's own on an upstream that would not see them."""
+
+    needs: str  # the entry in `tool_kinds` that an upstream must have to read them in the history
+    effort: str | None = None
+    format: Format | None = None
+    sets_format: bool = False  # if so, no `format` means plain text
+
+
 class Finding(NamedTuple):
     """What becomes of a field that only the client's own protocol is sure to take, when the upstream speaks another."""
 
@@ -72,9 +82,12 @@ class Request:
     verbosity: str | None = None
     cache_key: str | None = None
     report_usage: bool = True
+    updates: Updates | None = None
 
     compact: bool = False  # the client wants the history compacted, not answered
     continues: str | None = None  # the id of a reply that the upstream has stored, and that this request follows
+    is_partial: bool = False  # some of its history is stored at the upstream, so a result's call may be there
+    is_resumed: bool = False  # its last turn is one that the upstream paused, and is to go on with
     needs_relay: list[str] = field(default_factory=list)  # fields whose output is lost if the reply is written afresh
     findings: dict[str, Finding] = field(default_factory=dict)  # by the field's name
     notices: dict[str, str] = field(default_factory=dict)  # what was dropped or adapted, and optionally why

@@ -1,11 +1,17 @@
 """The tools that a request offers the model, and what it may do with them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from toolbridge.model.json import Json
 
-type Kind = Literal["function", "custom", "tool_search", "web_search"]
+type Kind = Literal[
+    "function", "custom", "tool_search", "web_search", "apply_patch", "shell", "local_shell", "computer"
+]
+
+# Tools that a vendor defines and the client runs, and whose calls have a form of their own.
+PREDEFINED_KINDS: frozenset[Kind] = frozenset({"apply_patch", "shell", "local_shell", "computer"})
 
 
 class ToolName(NamedTuple):
@@ -47,6 +53,8 @@ class Tool:
     deferred: bool = False  # it stays out of sight until a tool search loads it
     group: Namespace | None = None
     original: Json | None = None
+    examples: Sequence[Json] = ()  # of its arguments
+    is_predefined: bool = False  # its vendor's models know it by heart. The description and schema are for others.
 
 
 @dataclass(slots=True, eq=False)
@@ -71,6 +79,8 @@ class HostedTool:
     original: Json
     name: str | None = None
     loads_tools: bool = False  # it is a tool search, through which the upstream itself loads deferred tools
+    members: list[Tool] = field(default_factory=list)  # tools inside it that the client runs, which any upstream takes
+    untranslatable: list[str] = field(default_factory=list)  # what may be a restriction, so that it is not withheld
 
 
 type AnyTool = Tool | WebSearch | HostedTool

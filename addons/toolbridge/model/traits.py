@@ -94,6 +94,8 @@ class Traits:
     """None if the protocol has no hosted web search."""
     media: MediaTraits
     """Other images and files give way to their text, or to a line."""
+    alternates: bool
+    """Whether a history is messages that take turns, with results directly after their calls. If not, it is a list."""
     tool_kinds: frozenset[Kind]
     """The kinds of tool that a client can declare."""
     standard_tool_kinds: frozenset[Kind]

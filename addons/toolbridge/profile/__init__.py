@@ -1,5 +1,6 @@
 """Everything that differs between upstreams. Code reads these values, and never a vendor's name."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 
 from toolbridge.model.json import Json
@@ -32,6 +33,14 @@ class Profile:
     @property
     def protocol(self) -> str:
         return self.traits.name
+
+    @property
+    def takes_from_peer(self) -> Collection[str]:
+        """The entries of `tool_kinds` that hold. A change of tools can stand only in a system message."""
+        kinds = self.tools.tool_kinds
+        if self.server.system_role == "user":
+            return [kind for kind in kinds if kind != "tool_changes"]
+        return kinds
 
     @property
     def search_ability(self) -> SearchAbility | None:

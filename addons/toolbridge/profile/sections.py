@@ -6,7 +6,17 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 type Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
-type ToolKind = Literal["namespace", "custom", "tool_search", "additional_tools", "agent_message"]
+type ToolKind = Literal[
+    "namespace",
+    "custom",
+    "tool_search",
+    "additional_tools",
+    "agent_message",
+    "configuration_update",
+    "named_output",
+    "tool_changes",
+    "predefined",
+]
 type HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
 type HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
 
@@ -48,7 +58,7 @@ class ToolSupport(Section):
     tool_aliases: dict[str, str] = {}
     """The name that the upstream knows a tool by, for each of the client's names."""
     tool_kinds: list[ToolKind] = []
-    """The Codex tool kinds that a Responses upstream has. The others become plain functions."""
+    """The [vendors' extensions](history.md#extensions) that it takes from a peer. The others are translated."""
     name_pattern: re.Pattern[str] = re.compile(r"[A-Za-z0-9_-]+")
     """What a tool name must match."""
     max_name_length: Annotated[int, Field(ge=16)] = 64
@@ -130,6 +140,10 @@ class ServerSupport(Section):
     """Whether it only streams."""
     system_role: Literal["system", "developer", "user"] | None = None
     """The role of a system message in mid-conversation. Unset, the client's own, or else the safest."""
+    assistant_last: Literal["taken", "prefill", "rejected"] = "taken"
+    """Whether it takes a peer's history that ends with the assistant: always, only if marked as a prefill, or never."""
+    parses_arguments: bool = True
+    """Whether it rejects a call in the history whose arguments are broken. If not, a peer's are left as they are."""
     signed_reasoning: bool = False
     """Whether it rejects reasoning with no signature, as other servers of its protocol make it."""
 

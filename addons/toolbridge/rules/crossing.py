@@ -4,10 +4,14 @@ Each field that the reader found gets its declared outcome. Each piece loses its
 pass on JSON of a protocol that is not its own.
 """
 
+from collections.abc import Collection
+from dataclasses import replace
+
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.parts import Declaration, Media, Opaque, Part, Reasoning, Result, Text
+from toolbridge.model.json import dumps
+from toolbridge.model.parts import Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Request, Turn
-from toolbridge.model.tools import AnyTool, HostedTool, Tool
+from toolbridge.model.tools import AnyTool, Choice, HostedTool, Tool, ToolName
 from toolbridge.model.traits import Traits
 
 _EFFORT_BY_BUDGET = {4096: "low", 16384: "medium"}  # the effort for a thinking budget of up to so many tokens
@@ -16,17 +20,55 @@ _EFFORT_BY_BUDGET = {4096: "low", 16384: "medium"}  # the effort for a thinking 
 def cross(request: Request, upstream: Traits) -> None:
     if not request.native or request.client.name == upstream.name:
         return
+    _apply_updates(request)
     _apply_findings(request, upstream)
     request.original = None
-    for tool in request.tools:
-        _cross_tool(tool, request)
-    _cross_choice(request)
+    _cross_tools(request)
     if request.format:
         request.format.original = None
     if request.thinking_budget and not request.effort:
         request.effort = _effort_for(request.thinking_budget)
     request.instructions = _crossed_parts(request.instructions, request)
     request.turns = [turn for turn in request.turns if _cross_turn(turn, request)]
+
+
+def replace_extensions(request: Request, kinds: Collection[str]) -> None:
+    """Between two peers, replace what only the protocol's own vendor takes. `kinds` is what the upstream does take."""
+    if not request.native:
+        return
+    if request.updates and request.updates.needs not in kinds:
+        _apply_updates(request)
+    if "predefined" not in kinds:
+        for tool in request.client_tools():
+            if tool.is_predefined:
+                _cross_tool(tool)
+
+    request.turns = [turn for turn in request.turns if _replace_in_turn(turn, kinds, request)]
+
+
+def _replace_in_turn(turn: Turn, kinds: Collection[str], request: Request) -> bool:
+    """Replace the parts that need a kind which the upstream lacks, and say whether the turn stays."""
+    if Opaque not in map(type, turn.parts):
+        return True
+    parts: list[Part] = []
+    for part in turn.parts:
+        if isinstance(part, Opaque) and part.needs and part.needs not in kinds:
+            parts += _stand_in(part, request)
+        else:
+            parts.append(part)
+    turn.parts = parts
+    return bool(parts)
+
+
+def _apply_updates(request: Request) -> None:
+    updates = request.updates
+    if updates is None:
+        return
+    if updates.effort:
+        request.effort = updates.effort
+        request.thinking = None if updates.effort == "none" else request.thinking or "hidden"
+    if updates.sets_format:
+        request.format = updates.format and replace(updates.format, original=None)
 
 
 def _apply_findings(request: Request, upstream: Traits) -> None:
@@ -43,20 +85,64 @@ def _apply_findings(request: Request, upstream: Traits) -> None:
                 raise Failure(Code.malformed_request, f"the request is malformed: {finding.advice}")
 
 
-def _cross_tool(tool: AnyTool, request: Request) -> None:
-    if isinstance(tool, HostedTool):
+def _cross_tools(request: Request) -> None:
+    """Translate every tool, wherever it is declared, and withhold the hosted ones, which the upstream lacks."""
+    hosted = [tool for tool in _all_tools(request) if isinstance(tool, HostedTool)]
+    if hosted:
+        request.tools = _without_hosted(request.tools)
+        for declaration in request.declarations:
+            declaration.tools = _without_hosted(declaration.tools)
+    for lacking in hosted:
+        _withhold(lacking, request)
+    for tool in _all_tools(request):
+        _cross_tool(tool)
+    if request.choice:
+        _cross_choice(request.choice, request)
+
+
+def _all_tools(request: Request) -> list[AnyTool]:
+    return [*request.tools, *(tool for declaration in request.declarations for tool in declaration.tools)]
+
+
+def _without_hosted[T: AnyTool](tools: list[T]) -> list[T | Tool]:
+    kept: list[T | Tool] = []
+    for tool in tools:
+        kept += tool.members if isinstance(tool, HostedTool) else [tool]
+    return kept
+
+
+def _withhold(tool: HostedTool, request: Request) -> None:
+    """Do without a hosted tool, unless the request is there to use it."""
+    if tool.members:
+        request.notice(tool.type, "only the tools that the client runs are declared")
+        return
+    choice = request.choice or Choice()
+    is_forced = choice.tool is not None and choice.tool == ToolName(tool.name or "")
+    is_alone = choice.mode != "none" and not request.tools and not request.client_tools()
+    if is_forced or is_alone or tool.untranslatable:
         raise _untranslatable_tool(tool.type, request)
+    request.notice(tool.type, "withheld: this upstream has no such hosted tool")
+    if tool.loads_tools:  # nothing else would bring the deferred tools into sight
+        for deferred in request.client_tools():
+            deferred.deferred = False
+
+
+def _cross_tool(tool: AnyTool) -> None:
+    if isinstance(tool, HostedTool):
+        return
     tool.original = None
     if isinstance(tool, Tool) and tool.group:
         tool.group.original = None
+    if isinstance(tool, Tool) and tool.examples:
+        examples = "\n".join(dumps(example).decode() for example in tool.examples)
+        tool.description = f"{tool.description or ''}\n\nExamples of its input:\n{examples}".lstrip()
 
 
-def _cross_choice(request: Request) -> None:
-    if request.choice is None:
-        return
-    if request.choice.hosted:
-        raise _untranslatable_tool(request.choice.hosted[0], request)
-    request.choice.original = None
+def _cross_choice(choice: Choice, request: Request) -> None:
+    if choice.hosted and not choice.allowed:  # it leaves the model nothing else
+        raise _untranslatable_tool(choice.hosted[0], request)
+    choice.hosted = []
+    choice.original = None
 
 
 def _effort_for(budget: int) -> str:
@@ -95,9 +181,6 @@ def _crossed_parts(parts: list[Part], request: Request) -> list[Part]:
             part.content = _crossed_parts(part.content, request)
         elif isinstance(part, Media) and part.caption:
             crossed.append(Text(part.caption))
-        elif isinstance(part, Declaration):
-            for tool in part.tools:
-                _cross_tool(tool, request)
         crossed.append(part)
     return crossed
 
@@ -105,13 +188,12 @@ def _crossed_parts(parts: list[Part], request: Request) -> list[Part]:
 def _stand_in(part: Opaque, request: Request) -> list[Part]:
     """What takes the place of `part`. The model may need to see it, so it is never simply dropped."""
     if part.stand_in is None:
-        raise Failure(Code.unsupported_content, f"{part.what} cannot be translated. {_way_out(request)}")
+        raise Failure(Code.unsupported_content, f"{part.what} cannot be translated. {part.advice}")
+    if part.notice:
+        request.notice(part.notice, "sent as text" if part.stand_in else "")
     return part.stand_in
 
 
 def _untranslatable_tool(tool_type: str, request: Request) -> Failure:
-    return Failure(Code.unsupported_tool, f"the hosted tool `{tool_type}` cannot be translated. {_way_out(request)}")
-
-
-def _way_out(request: Request) -> str:
-    return f"Remove it, or route this model to a {request.client.name} upstream."
+    way_out = f"Remove it, or route this model to a {request.client.name} upstream."
+    return Failure(Code.unsupported_tool, f"the hosted tool `{tool_type}` cannot be translated. {way_out}")

@@ -18,10 +18,11 @@ from toolbridge.rules.checks.sources import source_check
 from toolbridge.rules.checks.stop_sequences import StopSequences, can_send_stops
 from toolbridge.rules.checks.strict_arguments import StrictTools
 from toolbridge.rules.checks.tool_choice import ChoiceCheck
-from toolbridge.rules.crossing import cross
+from toolbridge.rules.crossing import cross, replace_extensions
 from toolbridge.rules.history.compaction import Summarise, ask_for_summary, wants_summary
 from toolbridge.rules.history.replay import replay
 from toolbridge.rules.history.seal import Seal
+from toolbridge.rules.history.well_formed import make_well_formed
 from toolbridge.rules.order import InOrder
 from toolbridge.rules.prefill import ask_to_continue
 from toolbridge.rules.schemas import fit_schemas
@@ -66,6 +67,7 @@ def apply_rules(request: Request, target: Target, situation: Situation) -> Reply
     """Make `request` ready to be written for `target`, and plan its reply. Raises what cannot be honoured."""
     profile = target.profile
     cross(request, profile.traits)
+    replace_extensions(request, profile.takes_from_peer)
     _check_continuation(request)
     summarising = wants_summary(request, profile)
     if summarising:
@@ -73,13 +75,14 @@ def apply_rules(request: Request, target: Target, situation: Situation) -> Reply
 
     fit_search(request, target, situation.searches.spent, situation.route_searcher)
     replay(request, target, situation.bridge_tools)
-    drop_repeat = ask_to_continue(request)
+    drop_repeat = ask_to_continue(request, profile)
     strict_tools = StrictTools(request)
     restorer, names, choice_check = _fit_tools(request, profile, situation, summarising)
     argument_check = strict_tools.check()
     own_limit = fit_output_limit(request, profile)
     fit_effort(request, profile)
     format_check = fit_format(request, profile)
+    make_well_formed(request, profile)
     stops, own_stops = request.stop, bool(request.stop) and not can_send_stops(request, profile)
     if own_stops:
         request.stop = []
@@ -143,7 +146,7 @@ def _fit_tools(
         request.choice = Choice("none")
 
     names = choose_names(request, profile)
-    load_tools(request, profile.tools, names)
+    load_tools(request, profile.takes_from_peer, names)
     loosened = fit_choice(request, profile, names, declared)
     rename(request, profile, names)
     unencrypted = fit_schemas(request, profile)

@@ -1,7 +1,7 @@
 """A prefill is the beginning of the answer, which the client has written and will put in front of the reply.
 
-Other protocols take it for a finished message. So the model is asked to go on from its last words, and those words are
-taken off the reply again.
+Other protocols take it for a finished message, and newer models reject it. So the model is asked to go on from its last
+words, and those words are taken off the reply again.
 """
 
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from toolbridge.model.events import Close, Delta, Event, Stage
 from toolbridge.model.parts import Text
 from toolbridge.model.request import Request, Turn
+from toolbridge.profile import Profile
 
 _REPEATED = 40  # characters. Repeating them shows where the continuation begins, even in the middle of a word.
 _INSTRUCTION = (
@@ -17,10 +18,10 @@ _INSTRUCTION = (
 )
 
 
-def ask_to_continue(request: Request) -> "DropRepeat | None":
+def ask_to_continue(request: Request, profile: Profile) -> "DropRepeat | None":
     """Add the request to continue. Returns the stage that the reply needs, unless an earlier round has continued."""
     place = next((index for index, turn in enumerate(request.turns) if turn.is_prefill), None)
-    if place is None or request.native:
+    if place is None or (request.native and profile.server.assistant_last != "rejected"):
         return None
     prefill = "".join(part.text for part in request.turns[place].parts if isinstance(part, Text)).strip()
     ending = prefill[-_REPEATED:].lstrip()

@@ -13,6 +13,9 @@ _EFFORTS: tuple[str, ...] = get_args(Effort.__value__)  # from least to most
 def fit_output_limit(request: Request, profile: Profile) -> int | None:
     """Fit the limit for the wire. Returns the client's limit if the upstream will not keep to it."""
     asked = request.max_tokens
+    if asked == 0 and not request.native:  # which asks only to warm the cache, and other protocols reject
+        request.max_tokens = profile.limits.min_output_tokens
+        request.notice("max_tokens", f"0 became {request.max_tokens}")
     if not asked:
         return None
     name = request.client.carries.get(Feature.OUTPUT_LIMIT, ("max_tokens",))[0]

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from toolbridge.model.json import Json
-from toolbridge.model.parts import Opaque
 from toolbridge.model.request import Finding, Request
 from toolbridge.model.traits import Feature, Traits
 
@@ -75,7 +74,3 @@ class Fields:
             if field.outcome in ("dropped", "refused") and given is not None and given not in field.harmless:
                 request.findings[self.name(key)] = Finding(field.outcome, field.note, field.unless)
         return value
-
-
-def unknown_content(value: Json) -> Opaque:
-    return Opaque(f"content of type `{value.get('type')}`", value)

@@ -61,13 +61,13 @@ MESSAGE = Fields(
     reasoning_details=mapped("Carries the envelope."),
     annotations=dropped("", []),
     name=enforced("The text starts with the name and a colon."),
-    audio=refused(_STAY),
-    function_call=refused(_LEGACY),
+    audio=enforced("Becomes labelled text."),
+    function_call=enforced("Becomes labelled text."),
 )
 CALL = Fields("messages.tool_calls", "id index type function custom")
 CALLED = Fields("messages.tool_calls.function", "name arguments input")
 FILE = Fields("content.file", "file_data file_id filename")
-PART = Fields("content", "type text refusal image_url file")
+PART = Fields("content", "type text refusal image_url file input_audio")
 IMAGE = Fields("content.image_url", "url", detail=hint(Feature.IMAGE_DETAIL))
 
 TABLES = [REQUEST, STREAM_OPTIONS, SHAPE, FORMAT, CHOICE, TOOL, FUNCTION, MESSAGE, CALL, CALLED, FILE, PART, IMAGE]

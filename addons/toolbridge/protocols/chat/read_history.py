@@ -4,7 +4,7 @@ from toolbridge.model.json import Json, Malformed, as_text, maybe, need, objects
 from toolbridge.model.parts import MARK, Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import Kind, ToolName
-from toolbridge.protocols.base.fields import unknown_content
+from toolbridge.protocols.base.unknown import as_labelled_text, labelled, unknown_call, unknown_content
 from toolbridge.protocols.chat import fields
 from toolbridge.protocols.chat.deltas import REASONING_FIELDS
 from toolbridge.protocols.openai_shared.request import read_file
@@ -12,7 +12,10 @@ from toolbridge.protocols.openai_shared.request import read_file
 
 def read_history(body: Json, request: Request) -> list[Turn]:
     need(body, "messages", list)
-    return [_turn(message, request) for message in objects(body, "messages")]
+    turns = [_turn(message, request) for message in objects(body, "messages")]
+    for turn in turns[:-1]:
+        turn.is_prefill = False
+    return turns
 
 
 def unnest(value: Json) -> tuple[ToolName, Json]:
@@ -35,9 +38,10 @@ def _turn(message: Json, request: Request) -> Turn:
             return Turn("user", [Result(need(message, "tool_call_id", str), content, message)])
         case "assistant":
             calls = [_call(call, request) for call in objects(message, "tool_calls")]
-            return Turn("assistant", [*_reasoning(message), *content, *calls], message, speaker)
+            parts = [*_reasoning(message), *content, *_other_fields(message), *calls]
+            return Turn("assistant", parts, message, speaker, is_prefill=_is_marked_as_prefill(message))
         case str(role):
-            return Turn("user", [Opaque(f"a message with the role `{role}`", message)], message)
+            return Turn("user", [as_labelled_text(f"a message with the role `{role}`", message)], message)
     raise Malformed("each message needs a `role`")
 
 
@@ -51,7 +55,28 @@ def _reasoning(message: Json) -> list[Reasoning]:
     return [Reasoning(original=own)] if own else []
 
 
-def _call(call: Json, request: Request) -> Call:
+def _other_fields(message: Json) -> list[Opaque]:
+    """What an assistant's message holds beside its content: a call in the old form, or a spoken answer."""
+    return [
+        Opaque(what, {}, stand_in=[labelled(what, {key: message[key]})], notice=f"messages.{key}")
+        for key, what in (("function_call", "a function call"), ("audio", "a spoken answer"))
+        if message.get(key)
+    ]
+
+
+def _is_marked_as_prefill(message: Json) -> bool:
+    """Whether it has the mark by which Mistral and DeepSeek, or Kimi, are asked to continue it."""
+    return message.get("prefix") is True or message.get("partial") is True
+
+
+def is_unknown_call(call: Json) -> bool:
+    return "function" not in call and call.get("type") not in (None, "function", "custom")
+
+
+def _call(call: Json, request: Request) -> Call | Opaque:
+    if is_unknown_call(call):
+        stand_in = unknown_call(need(call, "id", str), call)
+        return Opaque("a call", {}, stand_in=[stand_in], notice=f"history.{call['type']}")
     name, spec = unnest(call)
     fields.CALLED.review(spec, request)
     text = as_text(spec.get("input" if name.kind == "custom" else "arguments") or "")

@@ -33,6 +33,7 @@ TRAITS = Traits(
         replays_foreign=False,
     ),
     media=MediaTraits(image_types=None, file_types=None, file_addresses=False),
+    alternates=True,
     tool_kinds=frozenset({"function", "custom"}),
     standard_tool_kinds=frozenset({"function", "custom"}),
     max_call_id_length=40,

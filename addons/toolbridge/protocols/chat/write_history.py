@@ -2,21 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 from toolbridge.model.json import Json, maybe, need, objects, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.profile import Profile
-from toolbridge.protocols.base.turns import (
-    alternate,
-    arrange,
-    content_with_error,
-    is_as_read,
-    only_text,
-    split_system,
-    text_of,
-)
+from toolbridge.protocols.base.turns import content_with_error, is_as_read, only_text, text_of
 from toolbridge.protocols.chat.deltas import REASONING_FIELDS, add_details, signature_key
+from toolbridge.protocols.chat.read_history import is_unknown_call
 from toolbridge.protocols.chat.traits import ChatDialect
 from toolbridge.protocols.openai_shared.request import write_file
 
@@ -26,26 +20,22 @@ _MEDIA_FOLLOWS = "[The next user message holds the images or files of this resul
 def write_messages(request: Request, profile: Profile) -> list[Json]:
     dialect = profile.dialect_as(ChatDialect)
     messages, turns = _system_prompt(request, profile)
-    for turn in alternate(turns):
+    for turn in turns:
         written = [_assistant(turn, dialect)] if turn.role == "assistant" else _prompting(turn, profile)
         for message in written:
             follows_result = bool(messages) and messages[-1]["role"] == "tool"
             if dialect.after_results and follows_result and message["role"] == "user":
                 messages.append({"role": "assistant", "content": dialect.after_results})
-            if request.native or _says_something(message):
-                messages.append(message)
+            messages.append(message)
     return messages
-
-
-def _says_something(message: Json) -> bool:
-    return bool(message.get("content") or message.get("tool_calls") or message["role"] == "tool")
 
 
 def _system_prompt(request: Request, profile: Profile) -> tuple[list[Json], list[Turn]]:
     """The leading system messages, and the turns after them."""
-    prompt, turns = arrange(request)
+    prompt, turns = request.instructions, request.turns
     if request.native:
-        leading, turns = split_system(turns)
+        leading = list(takewhile(_is_system_text, turns[:-1]))
+        turns = turns[len(leading) :]
         if not prompt:
             role = "system" if profile.server.system_role else None
             return [_own_message(turn) | present(role=role) for turn in leading], turns
@@ -53,6 +43,10 @@ def _system_prompt(request: Request, profile: Profile) -> tuple[list[Json], list
         prompt = [*(part for turn in leading for part in turn.parts), *prompt]
     text = text_of(prompt)
     return ([{"role": "system", "content": text}] if text else []), turns
+
+
+def _is_system_text(turn: Turn) -> bool:
+    return turn.role == "system" and not any(isinstance(part, Media) for part in turn.parts)
 
 
 def _own_message(turn: Turn) -> Json:
@@ -115,7 +109,7 @@ def _content(parts: Sequence[Part], separator: str = "\n\n") -> str | list[Json]
     for part in parts:
         match part:
             case Text(original=dict(original)) | Media(original=dict(original)) | Opaque(original=original):
-                content.append(original)
+                content += [original] if original else []  # one with none stands for a field of the message
             case Text() if part.text:
                 content.append({"type": "text", "text": part.text})
             case Media():
@@ -144,7 +138,7 @@ def _assistant(turn: Turn, dialect: ChatDialect) -> Json:
             _add_reasoning(message, calls, part.original, dialect.reasoning_fields)
     if calls:
         calls[0] = dialect.first_call_defaults | calls[0]
-        message["tool_calls"] = calls
+        message["tool_calls"] = calls + [call for call in objects(message, "tool_calls") if is_unknown_call(call)]
     for key, value in dialect.assistant_defaults.items():
         message[key] = message.get(key) or value
     return message
@@ -153,7 +147,8 @@ def _assistant(turn: Turn, dialect: ChatDialect) -> Json:
 def _call(call: Call) -> Json:
     name, kind = call.tool.name, call.tool.kind
     if call.original:
-        return call.original | {"id": call.id, kind: call.original[kind] | {"name": name}}
+        changed = present(name=name, arguments=call.arguments if call.is_mended else None)
+        return call.original | {"id": call.id, kind: call.original[kind] | changed}
     return {"id": call.id, "type": "function", "function": {"name": name, "arguments": call.arguments or "{}"}}
 
 

@@ -4,6 +4,7 @@ from toolbridge.model.traits import Feature
 from toolbridge.protocols.base.fields import Fields, dropped, enforced, hint, mapped, refused, restriction
 
 _STAY = "Remove it, or route this model to a messages upstream."
+_DESCRIBED = enforced("The model is told it.")
 _CACHE = dropped("These upstreams cache prefixes by themselves.")
 
 REQUEST = Fields(
@@ -52,13 +53,18 @@ TOOL = Fields(
     allowed_callers=refused('Only ["direct"] can be translated.', ["direct"]),
     cache_control=_CACHE,
     eager_input_streaming=dropped("Arguments always stream."),
-    input_examples=dropped(),
+    input_examples=enforced("They go into the tool's description."),
+    display_width_px=_DESCRIBED,
+    display_height_px=_DESCRIBED,
+    enable_zoom=_DESCRIBED,
+    max_wait_seconds=_DESCRIBED,
 )
 MESSAGE = Fields("messages", "role content", output_config=dropped("The request's own effort applies."))
 BLOCK = Fields(
     "content",
-    "type text source title context id name input tool_use_id content tool_name",
+    "type text source title context id name input tool_use_id content tool_name toolset_name tool tool_changes",
     is_error=enforced("The text starts with `Error:`."),
+    status=enforced("`failed` is the same as `is_error`."),
     thinking=mapped("Goes back only to the upstream and model that made it."),
     signature=mapped("Carries the envelope."),
     data=mapped("Carries the envelope."),

@@ -4,15 +4,28 @@ import re
 from functools import cached_property
 
 from toolbridge.model.json import Json, Malformed, dumps, maybe, need, objects
-from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Reference, Result, Text
+from toolbridge.model.parts import (
+    Call,
+    Declaration,
+    Media,
+    Opaque,
+    Part,
+    Reasoning,
+    Reference,
+    Result,
+    Text,
+    ToolChange,
+)
 from toolbridge.model.request import Request, Turn
-from toolbridge.model.tools import ToolName
-from toolbridge.protocols.base.fields import unknown_content
+from toolbridge.model.tools import ToolName, WebSearch
 from toolbridge.protocols.base.turns import text_of
+from toolbridge.protocols.base.unknown import as_labelled_text, unknown_content
 from toolbridge.protocols.messages import fields, search
+from toolbridge.protocols.messages.read_tools import read_tool
 
 # Claude Code's first system line changes on every request, which would defeat another upstream's prefix cache.
 _BILLING_LINE = re.compile(r"\Ax-anthropic-billing-header:.*\n*")
+_TOOL_CHANGES = "tool_changes"
 
 
 class HistoryReader:
@@ -49,17 +62,20 @@ class HistoryReader:
         return [part for part in parts if part is not None]
 
     def _block(self, block: Json) -> Part | None:
+        part = self._known_block(block)
+        if isinstance(part, Opaque) and part.notice:
+            return part  # its text holds all its fields
         fields.BLOCK.review(block, self._request)
+        return part
+
+    def _known_block(self, block: Json) -> Part | None:
         match need(block, "type", str):
             case "text":
                 return Text(need(block, "text", str), block)
             case "tool_use":
-                arguments = dumps(block.get("input") or {}).decode()
-                return Call(need(block, "id", str), ToolName(need(block, "name", str)), arguments, block)
+                return _call(block)
             case "tool_result":
-                content = self._content(block, "content")
-                is_error = bool(maybe(block, "is_error", bool))
-                return Result(need(block, "tool_use_id", str), content, block, "function", is_error)
+                return self._result(block)
             case "tool_reference":
                 return _reference(block)
             case "thinking" | "redacted_thinking":
@@ -75,9 +91,46 @@ class HistoryReader:
                 heading = Text(f"{block.get('title')}\n{block.get('source')}")
                 return Opaque("a search result", block, stand_in=[heading, *self._content(block, "content")])
             case "tool_search_tool_result":
-                found = objects(need(block, "content", dict), "tool_references")
-                return Opaque("content of type `tool_search_tool_result`", block, references=[*map(_reference, found)])
+                return _found_tools(block)
+            case "tool_addition" | "tool_removal":
+                return self._tool_change(block)
+            case "compaction":
+                return self._compaction(block)
         return unknown_content(block)
+
+    def _result(self, block: Json) -> Result:
+        status = maybe(block, "status", str)
+        return Result(
+            need(block, "tool_use_id", str),
+            self._content(block, "content"),
+            block,
+            error=bool(maybe(block, "is_error", bool)) or status == "failed",
+            is_interim=status == "running",
+        )
+
+    def _tool_change(self, block: Json) -> Part:
+        """Read the addition or removal of a tool, which Claude Code sends when a conversation's tools have changed."""
+        tool = maybe(block, "tool", dict) or {}
+        match tool.get("type"):
+            case "tool_reference":
+                is_offered = block.get("type") == "tool_addition"
+                return ToolChange(ToolName(need(tool, "name", str)), is_offered, block, _TOOL_CHANGES)
+            case "tool_definition":
+                defined = read_tool(need(tool, "definition", dict), self._request)
+                if not isinstance(defined, WebSearch):
+                    declaration = Declaration([defined], block, _TOOL_CHANGES)
+                    self._request.declarations.append(declaration)
+                    return declaration
+        other = unknown_content(block)
+        other.needs = _TOOL_CHANGES
+        return other
+
+    def _compaction(self, block: Json) -> Opaque:
+        """Read the summary that Anthropic made of the history so far. One with no content is a failed attempt."""
+        summary = maybe(block, "content", str)
+        stand_in: list[Part] = [Text(f"[A summary of the conversation so far]\n{summary}")] if summary else []
+        stand_in += map(self._tool_change, objects(block, "tool_changes"))
+        return Opaque("a compaction", block, stand_in)
 
     def _media(self, block: Json) -> Media | Opaque:
         source = fields.SOURCE.review(need(block, "source", dict), self._request)
@@ -94,7 +147,7 @@ class HistoryReader:
                 content = self._content(source, "data" if kind == "text" else "content")
                 return Opaque("a document", block, stand_in=[*notes, *content], is_file=True)
             case kind:
-                return Opaque(f"a source of type `{kind}`", block)
+                return as_labelled_text(f"a source of type `{kind}`", block)
         return Media("image" if block["type"] == "image" else "file", url, title, caption=context, original=block)
 
     def _search(self, block: Json) -> Part | None:
@@ -130,6 +183,23 @@ class HistoryReader:
                     if use:
                         pairs[id(use)] = pairs[id(block)] = (use, block)
         return pairs
+
+
+def _call(block: Json) -> Call | Opaque:
+    given = block.get("input") or {}
+    tool = ToolName(need(block, "name", str), maybe(block, "toolset_name", str))
+    call = Call(need(block, "id", str), tool, dumps(given).decode(), block, is_parsed=isinstance(given, dict))
+    if tool.namespace:  # a peer gets the toolset whole, so the rules must not rename its calls
+        return Opaque("a call of a toolset's member", block, stand_in=[call])
+    return call
+
+
+def _found_tools(block: Json) -> Opaque:
+    """Read the result of a hosted tool search."""
+    found = objects(need(block, "content", dict), "tool_references")
+    result = unknown_content(block)
+    result.references = [_reference(each) for each in found]
+    return result
 
 
 def _reference(block: Json) -> Reference:

@@ -2,16 +2,17 @@
 
 from toolbridge.model.json import Json, digest, maybe, need, number, objects, strings
 from toolbridge.model.request import Finding, Format, Request
-from toolbridge.model.tools import WEB_SEARCH, AnyTool, Choice, HostedTool, Tool, ToolName
-from toolbridge.protocols.messages import fields, search
+from toolbridge.model.tools import WEB_SEARCH, Choice, ToolName
+from toolbridge.protocols.messages import fields
 from toolbridge.protocols.messages.read_history import HistoryReader
+from toolbridge.protocols.messages.read_tools import read_tool
 from toolbridge.protocols.messages.traits import TRAITS
 
 
 def read_request(body: Json) -> Request:
     request = Request(TRAITS, need(body, "model", str), bool(maybe(body, "stream", bool)))
     request.original = fields.REQUEST.review(body, request)
-    request.tools = [_tool(tool, request) for tool in objects(body, "tools")]
+    request.tools = [read_tool(tool, request) for tool in objects(body, "tools")]
 
     history = HistoryReader(body, request)
     request.instructions = history.instructions()
@@ -28,22 +29,6 @@ def read_request(body: Json) -> Request:
     _read_thinking(body, request)
     _read_metadata(body, request)
     return request
-
-
-def _tool(tool: Json, request: Request) -> AnyTool:
-    kind = maybe(tool, "type", str) or "custom"
-    if kind.startswith("web_search"):
-        return search.read_tool(tool, request)
-    if kind != "custom":
-        return HostedTool(kind, tool, maybe(tool, "name", str))
-    return Tool(
-        ToolName(need(tool, "name", str)),
-        maybe(tool, "description", str),
-        maybe(tool, "input_schema", dict),
-        strict=bool(maybe(tool, "strict", bool)),
-        deferred=bool(maybe(tool, "defer_loading", bool)),
-        original=fields.TOOL.review(tool, request),
-    )
 
 
 def _read_choice(body: Json, request: Request) -> None:
@@ -87,7 +72,7 @@ def _read_thinking(body: Json, request: Request) -> None:
         return
     fields.THINKING.review(thinking, request)
     request.thinking_budget = maybe(thinking, "budget_tokens", int)
-    if maybe(thinking, "type", str) == "disabled":
+    if maybe(thinking, "type", str) in ("disabled", "between_tools"):  # the latter allows only remarks between calls
         request.thinking = "off"
     elif maybe(thinking, "display", str) == "omitted":
         request.thinking = "hidden"

@@ -33,6 +33,7 @@ TRAITS = Traits(
         file_types=frozenset({"application/pdf"}),
         file_addresses=True,
     ),
+    alternates=True,
     tool_kinds=frozenset({"function"}),
     standard_tool_kinds=frozenset({"function"}),
     max_call_id_length=64,

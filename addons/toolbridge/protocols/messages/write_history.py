@@ -1,15 +1,29 @@
 """Writes a history as messages and blocks."""
 
 from toolbridge.model.json import Json, as_object, maybe, need, objects, present
-from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Reference, Result, Search, Text
+from toolbridge.model.parts import (
+    Call,
+    Declaration,
+    Media,
+    Opaque,
+    Part,
+    Reasoning,
+    Reference,
+    Result,
+    Search,
+    Text,
+    ToolChange,
+)
 from toolbridge.model.request import Turn
+from toolbridge.model.tools import ToolName
 from toolbridge.profile import Profile
-from toolbridge.protocols.base.turns import alternate, is_as_read
+from toolbridge.protocols.base.turns import is_as_read
 from toolbridge.protocols.messages import search
+from toolbridge.protocols.messages.write_tools import write_tool
 
 
 def write_messages(turns: list[Turn], profile: Profile, native: bool) -> list[Json]:
-    messages = [_message(turn, profile) for turn in alternate(turns)]
+    messages = [_message(turn, profile) for turn in turns]
     if native:
         return messages
     messages = [message for message in messages if message["content"]]
@@ -43,14 +57,17 @@ def write_blocks(parts: list[Part]) -> list[Json]:
             case Text():
                 blocks += _text(part)
             case Call():
-                block = part.original or {"type": "tool_use", "input": _input(part)}
-                blocks.append(block | {"id": part.id, "name": part.tool.name})
+                blocks.append(_call(part))
             case Result():
                 blocks.append(_result(part))
             case Media():
                 blocks.append(part.original or _media(part))
             case Reference():
                 blocks.append(_reference(part))
+            case ToolChange(original=dict(original), tool=ToolName(name=name)):
+                blocks.append(original | {"tool": original["tool"] | {"name": name}})
+            case Declaration(original=dict(original), tools=[tool]):
+                blocks.append(original | {"tool": original["tool"] | {"definition": write_tool(tool)}})
             case Search(original=list(pair)):
                 blocks += map(_replayed, pair)
             case Reasoning(original=dict(original)):
@@ -61,11 +78,12 @@ def write_blocks(parts: list[Part]) -> list[Json]:
 
 
 def _text(text: Text) -> list[Json]:
+    words = text.original["text"] if isinstance(text.original, dict) else text.text
+    if not words or words.isspace():
+        return []  # a blank block is a 400
     if isinstance(text.original, dict):
         return _without_foreign_citations(text.original)
-    if not text.text or text.text.isspace():
-        return []  # a blank block is a 400
-    return [{"type": "text", "text": text.text}]
+    return [{"type": "text", "text": words}]
 
 
 def _without_foreign_citations(block: Json) -> list[Json]:
@@ -74,14 +92,14 @@ def _without_foreign_citations(block: Json) -> list[Json]:
     own = [each for each in cited if each.get("type") != "web_search_result_location" or each.get("encrypted_index")]
     if len(own) == len(cited):
         return [block]
-    if not block["text"]:
-        return []
     return [present(**block | {"citations": own or None})]
 
 
-def _input(call: Call) -> Json:
-    parsed = as_object(call.arguments.strip() or "{}")
-    return {"arguments": call.arguments} if parsed is None else parsed
+def _call(call: Call) -> Json:
+    block = (call.original or {"type": "tool_use"}) | {"id": call.id, "name": call.tool.name}
+    if call.is_mended or not call.original:
+        block["input"] = as_object(call.arguments)
+    return block
 
 
 def _result(result: Result) -> Json:

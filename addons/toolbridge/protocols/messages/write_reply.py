@@ -2,7 +2,7 @@
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import End, Output, Stop, Usage
-from toolbridge.model.json import Json, SurrogateFilter, as_object
+from toolbridge.model.json import Json, SurrogateFilter, as_object, present
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.protocols.base.writing import ReplyWriter
@@ -33,7 +33,8 @@ class MessagesWriter(ReplyWriter):
     def open(self, part: Output) -> None:
         if isinstance(part, Call):
             self._surrogates = SurrogateFilter()
-            self._start(part, {"type": "tool_use", "id": part.id, "name": part.tool.name, "input": {}})
+            block = {"type": "tool_use", "id": part.id, "name": part.tool.name, "input": {}}
+            self._start(part, block | present(toolset_name=part.tool.namespace))
 
     def delta(self, part: Output, text: str) -> None:
         match part:

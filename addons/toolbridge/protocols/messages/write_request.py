@@ -4,12 +4,12 @@ from itertools import pairwise
 
 from toolbridge.model.json import Json, present
 from toolbridge.model.request import Request
-from toolbridge.model.tools import AnyTool, HostedTool, Tool, WebSearch
 from toolbridge.profile import Profile, Target
-from toolbridge.protocols.base.turns import arrange, is_as_read
-from toolbridge.protocols.messages import search, thinking
+from toolbridge.protocols.base.turns import is_as_read
+from toolbridge.protocols.messages import thinking
 from toolbridge.protocols.messages.traits import MessagesDialect
 from toolbridge.protocols.messages.write_history import write_blocks, write_messages
+from toolbridge.protocols.messages.write_tools import write_tool
 
 _DEFAULT_MAX_TOKENS = 32000  # the field is required
 
@@ -17,10 +17,10 @@ _DEFAULT_MAX_TOKENS = 32000  # the field is required
 def write_request(request: Request, target: Target, stream: bool) -> Json:
     profile = target.profile
     dialect = profile.dialect_as(MessagesDialect)
-    prompt, turns = arrange(request)
+    prompt = request.instructions
     body = dict(request.original or {})
     body["model"] = target.model
-    body["messages"] = write_messages(turns, profile, request.native)
+    body["messages"] = write_messages(request.turns, profile, request.native)
     if not is_as_read(prompt):
         body |= present(system=write_blocks(prompt) or None)
     if stream:
@@ -42,24 +42,13 @@ def _write_tools(body: Json, request: Request) -> None:
             del body["tools"]
             body.pop("tool_choice", None)
         return
-    body["tools"] = [_tool(tool) for tool in request.tools]
+    body["tools"] = [write_tool(tool) for tool in request.tools]
     if request.choice and request.choice.original:
         return
     if request.choice or request.parallel is False:
         body["tool_choice"] = _choice(request)
     elif body.get("tool_choice"):
         del body["tool_choice"]
-
-
-def _tool(tool: AnyTool) -> Json:
-    match tool:
-        case Tool():
-            declared = tool.original or present(description=tool.description, strict=tool.strict or None)
-            return declared | present(name=tool.name.name, input_schema=tool.schema)
-        case WebSearch():
-            return search.write_tool(tool)
-        case HostedTool():
-            return tool.original
 
 
 def _choice(request: Request) -> Json:

@@ -53,7 +53,7 @@ FORMAT = Fields("text.format", "type name description schema strict")
 CHOICE = Fields("tool_choice", "type name namespace mode", tools=enforced("Only the allowed tools are declared."))
 TOOL = Fields(
     "tools",
-    "type name description parameters strict execution",
+    "type name description parameters strict execution environment display_width display_height",
     tools=enforced("A namespace is flattened, and restored in calls."),
     children=enforced("The same as `tools`."),
     format=enforced("A custom tool becomes a function of one string. Its grammar goes into the description."),
@@ -63,7 +63,8 @@ TOOL = Fields(
 )
 ITEM = Fields(
     "input",
-    "type id status role content call_id name namespace arguments input output execution tools action author recipient",
+    "type id status role content call_id name namespace arguments input output execution tools action author recipient "
+    "operation actions reasoning text",
     summary=mapped("Reasoning goes back only to the upstream and model that made it."),
     encrypted_content=mapped("Carries the envelope."),
     phase=dropped(),

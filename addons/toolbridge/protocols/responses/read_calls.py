@@ -18,7 +18,7 @@ class CallReader:
         """Note fields of a call, and open it once its name is known. That can be after its arguments."""
         item.snapshot["type"] = item.type
         item.snapshot |= {key: value for key, value in fields.items() if value}
-        if item.part is None and (item.snapshot.get("name") or item.type == "tool_search_call"):
+        if item.part is None and (item.snapshot.get("name") or calls.is_nameless(item.type)):
             call = calls.read_call(item.snapshot)
             item.part = self._reply.open(Call(call.id, call.tool))
             self._reply.delta(item.part, item.said.read())

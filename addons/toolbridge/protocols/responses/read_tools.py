@@ -1,10 +1,11 @@
 """Reads the tools of a Responses request, and its choice among them."""
 
 from toolbridge.model.json import Json, Malformed, maybe, need, objects
+from toolbridge.model.parts import Declaration
 from toolbridge.model.request import Request
-from toolbridge.model.tools import WEB_SEARCH, AnyTool, Choice, HostedTool, Kind, Namespace, Tool, ToolName
+from toolbridge.model.tools import WEB_SEARCH, AnyTool, Choice, HostedTool, Kind, Namespace, Tool, ToolName, WebSearch
 from toolbridge.protocols.openai_shared.request import read_grammar
-from toolbridge.protocols.responses import calls, fields, search
+from toolbridge.protocols.responses import calls, fields, predefined, search
 
 
 def read_tools(holder: Json, request: Request) -> list[AnyTool]:
@@ -20,6 +21,18 @@ def read_tools(holder: Json, request: Request) -> list[AnyTool]:
     return tools
 
 
+def read_declaration(item: Json, request: Request, needs: str | None) -> Declaration:
+    """Read the tools in an item. A search among them joins the request's own, where the rules for search look."""
+    declaration = Declaration([], item, needs)
+    for tool in read_tools(item, request):
+        if isinstance(tool, WebSearch):
+            request.tools.append(tool)
+        else:
+            declaration.tools.append(tool)
+    request.declarations.append(declaration)
+    return declaration
+
+
 def _namespace(namespace: Json, request: Request) -> list[Tool | HostedTool]:
     """A namespace's members. One with a member that the bridge does not understand stays whole."""
     fields.TOOL.review(namespace, request)
@@ -28,11 +41,15 @@ def _namespace(namespace: Json, request: Request) -> list[Tool | HostedTool]:
     members = [_tool(child, request, group) for child in children]
     for member in members:
         if isinstance(member, HostedTool):
-            return [HostedTool(member.type, namespace, group.name)]
+            known = [each for each in members if isinstance(each, Tool)]
+            return [HostedTool(member.type, namespace, group.name, members=known)]
     return members
 
 
 def _tool(tool: Json, request: Request, group: Namespace | None) -> Tool | HostedTool:
+    kind = predefined.kind_of(tool)
+    if kind is not None:
+        return _predefined_tool(kind, tool, request)
     kind = _kind(tool)
     if kind is None:
         tool_type = str(tool.get("type"))
@@ -47,6 +64,14 @@ def _tool(tool: Json, request: Request, group: Namespace | None) -> Tool | Hoste
         group=group,
         original=fields.TOOL.review(tool, request),
     )
+
+
+def _predefined_tool(kind: Kind, tool: Json, request: Request) -> Tool:
+    if kind == "computer":
+        request.needs_relay.append("computer")  # a call's pending safety checks must reach the client
+    description, schema = predefined.define(kind, tool)
+    original = fields.TOOL.review(tool, request)
+    return Tool(predefined.name_of(kind), description, schema, original=original, is_predefined=True)
 
 
 def _kind(tool: Json) -> Kind | None:
@@ -78,7 +103,7 @@ def _choice_of_tools(given: Json, request: Request) -> Choice:
     names: list[ToolName] = []
     hosted: list[str] = []
     for entry in objects(given, "tools") if is_list else [given]:
-        named = _named(entry, request)
+        named = named_tools(entry, request)
         if named is None:
             hosted.append(str(entry.get("type")))
         else:
@@ -89,11 +114,14 @@ def _choice_of_tools(given: Json, request: Request) -> Choice:
     return Choice("required" if is_required else "auto", allowed=names, hosted=hosted, original=given)
 
 
-def _named(entry: Json, request: Request) -> list[ToolName] | None:
-    """The tools that one entry of a choice names, or None if it names a hosted tool other than search."""
+def named_tools(entry: Json, request: Request) -> list[ToolName] | None:
+    """The tools that a choice or an update names, or None if it names a hosted tool other than search."""
     match entry.get("type"):
         case "function" | "custom" | "tool_search" as kind:
             return [calls.read_name(entry, kind, maybe(entry, "namespace", str))]
         case "namespace":
             return [tool.name for tool in request.client_tools() if tool.group and tool.group.name == entry.get("name")]
+    predefined_kind = predefined.kind_of(entry)
+    if any(tool.name.kind == predefined_kind for tool in request.client_tools()):
+        return [tool.name for tool in request.client_tools() if tool.name.kind == predefined_kind]
     return [WEB_SEARCH] if search.is_tool(entry) else None

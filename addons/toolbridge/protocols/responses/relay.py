@@ -141,7 +141,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
             for tool in objects(item, "tools"):
                 if tool.get("type") == "function":
                     tool["name"] = self.restorer.tool(ToolName(need(tool, "name", str))).name
-        if not calls.is_call(item) or not (item.get("name") or item["type"] == "tool_search_call"):
+        if not calls.is_call(item) or not (item.get("name") or calls.is_nameless(item["type"])):
             return item
         return self._restore_call(item, state, place)
 

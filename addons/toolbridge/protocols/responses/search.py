@@ -29,6 +29,7 @@ class _Tool(Declaration):
     user_location: Location | None = None
     search_context_size: str | None = None
     search_content_types: list[str] | None = None
+    image_settings: Json | None = None
     allowed_callers: list[str] | None = None
 
 
@@ -45,8 +46,9 @@ def read_tool(declared: Json, request: Request) -> WebSearch:
         untranslatable.append(f"version {tool.type}")
     if tool.allowed_callers not in (None, ["direct"]):
         untranslatable.append('allowed_callers other than ["direct"]')
-    if tool.search_content_types:
-        request.findings["tools.search_content_types"] = Finding("dropped")
+    for hint in ("search_content_types", "image_settings"):
+        if getattr(tool, hint):
+            request.findings[f"tools.{hint}"] = Finding("dropped")
     return WebSearch(
         filters.allowed_domains or [],
         filters.blocked_domains or [],

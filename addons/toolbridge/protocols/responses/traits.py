@@ -1,5 +1,6 @@
 """What Responses can express, and the keys of a profile that only it reads."""
 
+from toolbridge.model.tools import PREDEFINED_KINDS
 from toolbridge.model.traits import Feature, MediaTraits, SearchAbility, SearchTraits, Traits
 from toolbridge.profile.sections import Section
 
@@ -35,7 +36,8 @@ TRAITS = Traits(
         replays_foreign=True,
     ),
     media=MediaTraits(image_types=None, file_types=None, file_addresses=True),
-    tool_kinds=frozenset({"function", "custom", "tool_search"}),
+    alternates=False,
+    tool_kinds=frozenset({"function", "custom", "tool_search", *PREDEFINED_KINDS}),
     standard_tool_kinds=frozenset({"function"}),
     max_call_id_length=64,
     returns_reasoning=True,

@@ -17,6 +17,7 @@ from toolbridge.model.parts import (
     Text,
 )
 from toolbridge.model.request import Turn
+from toolbridge.model.tools import PREDEFINED_KINDS
 from toolbridge.profile import Profile
 from toolbridge.protocols.base.turns import content_with_error, is_as_read, only_text, text_of
 from toolbridge.protocols.openai_shared.request import write_file
@@ -30,7 +31,9 @@ def write_input(turns: list[Turn], profile: Profile, native: bool) -> list[Json]
     for turn in turns:
         items += _items(turn, profile, native)
     if native:
-        return [_without_stale_id(item) for item in items]
+        return [_without_stale_id(item) for item in _without_lone_reasoning(items)]
+    for item in items:
+        need(item, "type", str)  # it may be from an envelope, which no reader has looked into
     return _without_lone_reasoning(items)
 
 
@@ -127,12 +130,16 @@ def _call(call: Call, profile: Profile) -> Json:
     if not original or original["type"] != written["type"]:
         return written
     item = original | present(call_id=call.id, name=written.get("name"))
+    if call.is_mended:
+        item["arguments"] = call.arguments
     if original.get("name") != written.get("name") or "namespace" not in profile.tools.tool_kinds:
         item.pop("namespace", None)
     return item
 
 
 def _result(result: Result, profile: Profile) -> Json:
+    if result.original and result.kind in PREDEFINED_KINDS:
+        return result.original | present(call_id=result.call_id if "call_id" in result.original else None)
     item: Json = {"type": calls.RESULT_TYPES[result.kind], "call_id": result.call_id}
     if not result.original or result.original["type"] != item["type"]:
         item["output"] = _output(result)
@@ -156,17 +163,19 @@ def _output(result: Result) -> str | list[Json]:
 
 
 def _without_lone_reasoning(items: list[Json]) -> list[Json]:
-    """Leave out reasoning that led to no message or call, which is a 400."""
+    """Leave out reasoning that led to nothing, as when a stream broke after it. It is a 400."""
     kept: list[Json] = []
-    led_somewhere = False  # whether the next item that is not reasoning is the assistant's
     for item in reversed(items):
-        kind = need(item, "type", str)  # it may be from an envelope, which no reader has looked into
-        if kind != "reasoning":
-            led_somewhere = item.get("role") == "assistant" or kind.endswith("_call")
-        elif not led_somewhere:
-            continue
-        kept.append(item)
+        if item.get("type") != "reasoning" or (kept and not _is_clients(kept[-1])):
+            kept.append(item)
     return kept[::-1]
+
+
+def _is_clients(item: Json) -> bool:
+    """Whether the client made this item, and not the model."""
+    if "role" in item:
+        return item.get("role") != "assistant"
+    return item.get("type") in (*calls.RESULT_TYPES.values(), "compaction_trigger", "configuration_update")
 
 
 def _without_stale_id(item: Json) -> Json:

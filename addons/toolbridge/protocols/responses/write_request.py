@@ -3,7 +3,7 @@
 from toolbridge.model.json import Json, present
 from toolbridge.model.request import Request
 from toolbridge.profile import Profile, Target
-from toolbridge.protocols.base.turns import arrange, is_as_read, move_assistant_media, text_of, with_instructions
+from toolbridge.protocols.base.turns import is_as_read, text_of, with_instructions
 from toolbridge.protocols.openai_shared.request import was_replaced, write_format
 from toolbridge.protocols.responses.write_history import write_input
 from toolbridge.protocols.responses.write_tools import write_tool_fields
@@ -28,11 +28,11 @@ def write_request(request: Request, target: Target, stream: bool) -> Json:
 def _write_history(body: Json, request: Request, profile: Profile) -> None:
     if request.format and request.format.schema is None and not request.native:
         # JSON mode wants the word "JSON" in `input`, and does not look in `instructions`.
-        turns = move_assistant_media(with_instructions(request))
+        turns = with_instructions(request)
     else:
-        prompt, turns = arrange(request)
-        if not is_as_read(prompt):
-            body |= present(instructions=text_of(prompt) or None)
+        turns = request.turns
+        if not is_as_read(request.instructions):
+            body |= present(instructions=text_of(request.instructions) or None)
 
     items = write_input(turns, profile, request.native)
     is_one_string = isinstance(body.get("input"), str) and len(turns) == 1 and is_as_read(turns[0].parts)

@@ -95,7 +95,7 @@ def _tool(tool: AnyTool, profile: Profile) -> Json:
     if isinstance(tool, HostedTool):
         return tool.original
     if tool.original is not None:
-        return _updated(tool.original, tool)
+        return tool.original if tool.is_predefined else _updated(tool.original, tool)
     declared = present(name=tool.name.name, description=tool.description)
     if tool.name.kind == "custom":
         grammar = tool.grammar and {"type": "grammar", "syntax": tool.grammar[0], "definition": tool.grammar[1]}

@@ -18,6 +18,8 @@ def fit_ids(request: Request, support: ToolSupport) -> set[str]:
     """Rewrite the history's ids for the upstream, and return those that the client had."""
     ids = _WireIds(support)
     for turn in request.turns:
+        if turn.role != "assistant":
+            ids.end_reply()
         for part in turn.parts:
             if isinstance(part, Call):
                 part.id = ids.for_call(part)
@@ -34,7 +36,7 @@ class _WireIds:
         self._longest = support.max_call_id_length
         self._pattern = support.call_id_pattern
         self._taken: set[str] = set()
-        self._batch: set[str] = set()  # the client's ids since the last result
+        self._batch: set[str] = set()  # the client's ids in the latest reply
         # By the client's id, the wire ids of the latest calls that have it. Some vendors repeat an id in one reply.
         self.awaited: dict[str, deque[str]] = {}
 
@@ -51,9 +53,12 @@ class _WireIds:
             self.awaited[call.id] = deque([wire])
         return wire
 
+    def end_reply(self) -> None:
+        """From here on, a call that repeats an id takes the results that have it."""
+        self._batch.clear()
+
     def for_result(self, call_id: str) -> str:
         """The wire id of the call that a result answers. The last such call takes any further results too."""
-        self._batch.clear()
         waiting = self.awaited.get(call_id)
         if not waiting:
             return self._fitted(call_id)

@@ -1,27 +1,31 @@
 """Tools that join in mid-conversation, for an upstream that cannot take them from the history.
 
 They move to the request's `tools`, where each is appended so that the upstream's cache holds. A deferred tool stays out
-until the history shows that it was loaded.
+until the history shows that it was loaded, and one that the history withdraws is taken out.
 """
 
-from toolbridge.model.parts import Call, Declaration, Opaque, Part, Reference, Result, Text
+from collections.abc import Collection
+
+from toolbridge.model.parts import Call, Declaration, Part, Reference, Result, Text, ToolChange
 from toolbridge.model.request import Request, Turn
-from toolbridge.model.tools import TOOL_SEARCH, HostedTool, Tool, ToolName
-from toolbridge.profile.sections import ToolSupport
+from toolbridge.model.tools import TOOL_SEARCH, WEB_SEARCH, AnyTool, HostedTool, Tool, ToolName, WebSearch
 from toolbridge.rules.tools.names import Names
 
 
-def load_tools(request: Request, support: ToolSupport, names: Names) -> None:
-    _Loader(request, support, names).apply()
+def load_tools(request: Request, kinds: Collection[str], names: Names) -> None:
+    """`kinds` is what the upstream takes from a peer as it is."""
+    _Loader(request, kinds, names).apply()
 
 
 class _Loader:
-    def __init__(self, request: Request, support: ToolSupport, names: Names) -> None:
+    def __init__(self, request: Request, kinds: Collection[str], names: Names) -> None:
         self._request = request
-        self._support = support
+        self._kinds = kinds
         self._names = names
         self._declared = {tool.name: tool for tool in request.tools if isinstance(tool, Tool)}
         self._joined: dict[ToolName | HostedTool, Tool | HostedTool] = {}
+        self._offered: dict[ToolName, bool] = {}  # the last change of each tool
+        self._are_others_offered = True
 
         # An upstream loads deferred tools only through its own kind of tool search.
         has_tool_search = TOOL_SEARCH.kind in request.client.tool_kinds
@@ -42,20 +46,51 @@ class _Loader:
                 if isinstance(tool, Tool):
                     tool.deferred = False
         request.tools += self._joined.values()
+        if self._offered or not self._are_others_offered:
+            request.tools = [tool for tool in request.tools if self._is_offered(tool)]
+            for declaration in request.declarations:
+                declaration.tools = [tool for tool in declaration.tools if self._is_offered(tool)]
 
     def _visit(self, turn: Turn) -> bool:
         """Take in the tools that a turn loads or declares, and say whether the turn stays."""
+        parts: list[Part] = []
         for part in turn.parts:
             if isinstance(part, Result):
                 part.content = [self._in_words(piece) for piece in part.content]
             elif isinstance(part, Call):
                 self._load(part.tool)
-            elif isinstance(part, Declaration) and not self._upstream_takes(part):
-                self._hoist(part)
-                return False
-            elif isinstance(part, Opaque) and part.needs:
-                return self._upstream_takes(part)
-        return True
+            elif isinstance(part, Reference):
+                part = self._in_words(part)
+            elif isinstance(part, (Declaration, ToolChange)) and not self._upstream_takes(part):
+                self._take_in(part)
+                continue
+            parts.append(part)
+        was_empty = not turn.parts
+        turn.parts = parts
+        return was_empty or bool(parts)
+
+    def _take_in(self, part: Declaration | ToolChange) -> None:
+        if isinstance(part, Declaration):
+            self._hoist(part)
+        elif part.tool is None:
+            self._offered.clear()
+            self._are_others_offered = part.is_offered
+        else:
+            self._offered[part.tool] = part.is_offered
+            self._load(part.tool)
+            if part.tool in self._declared and not self._bridge_loads:
+                self._declared[part.tool].deferred = False
+
+    def _is_offered(self, tool: AnyTool) -> bool:
+        """Whether the history leaves a tool to the model. One that `tool_choice` names stays in any case."""
+        if isinstance(tool, WebSearch):
+            name = WEB_SEARCH
+        elif isinstance(tool, HostedTool):
+            name = ToolName(tool.name or tool.type)
+        else:
+            name = tool.name
+        choice = self._request.choice
+        return self._offered.get(name, self._are_others_offered) or (choice is not None and choice.tool == name)
 
     def _in_words(self, part: Part) -> Part:
         """What a tool search returned, as text where the upstream has no form for it."""
@@ -83,6 +118,8 @@ class _Loader:
                 self._load(tool.name)
             else:
                 self._joined[tool.name] = tool
+            if isinstance(tool, Tool) and (tool.name in self._offered or not self._are_others_offered):
+                self._offered[tool.name] = True
 
-    def _upstream_takes(self, part: Declaration | Opaque) -> bool:
-        return self._request.native and part.needs in self._support.tool_kinds
+    def _upstream_takes(self, part: Declaration | ToolChange) -> bool:
+        return self._request.native and part.needs in self._kinds

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import count
 
 from toolbridge.model.json import digest
-from toolbridge.model.tools import ToolName
+from toolbridge.model.tools import PREDEFINED_KINDS, ToolName
 from toolbridge.profile import Profile
 
 _FITS_EVERYWHERE = 64  # characters
@@ -75,6 +75,8 @@ class Names:
         if tool.kind != "function" and tool.kind in self._standard_kinds:
             return tool._replace(name=alias or tool.name)
         kinds = self._support.tool_kinds
+        if tool.kind in PREDEFINED_KINDS and self._native and "predefined" in kinds:
+            return tool
         knows_kind = tool.kind == "function" or tool.kind in kinds
         knows_namespace = not tool.namespace or "namespace" in kinds
         if knows_kind and knows_namespace and not alias and self._is_valid(tool.name):
@@ -104,7 +106,7 @@ class Names:
 
     def _grant(self, tool: ToolName, wish: ToolName, claim: _Claim) -> ToolName:
         """Take the wished name if it is valid and free, and else one with a suffix."""
-        if wish.kind == "tool_search":
+        if wish.kind == "tool_search" or wish.kind in PREDEFINED_KINDS:
             return wish  # it has no name on the wire
         wire = wish
         if claim is _Claim.INVALID or self._is_taken(wish):

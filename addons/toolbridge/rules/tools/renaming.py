@@ -1,7 +1,7 @@
 """Giving the client's tools their names and kinds on the wire, all through the request."""
 
 from toolbridge.model.json import Json, dumps
-from toolbridge.model.parts import Call, Opaque, Reference, Result
+from toolbridge.model.parts import Call, Opaque, Reference, Result, ToolChange
 from toolbridge.model.request import Request
 from toolbridge.model.tools import HostedTool, Tool, ToolName
 from toolbridge.profile import Profile
@@ -44,7 +44,7 @@ def _leave_namespace(tool: Tool, described: set[str]) -> None:
 
 
 def _rename_tool(tool: Tool, wire: ToolName, request: Request) -> None:
-    if wire.kind != tool.name.kind:
+    if wire.kind != tool.name.kind or tool.is_predefined:
         _make_function(tool, request)
     tool.name = wire
 
@@ -77,7 +77,7 @@ def _rename_history(request: Request, names: Names) -> None:
         elif isinstance(part, Result) and part.call_id in called:
             part.tool = called[part.call_id]
             part.kind = part.tool.kind
-        elif isinstance(part, Reference):
+        elif isinstance(part, (Reference, ToolChange)) and part.tool is not None:
             part.tool = names.out(part.tool)
         elif isinstance(part, Opaque):
             for reference in part.references:
