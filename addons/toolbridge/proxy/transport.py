@@ -86,6 +86,7 @@ class Disconnect:
             if socket and socket.handler:
                 socket.handler.cancel("the bridge is stopping")
         await _until_empty(handlers)
+        self._state.workers.close()
         await self._state.pool.close()
 
 
