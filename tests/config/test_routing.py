@@ -58,7 +58,7 @@ def test_the_option_serves_the_models_that_the_file_has_no_route_for(load):
 def test_the_option_replaces_the_files_catch_all_and_keeps_its_search_but_not_its_limits(load):
     router = load(f'{ROUTES}[[routes]]\nto = "ollama"\nsearch = "openai/gpt-5.5"\ncontext_window = 9', to="xai/grok")
     assert targets(router, "other") == [("xai", "grok")]
-    assert str(router.find("other").search) == "openai/gpt-5.5"
+    assert str(router.find("other").search[0]) == "openai/gpt-5.5"
     assert profile(router, "other").limits.context_window != 9
 
 
@@ -88,7 +88,7 @@ def test_a_routes_limits_hold_for_its_fallbacks_and_not_for_its_search_or_other_
     router = load(f'{limited}[[routes]]\nto = "openai/x"')
     assert [target.profile.limits.efforts for target in router.find("a").targets] == [["max"], ["max"]]
     assert (
-        router.find("a").search.profile.limits.efforts
+        router.find("a").search[0].profile.limits.efforts
         == profile(router, "b").limits.efforts
         == PROFILES["openai"]["efforts"]
     )

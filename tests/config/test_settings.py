@@ -27,8 +27,8 @@ def test_the_first_versions_settings_file_keeps_its_meaning():
 
     haiku = router.find("claude-haiku-4-5")
     [coder] = haiku.targets
-    assert (str(coder), str(haiku.search)) == ("gateway/qwen3-coder", "openai/gpt-5.5")
-    assert haiku.search.profile.search.supports_blocked_domains
+    assert (str(coder), str(haiku.search[0])) == ("gateway/qwen3-coder", "openai/gpt-5.5")
+    assert haiku.search[0].profile.search.supports_blocked_domains
     expected = {
         "protocol": "chat",
         "base_url": "http://127.0.0.1:8000/v1",

@@ -8,14 +8,17 @@ from pathlib import Path
 
 from toolbridge.cli import check, demo, run, serve
 from toolbridge.cli.setup import Problem, Setup, default_path, say
+from toolbridge.engines import ENGINES
 from toolbridge.protocols import PROTOCOLS
 
 _EXAMPLES = """examples:
   toolbridge demo
   toolbridge run --to openai/gpt-5.5 claude
   toolbridge run --to anthropic/claude-opus-5 codex --search
+  toolbridge run --to ollama/qwen3-coder --search tavily claude
   toolbridge serve --web --to ollama/qwen3-coder
   toolbridge check --to deepseek/deepseek-chat request.json"""
+_SEARCH_HELP = f"runs web search: {', '.join(ENGINES)} or an UPSTREAM/MODEL. Repeat it for fallbacks."
 
 
 def main() -> int:
@@ -53,18 +56,22 @@ def _perform(parser: argparse.ArgumentParser, given: argparse.Namespace, others:
             command = given.command[1:] if given.command[:1] == ["--"] else given.command
             if not command:
                 raise Problem("name the command to run, as in `toolbridge run --to openai/gpt-5.5 claude`.", 2)
-            return run.run(Setup.find(given.config, given.to), command, given.web, given.log, given.set)
+            return run.run(_setup(given), command, given.web, given.log, given.set)
         case "serve":
-            return serve.serve(Setup.find(given.config, given.to), given.web, others)
+            return serve.serve(_setup(given), given.web, others)
         case "check" if given.request:
-            return check.check_request(Setup.find(given.config, given.to), given.request, given.protocol)
+            return check.check_request(_setup(given), given.request, given.protocol)
         case "check":
-            return check.check_settings(Setup.find(given.config, given.to))
+            return check.check_settings(_setup(given))
         case "script":
             print(Path(__file__).parents[1] / "proxy" / "script.py")
         case _:
             parser.print_help()
     return 0
+
+
+def _setup(given: argparse.Namespace) -> Setup:
+    return Setup.find(given.config, given.to, ",".join(given.search) or None)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -82,8 +89,9 @@ def _parser() -> argparse.ArgumentParser:
         """One that has a `usage` takes settings."""
         each = actions.add_parser(name, help=summary, description=details, allow_abbrev=False)
         if usage:
-            each.usage = f"%(prog)s [--to UPSTREAM/MODEL] [--config FILE] {usage}"
+            each.usage = f"%(prog)s [--to UPSTREAM/MODEL] [--search TARGET] [--config FILE] {usage}"
             each.add_argument("--to", metavar="UPSTREAM/MODEL", help="serves every model with no route of its own")
+            each.add_argument("--search", metavar="TARGET", action="append", default=[], help=_SEARCH_HELP)
             default = str(default_path()).replace("%", "%%")
             each.add_argument("--config", metavar="FILE", type=Path, help=f"the settings (default: {default})")
         return each

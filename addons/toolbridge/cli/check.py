@@ -8,15 +8,17 @@ from toolbridge.cli.setup import Problem, Setup, say
 from toolbridge.config.credentials import Keyring, uses_login
 from toolbridge.config.login import login_path
 from toolbridge.config.routing import Destination
+from toolbridge.engines import Engine
 from toolbridge.exchange.commands import Compute, Computed, Incoming, Respond, SendUpstream
 from toolbridge.exchange.exchange import Exchange
 from toolbridge.model.errors import WRONG_SHAPE
 from toolbridge.model.json import loads
 from toolbridge.model.tools import WebSearch
 from toolbridge.profile import Profile, Target
+from toolbridge.profile.sections import Connection
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.interface import Action
-from toolbridge.rules.search.ability import can_search, who_searches, why_not
+from toolbridge.rules.search.ability import SearchTarget, who_searches, why_not
 
 _ONLY_IN_CHAT = {"max_completion_tokens", "reasoning_effort", "response_format", "stop", "stream_options", "n"}
 
@@ -41,14 +43,15 @@ def check_settings(setup: Setup) -> int:
 
 
 def _facts(target: Target, destination: Destination) -> dict[str, str]:
-    searcher = destination.search
+    searchers = destination.search
     profile, tools = target.profile, target.profile.tools
     efforts = "any" if profile.limits.efforts is None else ", ".join(profile.limits.efforts) or "none is sent"
     context, output = (size or "unknown" for size in (profile.limits.context_window, profile.limits.max_output_tokens))
     facts = {
-        "upstream": f"{profile.protocol} at {profile.connection.base_url.partition('?')[0]}, {_credential(profile)}",
-        "search": _search(target, searcher),
-        "cached": _cached_search(target, searcher),
+        "upstream": f"{profile.protocol} at {_address(profile.connection)}",
+        "search": _search(target, searchers),
+        "cached": _cached_search(target, searchers),
+        "engines": _engines(searchers),
         "limits": f"context {context}, output {output}, efforts: {efforts}",
         "images": _images(profile, destination.vision),
         "files": "sent as their text" if profile.limits.files is False else "",
@@ -60,15 +63,9 @@ def _facts(target: Target, destination: Destination) -> dict[str, str]:
     return {label: fact for label, fact in facts.items() if fact}
 
 
-def _credential(profile: Profile) -> str:
-    if uses_login(profile.connection):
-        return f"login from {login_path(profile.connection)}"
-    return f"key from ${profile.connection.api_key_env}" if profile.connection.api_key_env else "no key"
-
-
 def _images(profile: Profile, vision: Target | None) -> str:
     """What becomes of images, or "" if they are simply sent."""
-    described = f"described by {vision}, {_credential(vision.profile)}" if vision else ""
+    described = f"described by {vision}, {_credential(vision.connection)}" if vision else ""
     if profile.limits.images is False:
         return described or "replaced by a line. Set `vision` on the route to have them described."
     if vision and profile.limits.images is None:
@@ -76,26 +73,57 @@ def _images(profile: Profile, vision: Target | None) -> str:
     return ""
 
 
-def _search(target: Target, searcher: Target | None) -> str:
+def _credential(connection: Connection) -> str:
+    if uses_login(connection):
+        return f"login from {login_path(connection)}"
+    if not connection.api_key_env:
+        return "no key"
+    return f"key from ${connection.api_key_env}" + (" if that is set" if connection.keyless_headers else "")
+
+
+def _search(target: Target, searchers: list[SearchTarget]) -> str:
     """Who runs a live search for this target, and what becomes of the search's restrictions."""
-    runner, search = searcher or target, WebSearch()
-    if not can_search(runner.profile.search_ability, search):
-        return f"none: {why_not(search, target, searcher)}"
-    profile = runner.profile
-    if searcher:
+    runners = who_searches(WebSearch(), target, searchers)
+    if not runners:
+        return f"none: {why_not(WebSearch(), target, searchers)}"
+    if searchers:
         limit = "is exact"
-    elif profile.search.limits_search:
+    elif target.profile.search.limits_search:
         limit = "is sent"
     else:
         limit = "cuts the stream, or is refused beside other tools"
-    blocked = "is sent" if profile.search.supports_blocked_domains else "is refused"
-    return f"run by {runner}; max_uses {limit}; blocked_domains {blocked}"
+    return f"run by {_in_turn(runners)}; max_uses {limit}; blocked_domains {_block_list(runners)}"
 
 
-def _cached_search(target: Target, searcher: Target | None) -> str:
+def _block_list(runners: list[SearchTarget]) -> str:
+    """What the first of them that takes a block list does with it."""
+    for runner in runners:
+        if isinstance(runner, Engine):
+            return "is exact"
+        if runner.profile.search.supports_blocked_domains:
+            return "is sent"
+    return "is refused"
+
+
+def _cached_search(target: Target, searchers: list[SearchTarget]) -> str:
     search = WebSearch(live=False)
-    runner = who_searches(search, target, searcher)
-    return f"Codex's default search is run by {runner}" if runner else f"none: {why_not(search, target, searcher)}"
+    runners = who_searches(search, target, searchers)
+    if not runners:
+        return f"none: {why_not(search, target, searchers)}"
+    return f"Codex's default search is run by {_in_turn(runners)}"
+
+
+def _in_turn(runners: list[SearchTarget]) -> str:
+    return ", then ".join(map(str, runners))
+
+
+def _engines(searchers: list[SearchTarget]) -> str:
+    engines = [searcher for searcher in searchers if isinstance(searcher, Engine)]
+    return "; ".join(f"{engine} at {_address(engine.connection)}" for engine in engines)
+
+
+def _address(connection: Connection) -> str:
+    return f"{connection.base_url.partition('?')[0]}, {_credential(connection)}"
 
 
 def check_request(setup: Setup, file: Path, protocol: str | None) -> int:
@@ -114,7 +142,7 @@ def check_request(setup: Setup, file: Path, protocol: str | None) -> int:
         say(f"notice: {name} ({why or 'dropped'})")
     if isinstance(command, SendUpstream):
         target = report.calls[command.call].target
-        say(f"this would go to {target}, as POST {command.url.partition('?')[0]}. Nothing was sent.")
+        say(f"this would go to {target}, as {command.method} {command.url.partition('?')[0]}. Nothing was sent.")
     elif report.error:
         reason = str(report.message).removeprefix("toolbridge: ")
         raise Problem(f"refused with {command.status} {report.error}: {reason}")

@@ -11,9 +11,11 @@ from pathlib import Path
 from toolbridge.config.routing import Destination, Router
 from toolbridge.model.json import Json
 from toolbridge.model.tools import WebSearch
-from toolbridge.rules.search.ability import who_searches, why_not
+from toolbridge.profile import Target
+from toolbridge.rules.search.ability import lists_refusal, who_searches, why_not
 
 _LIVE, _CACHED = WebSearch(), WebSearch(live=False)
+_BLOCKING = WebSearch(blocked_domains=["example.com"])
 _CLAUDE_FAMILIES = ("opus", "sonnet", "haiku")
 _CLAUDE_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _SMALLEST_WINDOW, _LARGEST_WINDOW = 100_000, 1_000_000  # that Claude Code takes for a model that it knows
@@ -60,9 +62,8 @@ def claude(access: Access, arguments: Sequence[str] = ()) -> Launch:
         return launch
 
     launch.notes += _lost_search(route, _LIVE)
-    searchers = [route.search] if route.search else route.targets
-    if any(each.profile.search.web_search and not each.profile.search.supports_blocked_domains for each in searchers):
-        launch.notes.append("a search with `blocked_domains` will be refused. Search through anthropic to allow it.")
+    if any(_refuses_block_lists(target, route) for target in route.targets):
+        launch.notes.append("a search with `blocked_domains` will be refused. An engine allows it: --search tavily.")
     window = _window(route, launch)
     if window:
         _tell_claude_the_window(window, model, launch)
@@ -167,8 +168,14 @@ def _lost_search(route: Destination, search: WebSearch) -> list[str]:
     return [
         f"no web search on {target.upstream}: {why_not(search, target, route.search)}."
         for target in route.targets
-        if who_searches(search, target, route.search) is None
+        if not who_searches(search, target, route.search)
     ]
+
+
+def _refuses_block_lists(target: Target, route: Destination) -> bool:
+    """Whether a search for this target would run, but not with a block list."""
+    searchers = who_searches(_LIVE, target, route.search)
+    return bool(searchers) and all(lists_refusal(_BLOCKING, searcher) for searcher in searchers)
 
 
 def _window(route: Destination, launch: Launch) -> int | None:

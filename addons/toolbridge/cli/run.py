@@ -48,7 +48,8 @@ def run(setup: Setup, command: list[str], web: bool, log: Path | None, options: 
 def _introduce(router: Router, launch: Launch, bridge: Bridge, keeps_log: bool) -> None:
     """Say where requests will go, what the routes lose, and where to look."""
     for route in router.routes:
-        say(f"{route.model} -> {', then '.join(route.to)}")
+        search = f", with search by {', then '.join(route.search)}" if route.search else ""
+        say(f"{route.model} -> {', then '.join(route.to)}{search}")
     for note in dict.fromkeys([*router.warnings(), *launch.notes]):
         say(note)
     for proxy in _PROXY.findall(bridge.log.read_text(errors="replace") if bridge.log else ""):
@@ -71,7 +72,7 @@ def _report_trouble(bridge: Bridge) -> None:
 
 def _inherited(router: Router) -> dict[str, str]:
     """The user's environment, less the keys that only the bridge needs, and with loopback exempt from any proxy."""
-    keys = {*_VENDOR_KEYS, *(target.profile.connection.api_key_env for target in router.targets())}
+    keys = {*_VENDOR_KEYS, *(target.connection.api_key_env for target in router.reached())}
     keys |= {table.get("api_key_env") for table in router.settings.upstreams.values()}
     env = {name: value for name, value in os.environ.items() if name not in keys}
     exempt = [host.strip() for name in ("no_proxy", "NO_PROXY") for host in env.get(name, "").split(",")]

@@ -1,5 +1,6 @@
 """Finding the user's settings, and telling them what is wrong."""
 
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,22 +37,23 @@ class Setup:
 
     config: Path | None
     to: str | None
+    search: str | None
     router: Router
 
     @classmethod
-    def find(cls, config: Path | None, to: str | None) -> "Setup":
+    def find(cls, config: Path | None, to: str | None, search: str | None) -> "Setup":
         default = default_path()
         if config is None and default.is_absolute() and default.exists():
             config = default
         try:
-            return cls(config, to, routing.load(config, to))
+            return cls(config, to, search, routing.load(config, to, search))
         except BadSetting as error:
-            raise Problem(str(error).replace("toolbridge_to:", "--to:")) from None
+            raise Problem(re.sub(r"^toolbridge_(to|search):", r"--\1:", str(error))) from None
 
     @property
     def options(self) -> dict[str, object]:
         """The same settings, for mitmproxy."""
-        return {"toolbridge_config": self.config, "toolbridge_to": self.to}
+        return {"toolbridge_config": self.config, "toolbridge_to": self.to, "toolbridge_search": self.search}
 
     @property
     def no_routes(self) -> str | None:
@@ -69,7 +71,7 @@ class Setup:
 
     def require_keys(self) -> None:
         keyring = Keyring()
-        problems = [str(failure) for failure in keyring.missing(self.router.targets())]
+        problems = [str(failure) for failure in keyring.missing(self.router.reached())]
         variable = self.router.settings.client_key_env
         try:
             if variable:

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl
 from toolbridge.config.login import account_id, fits_header, login_path
 from toolbridge.config.login_store import store_at
 from toolbridge.config.redaction import redact
+from toolbridge.engines import Engine
 from toolbridge.model.errors import Code, Failure
 from toolbridge.profile import Target
 from toolbridge.profile.sections import Connection
@@ -100,7 +101,7 @@ class Keyring:
         """Whether a key is not set, and the upstream can be used without one."""
         return bool(connection.keyless_headers) and not self._environ.get(variable, "").strip()
 
-    def missing(self, targets: Iterable[Target]) -> list[Failure]:
+    def missing(self, targets: Iterable[Target | Engine]) -> list[Failure]:
         """Why each of these upstreams that has no usable credential has none."""
         failures = {}
         for target in targets:

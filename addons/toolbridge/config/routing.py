@@ -7,13 +7,16 @@ from itertools import combinations
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from toolbridge.config.engines import is_engine, read_engine
 from toolbridge.config.settings import BadSetting, Route, Settings, check_variable, read_settings, suggest
 from toolbridge.config.upstreams import PROFILES, UpstreamSettings
+from toolbridge.engines import ENGINES, Engine
 from toolbridge.model.json import Json
 from toolbridge.profile import Target
+from toolbridge.rules.search.ability import SearchTarget
 
 API_HOSTS = ("api.anthropic.com", "api.openai.com", "chatgpt.com")
-_TO = "toolbridge_to"
+_TO, _SEARCH = "toolbridge_to", "toolbridge_search"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,44 +25,44 @@ class Destination:
 
     route: str
     targets: list[Target]
-    search: Target | None
+    search: list[SearchTarget]
     vision: Target | None = None
 
 
 class Router:
     """Checked settings. Building one raises BadSetting for anything that could not be served."""
 
-    def __init__(self, settings: Settings, to: str | None = None) -> None:
+    def __init__(self, settings: Settings, to: str | None = None, search: str | None = None) -> None:
+        """`to` and `search` are the options of those names, which have the last word."""
+        searchers = search.split(",") if search else []
         self.settings = settings
-        self.routes = [*settings.routes, *([Route(to=[to])] if to else [])]
+        self.routes = _with_search(_with_catch_all(settings.routes, to), searchers)
         self.hosts = {*API_HOSTS, *map(_host, settings.intercept)}
-        self._upstreams = {name: UpstreamSettings(name, table) for name, table in settings.upstreams.items()}
         self.find = lru_cache(maxsize=256)(self._find)
+        self._upstreams: dict[str, UpstreamSettings] = {}
+        self._engines: dict[str, Engine] = {}
+        for name, table in settings.upstreams.items():
+            if is_engine(name, table):
+                self._engines[name] = read_engine(name, table)
+            else:
+                self._upstreams[name] = UpstreamSettings(name, table)
 
         check_variable(settings.client_key_env, "client_key_env")
-        if to and any(route.model == "*" for route in settings.routes):
-            # The option is the later word, so it replaces the file's own catch-all and keeps its search and vision.
-            index = next(index for index, route in enumerate(self.routes) if route.model == "*")
-            replaced = self.routes[index]
-            self.routes[index:] = [Route(to=[to], search=replaced.search, vision=replaced.vision)]
+        for spec in searchers:
+            self._check_search(spec, _SEARCH)
         for index, route in enumerate(self.routes):
             place = _TO if to and route is self.routes[-1] else f"routes[{index}].to"
             for spec in route.to:
                 self._check(spec, place)
+            for spec in route.search:
+                self._check_search(spec, f"routes[{index}].search")
             if route.vision is not None:
                 self._check_vision(route.vision, f"routes[{index}].vision")
-            if route.search is not None:
-                self._check(route.search, f"routes[{index}].search")
-                if not self._target(route.search, "", {}).profile.search_ability:
-                    raise BadSetting(
-                        f'routes[{index}].search: "{route.search}" has no hosted web search. '
-                        'Name an upstream that has, such as "openai/gpt-5.5".'
-                    )
 
     def destination(self, route: Route, model: str) -> Destination:
         """Work out a route's targets for the model that a client asked for."""
         limits = route.model_dump(include={"max_output_tokens", "context_window", "efforts"}, exclude_none=True)
-        search = self._target(route.search, model, {}) if route.search else None
+        search = [self._engines.get(spec.strip()) or self._target(spec, model, {}) for spec in route.search]
         vision = self._target(route.vision, model, {}) if route.vision else None
         return Destination(route.model, [self._target(spec, model, limits) for spec in route.to], search, vision)
 
@@ -71,10 +74,14 @@ class Router:
             if fnmatchcase(later.model, earlier.model)
         ]
 
-    def targets(self) -> list[Target]:
-        """All that the routes name. One that keeps the client's model has the route's glob in its place."""
+    def reached(self) -> list[Target | Engine]:
+        """All that the routes name. A target that keeps the client's model has the route's glob in its place."""
         found = (self.destination(route, route.model) for route in self.routes)
-        return [target for each in found for target in (*each.targets, each.search, each.vision) if target]
+        return [target for each in found for target in (*each.targets, *each.search, each.vision) if target]
+
+    def targets(self) -> list[Target]:
+        """The models among those."""
+        return [target for target in self.reached() if isinstance(target, Target)]
 
     def models(self) -> list[str]:
         """The names that a client can ask for: literal patterns, and the models behind the globs."""
@@ -97,6 +104,32 @@ class Router:
         name, _, fixed = spec.strip().partition("/")
         return Target(name, fixed or model, self._upstreams[name].profile(fixed or model, limits))
 
+    def _is_engine(self, name: str) -> bool:
+        return name in self._engines or (name in ENGINES and name not in self._upstreams)
+
+    def _check_search(self, spec: str, place: str) -> None:
+        name, slash, _ = spec.strip().partition("/")
+        if self._is_engine(name):
+            if slash:
+                raise BadSetting(f'{place}: a search engine has no models. Write "{name}".')
+            self._add_engine(name, place)
+            return
+        if not slash and name not in self._upstreams and name not in PROFILES:
+            fix = suggest(name, [*self._engines, *ENGINES])
+            raise BadSetting(f'{place}: "{name}" is neither a search engine nor an UPSTREAM/MODEL. {fix}')
+        self._check(spec, place)
+        if not self._target(spec, "", {}).search_ability:
+            fix = f'Name an engine ({", ".join(ENGINES)}) or an upstream that has, such as "openai/gpt-5.5".'
+            raise BadSetting(f'{place}: "{spec}" has no hosted web search. {fix}')
+
+    def _add_engine(self, name: str, place: str) -> None:
+        """Make a built-in engine known, unless the settings have a table for it."""
+        if name in self._engines:
+            return
+        if "base_url" not in ENGINES[name]["connection"]:
+            raise _no_address(name, place)
+        self._engines[name] = read_engine(name, {})
+
     def _check_vision(self, spec: str, place: str) -> None:
         self._check(spec, place)
         target = self._target(spec, "", {})
@@ -114,20 +147,46 @@ class Router:
             )
         if name in self._upstreams:
             return
+        if self._is_engine(name):
+            raise BadSetting(f'{place}: "{name}" is a search engine, and has no models. Name it in `search`.')
         if name not in PROFILES:
             known = [*self._upstreams, *(name for name, table in PROFILES.items() if "base_url" in table)]
             raise BadSetting(f'{place}: "{name}" is not an upstream. Write UPSTREAM/MODEL. {suggest(name, known)}')
         if "base_url" not in PROFILES[name]:
-            raise BadSetting(f'{place}: "{name}" has no address of its own. Add [upstreams.{name}] with a base_url.')
+            raise _no_address(name, place)
         self._upstreams[name] = UpstreamSettings(name, {})
 
 
-def load(config: str | Path | None, to: str | None = None) -> Router:
-    """The routes of a settings file, with `to` as the catch-all."""
+def _no_address(name: str, place: str) -> BadSetting:
+    return BadSetting(f'{place}: "{name}" has no address of its own. Add [upstreams.{name}] with a base_url.')
+
+
+def _with_catch_all(routes: list[Route], to: str | None) -> list[Route]:
+    """The routes with `to` as the last. It replaces the file's own catch-all, and keeps its search and vision."""
+    if not to:
+        return routes
+    for index, route in enumerate(routes):
+        if route.model == "*":
+            return [*routes[:index], Route(to=[to], search=route.search, vision=route.vision)]
+    return [*routes, Route(to=[to])]
+
+
+def _with_search(routes: list[Route], search: list[str]) -> list[Route]:
+    """The routes with `search` on the catch-all, and on each other route that has none of its own."""
+    if not search:
+        return routes
+    return [
+        route.model_copy(update={"search": search}) if route.model == "*" or not route.search else route
+        for route in routes
+    ]
+
+
+def load(config: str | Path | None, to: str | None = None, search: str | None = None) -> Router:
+    """The routes of a settings file, with `to` as the catch-all and `search` as the usual search targets."""
     try:
-        return Router(read_settings(Path(config).expanduser()) if config else Settings(), to)
+        return Router(read_settings(Path(config).expanduser()) if config else Settings(), to, search)
     except BadSetting as error:
-        in_file = config and not str(error).startswith(f"{_TO}: ")
+        in_file = config and not str(error).startswith((f"{_TO}: ", f"{_SEARCH}: "))
         raise BadSetting(f"{config}: {error}" if in_file else str(error)) from None
 
 

@@ -29,8 +29,8 @@ class Route(BaseModel):
     """A glob on the client's model. The first route that matches wins."""
     to: Annotated[Strings, Field(min_length=1)]
     """`UPSTREAM/MODEL`, or `UPSTREAM` to keep the client's model. In a list, later entries are fallbacks."""
-    search: str | None = None
-    """The `UPSTREAM/MODEL` that runs web search for this route."""
+    search: Strings = []
+    """The search engine or `UPSTREAM/MODEL` that runs web search for this route. Later entries are fallbacks."""
     vision: str | None = None
     """The `UPSTREAM/MODEL` that describes images for a model that takes none."""
     max_output_tokens: PositiveInt | None = None

@@ -91,7 +91,7 @@ def _profile(tables: list[Json], name: str) -> Profile:
     place = f"upstreams.{name}"
     check_variable(flat["api_key_env"], f"{place}.api_key_env")
     if flat["token_url"]:
-        _url(flat["token_url"], f"{place}.token_url")
+        checked_url(flat["token_url"], f"{place}.token_url")
     flat["base_url"] = _base_url(flat["base_url"], flat["protocol"], f"{place}.base_url")
     flat["key_header"] = flat["key_header"] or PROTOCOLS[flat["protocol"]].key_header
     return in_sections(flat)
@@ -99,7 +99,7 @@ def _profile(tables: list[Json], name: str) -> Profile:
 
 def _base_url(given: str, protocol: str, place: str) -> str:
     """The address without what people paste along with it: a trailing slash, or a whole endpoint."""
-    url = _url(given, place)
+    url = checked_url(given, place)
     path = url.path.rstrip("/")
     for each in PROTOCOLS.values():
         endpoints = [each.paths[action] for action in (Action.ANSWER, Action.COMPACT) if action in each.paths]
@@ -114,7 +114,8 @@ def _base_url(given: str, protocol: str, place: str) -> str:
     return url._replace(path=path, fragment="").geturl()
 
 
-def _url(text: str, place: str) -> SplitResult:
+def checked_url(text: str, place: str) -> SplitResult:
+    """The parts of the URL at `place` in the settings. Raises BadSetting if no request could be sent to it."""
     try:
         url = urlsplit(text.strip())
         usable = url.scheme in ("http", "https") and url.hostname and url.hostname.encode("idna") and url.port != 0

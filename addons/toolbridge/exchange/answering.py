@@ -16,6 +16,7 @@ from toolbridge.exchange.outgoing import OutgoingRequest, prepare
 from toolbridge.exchange.rounds import Rounds
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.exchange.summarising import summarise_in_pieces
+from toolbridge.exchange.together import together
 from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
 from toolbridge.model.events import Close, End, Open, Usage
 from toolbridge.model.limits import MAX_ROUNDS
@@ -121,7 +122,7 @@ class RoundLoop:
         situation = Situation(
             searches=routed.spending.searches,
             bridge_tools=tools.keys(),
-            route_searcher=routed.destination.search,
+            route_searchers=routed.destination.search,
             unwatched=self._unwatched,
             no_more_calls=self._rounds.allows_no_more_calls,
         )
@@ -165,23 +166,21 @@ class RoundLoop:
         return self._routed.spending.spend_retry()
 
     def _run_calls(self, calls: list[Call], tools: dict[ToolName, BridgeTool]) -> Steps[None]:
-        """Run a round's calls of the bridge's own tools, and show each to the client as a use of its hosted tool."""
+        """Run a round's calls of the bridge's own tools together, and show each in order as its hosted tool's use."""
         if not calls:
             return
         client, rounds = self._routed.client, self._rounds
-        was_denied = False
-        for call in calls:
-            client.flush()
-            use = yield from tools[call.tool].run(call)
+        client.flush()
+        uses = yield from together(tools[call.tool].run(call) for call in calls)
+        for use in uses:
             use.round, use.mixed = rounds.finished, rounds.called_client
-            was_denied = was_denied or use.error == "max_uses_exceeded"
             seal_search(use, self._attempt.target)
             rounds.sources += use.sources
             rounds.said.append(use)
             client.write(Open(use))
             client.write(Close(use))
         client.flush()
-        if was_denied:
+        if any(use.error == "max_uses_exceeded" for use in uses):
             rounds.denials += 1
 
     def _summarises(self, request: Request) -> bool:

@@ -33,7 +33,7 @@ class ClientReply:
         self._answer: _Answer | None = None
         self._report = report
         self._out = out
-        self._redact = redact
+        self.redact = redact
 
     # A model's answer
 
@@ -110,14 +110,14 @@ class ClientReply:
         """A copy with no key in it. Upstreams repeat a wrong key in their errors."""
         return replace(
             failure,
-            message=self._redact(failure.message),
-            kind=failure.kind and self._redact(failure.kind),
-            raw=failure.raw and loads(self._redact(dumps(failure.raw).decode()).encode()),
+            message=self.redact(failure.message),
+            kind=failure.kind and self.redact(failure.kind),
+            raw=failure.raw and loads(self.redact(dumps(failure.raw).decode()).encode()),
         )
 
     def _respond(self, status: int, passed_back: Headers, ours: Headers, body: bytes | None) -> None:
         report = self._report
-        headers = {name: self._redact(value) for name, value in passed_back.items()} | ours
+        headers = {name: self.redact(value) for name, value in passed_back.items()} | ours
         if report.upstream:
             headers["x-toolbridge-upstream"] = plain(report.upstream[:200]).strip()
         if report.notices:

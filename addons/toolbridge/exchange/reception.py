@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from toolbridge.config.credentials import Keyring
-from toolbridge.config.routing import Destination, Router
+from toolbridge.config.routing import Router
 from toolbridge.exchange import access
 from toolbridge.exchange.answering import answer, compact
 from toolbridge.exchange.attempts import Attempt, try_in_turn
@@ -13,6 +13,7 @@ from toolbridge.exchange.calls import UpstreamCalls
 from toolbridge.exchange.client import ClientReply
 from toolbridge.exchange.commands import Forward, Incoming, Steps
 from toolbridge.exchange.counting import count_tokens
+from toolbridge.exchange.hosted.bare_search import answer_with_results, query_for_engine, with_search_sent_whole
 from toolbridge.exchange.memory import Clock, Memory
 from toolbridge.exchange.outgoing import without_envelopes
 from toolbridge.exchange.report import Report
@@ -25,8 +26,6 @@ from toolbridge.model.parts import MARK
 from toolbridge.protocols import answer_paths
 from toolbridge.protocols.base.interface import Action, Endpoint
 from toolbridge.protocols.unbridged import models_named, unbridged_api_at
-from toolbridge.rules.search.ability import can_search
-from toolbridge.rules.search.hosted import needs_search
 from toolbridge.wire.compression import decompress
 
 _SERVED_BY: dict[Action, Callable[[RoutedRequest, Attempt], Steps[None]]] = {
@@ -130,13 +129,17 @@ class Reception:
         if self.router.settings.client_key_env:
             self.incoming.addressed = None  # its credential is the bridge's own key, which goes nowhere
         self.report.route = destination.route
-        if endpoint.action is Action.ANSWER:
-            destination = _with_search_sent_whole(destination, request)
         routed = RoutedRequest(
             self.incoming, request, destination, self.client, self.upstream, self.report, self.memory, self.clock
         )
+        if endpoint.action is Action.ANSWER:
+            query = query_for_engine(routed)
+            if query is not None:
+                yield from answer_with_results(routed, query)
+                return None
+            routed = with_search_sent_whole(routed)
         serve = partial(_SERVED_BY[endpoint.action], routed)
-        yield from try_in_turn(destination.targets, serve, self.client, self.report)
+        yield from try_in_turn(routed.destination.targets, serve, self.client, self.report)
         return None
 
     def _is_readable(self) -> bool:
@@ -189,16 +192,3 @@ def _checked_model(named: object) -> str:
         if len(named) > MAX_MODEL:
             raise Malformed(f"`model` is longer than {MAX_MODEL} characters")
     return named
-
-
-def _with_search_sent_whole(destination: Destination, client_request: ClientRequest) -> Destination:
-    """A request that does nothing but search goes to the route's search target, which spares the model's rounds."""
-    searcher = destination.search
-    if searcher is None:
-        return destination
-    request = client_request.peek()
-    if request.search is None or request.compact or not (request.only_searches and needs_search(request)):
-        return destination
-    if not can_search(searcher.profile.search_ability, request.search):
-        return destination
-    return Destination(destination.route, [searcher], None)

@@ -77,6 +77,7 @@ class Report:
     media: dict[str, int] = field(default_factory=dict)  # how many images and files were changed, by what was done
     usage: Usage | None = None
     searches: int = 0
+    searched: list[Json] = field(default_factory=list)  # each try at a search: target, query, results and error
     error: str | None = None  # the code
     message: str | None = None
     refused: bool = False  # the error is the bridge's own decision

@@ -1,13 +1,11 @@
 """The endpoint for searches with no model around them. It is held to the same restrictions as hosted search."""
 
-from dataclasses import replace
-
 from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
-from toolbridge.exchange.hosted.model_searcher import ModelSearcher
 from toolbridge.exchange.hosted.searcher import Searcher
 from toolbridge.exchange.outgoing import without_envelopes
 from toolbridge.exchange.routed import RoutedRequest
+from toolbridge.exchange.together import together
 from toolbridge.model.errors import MALFORMED_REPLY, MALFORMED_REQUEST, Failure
 from toolbridge.model.limits import MAX_SEARCHES
 from toolbridge.model.parts import Search
@@ -15,7 +13,7 @@ from toolbridge.model.search_commands import Query, SearchCommands
 from toolbridge.model.tools import WebSearch
 from toolbridge.protocols.base.interface import Action
 from toolbridge.rules.checks.sources import source_check
-from toolbridge.rules.search.ability import can_search, check_block_list, who_searches, why_not
+from toolbridge.rules.search.ability import able_to, check_block_list, who_searches, why_not
 from toolbridge.rules.search.domains import narrowed
 from toolbridge.rules.search.wording import findings_text
 from toolbridge.rules.tokens import BYTES_PER_TOKEN
@@ -25,20 +23,20 @@ def run_search_commands(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
     protocol, target = routed.client.protocol, attempt.target
     with MALFORMED_REQUEST:
         commands = protocol.read_search_commands(routed.request.body)
-    restrictions, route_searcher = commands.restrictions, routed.destination.search
+    restrictions, route_searchers = commands.restrictions, routed.destination.search
 
     has_endpoint = target.profile.search.alpha_search and target.profile.protocol == protocol.name
-    route_can_search = route_searcher is not None and can_search(route_searcher.profile.search_ability, restrictions)
-    if has_endpoint and not (restrictions.blocked_domains and route_can_search):
+    if has_endpoint and not (restrictions.blocked_domains and able_to(restrictions, route_searchers)):
         yield from _pass_on(routed, attempt, restrictions)
         return
 
-    runner = who_searches(restrictions, target, route_searcher)
-    if runner is None:
-        output = f"toolbridge: no search was run: {why_not(restrictions, target, route_searcher)}."
+    runners = who_searches(restrictions, target, route_searchers)
+    if not runners:
+        output = f"toolbridge: no search was run: {why_not(restrictions, target, route_searchers)}."
     else:
-        routed.report.upstream = str(runner)
-        output = yield from _carry_out(commands, ModelSearcher(runner, routed), routed)
+        searcher = Searcher(runners, restrictions, routed)
+        routed.report.upstream = str(searcher.targets[0])
+        output = yield from _carry_out(commands, searcher, routed)
     routed.client.reply(protocol.write_search_output(output))
 
 
@@ -56,26 +54,24 @@ def _pass_on(routed: RoutedRequest, attempt: Attempt, restrictions: WebSearch) -
 
 def _carry_out(commands: SearchCommands, searcher: Searcher, routed: RoutedRequest) -> Steps[str]:
     """The text that the client gives its model, which therefore also says what could not be done."""
-    searcher.check(commands.restrictions)
     outputs = [
         f"toolbridge: `{name}` cannot be served on this route. Only `search_query` can." for name in commands.unserved
     ]
-    for query in commands.queries:
-        outputs.append((yield from _run_query(query, commands.restrictions, searcher, routed)))
+    outputs += yield from together(_run_query(query, searcher, routed) for query in commands.queries)
     output = "\n\n".join(outputs) or "toolbridge: no command was given."
     if commands.max_tokens:
         return output[: commands.max_tokens * BYTES_PER_TOKEN]
     return output
 
 
-def _run_query(query: Query, restrictions: WebSearch, searcher: Searcher, routed: RoutedRequest) -> Steps[str]:
+def _run_query(query: Query, searcher: Searcher, routed: RoutedRequest) -> Steps[str]:
     if query.domains:
+        restrictions = searcher.restrictions
         allowed = narrowed(restrictions.allowed_domains, restrictions.blocked_domains, query.domains)
         if not allowed:
             return f'toolbridge: "{query.text}" was not run: none of its domains is allowed.'
-        restrictions = replace(restrictions, allowed_domains=allowed)
         try:
-            searcher.check(replace(restrictions, blocked_domains=[]))
+            searcher = searcher.within(allowed)
         except Failure as refusal:  # of the model's own list, which it can write again
             return f'toolbridge: "{query.text}" was not run: {refusal.message}'
 
@@ -83,7 +79,7 @@ def _run_query(query: Query, restrictions: WebSearch, searcher: Searcher, routed
     if spent.spent < MAX_SEARCHES:
         spent.spent += 1
         routed.report.searches = spent.spent
-        search = yield from searcher.find(query.text, restrictions)
+        search = yield from searcher.find(query)
     else:
         search = Search("", error="max_uses_exceeded")
     return f'Results for "{query.text}":\n{findings_text(search)}'

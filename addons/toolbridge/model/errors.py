@@ -32,6 +32,8 @@ class Code(Enum):
     blocked_domains = REFUSED, "The upstream cannot apply a block list."
     max_uses = REFUSED, "The upstream cannot limit searches, and cutting the reply could lose tool calls."
     search_unavailable = REFUSED, "The request needs web search, and nothing on its route can search that way."
+    engine_setup = REFUSED, "A search engine rejects the key, has JSON turned off, or is not at `base_url`."
+    engine_failed = 502, "A search engine is rate-limited, out of credit or down. Only that search fails."
     unreadable_compaction = REFUSED, "The history was compacted by a provider that this upstream is not."
     blocked_source = REFUSED, "The reply named a source that a domain list excludes."
     compressed_sse = REFUSED, "The upstream compressed an event stream although asked not to."

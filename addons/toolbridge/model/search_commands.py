@@ -1,6 +1,6 @@
 """A request for searches with no model around them, as Codex's `/alpha/search` takes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from toolbridge.model.tools import WebSearch
 
@@ -8,7 +8,8 @@ from toolbridge.model.tools import WebSearch
 @dataclass(frozen=True, slots=True)
 class Query:
     text: str
-    domains: list[str]  # the model's own wish, which can only narrow the user's restrictions
+    domains: list[str] = field(default_factory=list)  # the model's wish, which can only narrow the user's restrictions
+    days: int | None = None  # the age of the oldest page that is wanted
 
 
 @dataclass(frozen=True, slots=True)

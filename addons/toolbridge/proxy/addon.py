@@ -25,6 +25,7 @@ logger = logging.getLogger("toolbridge")
 _OPTIONS = {
     "toolbridge_config": "The TOML file with toolbridge's upstreams and routes.",
     "toolbridge_to": "The UPSTREAM/MODEL for every model that has no route of its own.",
+    "toolbridge_search": "The search engine or UPSTREAM/MODEL that runs web search. Fallbacks follow commas.",
 }
 
 
@@ -40,7 +41,7 @@ class Toolbridge:
         ]
         self._running = False
         self._has_settings = False  # until it has, it cannot tell what to keep from the vendor
-        self._last_options: tuple[str | None, str | None] | None = None
+        self._last_options: list[str | None] | None = None
         fail_closed(self)
 
     # Settings
@@ -50,8 +51,8 @@ class Toolbridge:
             loader.add_option(name, str | None, None, meaning)  # type: ignore[arg-type]
 
     def configure(self, updated: set[str]) -> None:
-        """Read the settings once at start-up, and then whenever either option is set, even to the value that it had."""
-        options = (ctx.options.toolbridge_config, ctx.options.toolbridge_to)
+        """Read the settings once at start-up, and then whenever an option is set, even to the value that it had."""
+        options = [getattr(ctx.options, name) for name in _OPTIONS]
         set_again = self._running and not updated.isdisjoint(_OPTIONS)
         if options == self._last_options and not set_again:
             return
@@ -80,7 +81,7 @@ class Toolbridge:
 
     def _read_settings(self) -> Router:
         config = ctx.options.toolbridge_config
-        router = routing.load(config, ctx.options.toolbridge_to)
+        router = routing.load(config, ctx.options.toolbridge_to, ctx.options.toolbridge_search)
         if router.settings.client_key_env:
             try:
                 self.state.keyring.key(router.settings.client_key_env)
@@ -94,7 +95,7 @@ class Toolbridge:
         if not router.routes:
             fix = "Set toolbridge_to, or add [[routes]]."
             logger.warning(f"toolbridge: there are no routes, so nothing is bridged. {fix}")
-        for warning in (*router.warnings(), *self.state.keyring.missing(router.targets())):
+        for warning in (*router.warnings(), *self.state.keyring.missing(router.reached())):
             logger.warning(f"toolbridge: {str(warning).removeprefix('toolbridge: ')}")
 
     # Who may connect. mitmproxy listens on every interface by default, and the bridge spends the user's keys.

@@ -67,7 +67,7 @@ class Folded(contentviews.Contentview):
         note = {"note": f"only {MAX_KEPT // MB} MB were kept"} if len(data) >= MAX_KEPT else {}
         if (whole := as_object(text)) is not None:
             return whole
-        if frames := _frames(data, protocol):
+        if protocol in PROTOCOLS and (frames := _frames(data, protocol)):  # a search engine has no protocol
             return note | self.stream(frames, protocol)
         with suppress(*_BROKEN):
             return {
@@ -111,7 +111,7 @@ class Verbatim(contentviews.Contentview):
         lines = [f"# {record.REDACTION_NOTE}", ""] if report and report.get("redacted") else []
         for number, call in enumerate(report["calls"] if report else (), 1):
             headers = call["headers" if is_request else "reply_headers"]
-            lines += [f"# Call {number}: {call['target']}", f"POST {call['url']}" if is_request else _outcome(call)]
+            lines += [f"# Call {number}: {call['target']}", _request_line(call) if is_request else _outcome(call)]
             lines += [*(f"{name}: {value}" for name, value in headers.items()), ""]
             lines += [call["body" if is_request else "reply"], ""]
         return "\n".join(lines) or "The bridge made no upstream call for this flow."
@@ -127,8 +127,17 @@ def _frames(data: bytes, protocol: str) -> list[Json]:
     return frames
 
 
+def _request_line(call: Json) -> str:
+    return f"{call.get('method', 'POST')} {call['url']}"
+
+
 def _outcome(call: Json) -> str:
     return f"HTTP {call['status']}" if call["status"] else "no reply"
+
+
+def _search_line(search: Json) -> str:
+    outcome = search["error"] or f"{search['results']} results"
+    return f'"{search["query"]}" on {search["target"]}: {outcome}'
 
 
 def _summary(report: Json) -> Json:
@@ -137,6 +146,7 @@ def _summary(report: Json) -> Json:
         "refused" if report["refused"] else "failed": report["error"] and f"{report['error']}: {report['message']}",
         "tokens": record.tokens(report),
         "searches": report["searches"],
+        "searched": [_search_line(search) for search in report.get("searched", ())],
         "renamed": [f"{name} as {wire}" for name, wire in report["names"].items()],
         "notices": [f"{name} ({why})" if why else name for name, why in report["notices"].items()],
         "passed over": report["passed_over"],

@@ -1,6 +1,6 @@
 """All the rules, in their order: first over the request, then as the stages that its reply passes through."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from toolbridge.model.errors import Code, Failure
@@ -26,6 +26,7 @@ from toolbridge.rules.history.well_formed import make_well_formed
 from toolbridge.rules.order import InOrder
 from toolbridge.rules.prefill import ask_to_continue
 from toolbridge.rules.schemas import fit_schemas
+from toolbridge.rules.search.ability import SearchTarget
 from toolbridge.rules.search.citations import AwaitCitations
 from toolbridge.rules.search.hosted import fit_search
 from toolbridge.rules.settings import fit_effort, fit_output_limit
@@ -43,7 +44,7 @@ class Situation:
 
     searches: SearchCount = field(default_factory=SearchCount)
     bridge_tools: Collection[ToolName] = ()  # those among the request's tools that the bridge itself runs
-    route_searcher: Target | None = None
+    route_searchers: Sequence[SearchTarget] = ()
     unwatched: bool = False  # nobody reads the reply before its end
     no_more_calls: bool = False  # the model keeps asking for searches that it is denied
     for_bridge: bool = False  # the bridge itself asks, and reads the reply
@@ -73,7 +74,7 @@ def apply_rules(request: Request, target: Target, situation: Situation) -> Reply
     if summarising:
         ask_for_summary(request, profile)
 
-    fit_search(request, target, situation.searches.spent, situation.route_searcher)
+    fit_search(request, target, situation.searches.spent, situation.route_searchers)
     replay(request, target, situation.bridge_tools)
     drop_repeat = ask_to_continue(request, profile)
     strict_tools = StrictTools(request)

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from toolbridge.exchange.attempts import attempts_on, attributed_to
+from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
-from toolbridge.exchange.hosted.searcher import Searcher
 from toolbridge.exchange.outgoing import prepare
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import Code, Failure
@@ -12,8 +11,8 @@ from toolbridge.model.events import Output
 from toolbridge.model.limits import MAX_ROUNDS
 from toolbridge.model.parts import Search, Text
 from toolbridge.model.request import Request, Turn
+from toolbridge.model.search_commands import Query
 from toolbridge.model.tools import WEB_SEARCH, Choice, WebSearch
-from toolbridge.profile import Target
 from toolbridge.rules.checks.sources import SourceCheck
 from toolbridge.rules.plan import Situation
 from toolbridge.rules.search.citations import add_cited_sources
@@ -25,30 +24,21 @@ _BRIEF = (
 )
 
 
-class ModelSearcher(Searcher):
-    def __init__(self, target: Target, routed: RoutedRequest) -> None:
-        ability = target.profile.search_ability
+class ModelSearcher:
+    def __init__(self, attempt: Attempt, routed: RoutedRequest) -> None:
+        ability = attempt.target.search_ability
         assert ability is not None
-        super().__init__(target.upstream, ability)
-        self._target = target
+        self._ability = ability
+        self._attempt = attempt
+        self._target = attempt.target
         self._upstream = routed.upstream
         self._report = routed.report
 
-    def find(self, query: str, restrictions: WebSearch) -> Steps[Search]:
-        if not query.strip():
-            return Search("", error="invalid_tool_input")
-        try:
-            with attributed_to(self._target, native=False):
-                search = self._findings((yield from self._ask(query, restrictions)))
-                SourceCheck(DomainRules([], restrictions.blocked_domains)).check(search.urls)  # sent or not
-        except Failure as failure:
-            if failure.transient:
-                self._report.notices["search"] = f"{self._target} failed with {failure.status} {failure.code.name}"
-                return Search("", error="too_many_requests" if failure.status == 429 else "unavailable")
-            self._report.upstream = str(self._target)
-            if failure.code is Code.upstream_error:
-                failure.message += f" (toolbridge: from the search target {self._target})"
-            raise
+    def find(self, query: Query, restrictions: WebSearch) -> Steps[Search]:
+        """Search once. A fault of the upstream's or a broken restriction raises Failure."""
+        question = f"{query.text} (from the last {query.days} days)" if query.days else query.text
+        search = self._findings((yield from self._ask(question, restrictions)))
+        SourceCheck(DomainRules([], restrictions.blocked_domains)).check(search.urls)  # sent or not
         return search
 
     def _ask(self, query: str, restrictions: WebSearch) -> Steps[list[Output]]:
@@ -62,7 +52,7 @@ class ModelSearcher(Searcher):
                 turns.append(Turn("assistant", list(said)))
             else:
                 request.choice = Choice("required", WEB_SEARCH)
-            outgoing = prepare(request, attempts_on(self._target)[0], Situation(for_bridge=True))
+            outgoing = prepare(request, self._attempt, Situation(for_bridge=True))
             parts, end = yield from self._upstream.collect(outgoing)
             said += parts
             if end.stop != "pause":
@@ -71,9 +61,9 @@ class ModelSearcher(Searcher):
 
     def _tool(self, restrictions: WebSearch) -> WebSearch:
         """The search tool for one use. Where the target takes a limit, that use is held to one search there as well."""
-        one_search = restrictions.max_uses and self.ability.use_limit == "sent"
+        one_search = restrictions.max_uses and self._ability.use_limit == "sent"
         tool = replace(restrictions, max_uses=1 if one_search else None, original=None)
-        if tool.allowed_domains and not self.ability.both_lists:
+        if tool.allowed_domains and not self._ability.both_lists:
             tool.blocked_domains = []  # the allow list has been narrowed by it
         return tool
 

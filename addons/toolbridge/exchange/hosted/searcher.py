@@ -1,27 +1,86 @@
-from abc import ABC, abstractmethod
+"""Running one search on a route's search targets, each in turn until one of them answers."""
 
+from dataclasses import replace
+
+from toolbridge.engines import Engine
+from toolbridge.exchange.attempts import attempts_on, attributed_to
 from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.hosted.engine_searcher import EngineSearcher
+from toolbridge.exchange.hosted.model_searcher import ModelSearcher
+from toolbridge.exchange.routed import RoutedRequest
+from toolbridge.model.errors import Code, Failure
 from toolbridge.model.parts import Search
+from toolbridge.model.search_commands import Query
 from toolbridge.model.tools import WebSearch
-from toolbridge.model.traits import SearchAbility
-from toolbridge.rules.search.ability import check_lists, check_translatable
+from toolbridge.rules.search.ability import SearchTarget, honouring
+
+_ERROR_CODES = {400: "invalid_tool_input", 429: "too_many_requests"}  # of a failed search, by status
+_LONGEST_RECORDED = 400  # of a query, in the report
 
 
-class Searcher(ABC):
-    """Something that runs one web search at a time for the bridge, which itself counts the uses."""
+class Searcher:
+    """Searches within one set of restrictions. Its callers count the uses."""
 
-    def __init__(self, name: str, ability: SearchAbility) -> None:
-        self.name = name  # of its upstream
-        self.ability = ability
+    def __init__(self, targets: list[SearchTarget], restrictions: WebSearch, routed: RoutedRequest) -> None:
+        """Targets that cannot honour the restrictions are skipped. If none can, they are refused here and now."""
+        self.targets = honouring(targets, restrictions)
+        self.restrictions = restrictions
+        self._routed = routed
 
-    def check(self, restrictions: WebSearch) -> None:
-        """Refuse restrictions that it could not honour, before anything is sent."""
-        check_translatable(restrictions, self.name)
-        check_lists(restrictions, self.ability, self.name)
+    def within(self, allowed: list[str]) -> "Searcher":
+        """This searcher with an allow list that is narrower than its own, and holds nothing that is blocked."""
+        narrower = replace(self.restrictions, allowed_domains=allowed)
+        searcher = Searcher(self.targets, replace(narrower, blocked_domains=[]), self._routed)
+        searcher.restrictions = narrower
+        return searcher
 
-    @abstractmethod
-    def find(self, query: str, restrictions: WebSearch) -> Steps[Search]:
+    def find(self, query: Query) -> Steps[Search]:
         """Search once, and return the sources and findings.
 
         A passing fault fails only this search, in its `error`. A wrong key or a broken restriction raises Failure.
         """
+        if not query.text.strip():
+            return Search("", error="invalid_tool_input")
+        failures: list[tuple[SearchTarget, Failure]] = []
+        for target in self.targets:
+            try:
+                return (yield from self._find_on(target, query))
+            except Failure as failure:
+                self._note(target, query, failure)
+                failures.append((target, failure))
+                if failure.scope not in ("key", "upstream"):
+                    break
+        return self._failed(failures)
+
+    def _find_on(self, target: SearchTarget, query: Query) -> Steps[Search]:
+        if isinstance(target, Engine):
+            searcher = EngineSearcher(target, target.connection.api_key_env, self._routed)
+            found = yield from searcher.find(query, self.restrictions)
+        else:
+            with attributed_to(target, native=False):
+                found = yield from ModelSearcher(attempts_on(target)[0], self._routed).find(query, self.restrictions)
+        self._record(target, query, results=len(found.sources), error=found.error)
+        return found
+
+    def _note(self, target: SearchTarget, query: Query, failure: Failure) -> None:
+        """Name the target in its failure, and report that. Services repeat a wrong key in their errors."""
+        failure.upstream = target.upstream
+        failure.message = self._routed.client.redact(failure.message)
+        self._routed.report.notices["search"] = f"{target} failed with {failure.status} {failure.code.name}"
+        self._record(target, query, results=0, error=failure.message)
+
+    def _record(self, target: SearchTarget, query: Query, results: int, error: str | None) -> None:
+        text = self._routed.client.redact(query.text)[:_LONGEST_RECORDED]
+        self._routed.report.searched.append({"target": str(target), "query": text, "results": results, "error": error})
+
+    def _failed(self, failures: list[tuple[SearchTarget, Failure]]) -> Search:
+        """The failed search that tells the model what went wrong. What only the user can put right is raised."""
+        target, last = failures[-1]
+        if last.transient or last.code is Code.engine_failed:
+            reasons = " ".join(f"{each}: {failure.message}" for each, failure in failures)
+            return Search("", error=_ERROR_CODES.get(last.status, "unavailable"), findings=reasons)
+        self._routed.report.upstream = str(target)
+        if last.code is Code.upstream_error:
+            last.message += f" (toolbridge: from the search target {target})"
+        last.scope = "request"  # the route's model is not to blame, so another model would do no better
+        raise last

@@ -4,7 +4,8 @@ from toolbridge.exchange.hosted.tool import BridgeTool
 from toolbridge.model.json import as_object
 from toolbridge.model.limits import MAX_SEARCHES
 from toolbridge.model.parts import Call, Search
-from toolbridge.model.tools import WEB_SEARCH, Tool, WebSearch
+from toolbridge.model.search_commands import Query
+from toolbridge.model.tools import WEB_SEARCH, Tool
 from toolbridge.rules.checks.search_limit import SearchCount
 
 _DESCRIPTION = (
@@ -16,12 +17,11 @@ _DESCRIPTION = (
 class SearchTool(BridgeTool):
     """Web search for a model whose own upstream is not to run it."""
 
-    def __init__(self, searcher: Searcher, restrictions: WebSearch, count: SearchCount, is_permitted: bool) -> None:
+    def __init__(self, searcher: Searcher, count: SearchCount, is_permitted: bool) -> None:
         """`is_permitted` is false where `tool_choice` rules search out. Every call is then denied."""
         self._searcher = searcher
-        self._restrictions = restrictions
         self._count = count
-        self._most = min(restrictions.max_uses or MAX_SEARCHES, MAX_SEARCHES) if is_permitted else 0
+        self._most = min(searcher.restrictions.max_uses or MAX_SEARCHES, MAX_SEARCHES) if is_permitted else 0
 
     def declaration(self) -> Tool:
         return Tool(WEB_SEARCH, _DESCRIPTION)
@@ -33,6 +33,6 @@ class SearchTool(BridgeTool):
             search.error = "max_uses_exceeded"
             return search
         self._count.spent += 1
-        found = yield from self._searcher.find(search.action.get("query", ""), self._restrictions)
+        found = yield from self._searcher.find(Query(search.action.get("query", "")))
         search.sources, search.findings, search.error = found.sources, found.findings or "", found.error
         return search

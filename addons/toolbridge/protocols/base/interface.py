@@ -93,6 +93,10 @@ class WireProtocol(ABC):
         """Whether the client is known to show nothing of the reply before its end."""
         return False
 
+    def bare_query(self, request: Request, headers: Mapping[str, str]) -> str | None:
+        """The query, if a request whose only tool is search is known to want results and no model's answer."""
+        return None
+
     def model_of(self, body: Json, endpoint: Endpoint) -> object:
         """What a request gives as its model, unchecked. It is all that routing needs."""
         return endpoint.model or body.get("model")

@@ -5,7 +5,8 @@ from typing import ClassVar
 
 from toolbridge.model.errors import Failure
 from toolbridge.model.json import Json, need
-from toolbridge.model.request import Request
+from toolbridge.model.parts import Text
+from toolbridge.model.request import Request, Turn
 from toolbridge.profile import Target
 from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
 from toolbridge.protocols.base.reading import ReplyReader
@@ -23,6 +24,7 @@ from toolbridge.protocols.messages.write_request import write_request
 
 _COUNTED = ("model", "messages", "system", "tools", "tool_choice", "output_config")
 _CLAUDE_CODE = ("claude-cli", "claude-code")  # how its `user-agent` begins
+_LEAD_IN = "Perform a web search for the query: "  # how its search request begins
 
 
 class Messages(WireProtocol):
@@ -38,6 +40,15 @@ class Messages(WireProtocol):
     def is_unwatched(self, request: Request, headers: Mapping[str, str]) -> bool:
         """Claude Code runs each web search as a request of its own, and uses only the finished reply."""
         return request.only_searches and headers.get("user-agent", "").startswith(_CLAUDE_CODE)
+
+    def bare_query(self, request: Request, headers: Mapping[str, str]) -> str | None:
+        """Claude Code's search request is one message: a fixed lead-in, and then the query that its model wrote."""
+        turns = [turn for turn in request.turns if turn.role != "system"]
+        match turns:
+            case [Turn(role="user", parts=[Text(text=text)])]:
+                if text.startswith(_LEAD_IN) or self.is_unwatched(request, headers):
+                    return text.removeprefix(_LEAD_IN)
+        return None
 
     def read_request(self, body: Json, endpoint: Endpoint) -> Request:
         return read_request(body)

@@ -31,10 +31,7 @@ def _restrictions(settings: Json) -> WebSearch:
 
 
 def _query(query: Json) -> Query:
-    text = need(query, "q", str)
-    if days := maybe(query, "recency", int):
-        text += f" (from the last {days} days)"
-    return Query(text, strings(query, "domains"))
+    return Query(need(query, "q", str), strings(query, "domains"), maybe(query, "recency", int))
 
 
 def read_pages(reply: Json) -> list[str]:

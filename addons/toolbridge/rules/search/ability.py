@@ -1,9 +1,19 @@
 """Whether a searcher can honour the restrictions on a search. What it cannot honour is refused."""
 
+from collections.abc import Sequence
+
+from toolbridge.engines import Engine
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.tools import WebSearch
 from toolbridge.model.traits import ListForm, SearchAbility
 from toolbridge.profile import Target
+from toolbridge.rules.search.domains import Place
+
+type SearchTarget = Target | Engine  # a model whose upstream has hosted search, or an engine
+
+_ADD_SEARCH = 'Pass --search tavily, which needs no key, or add search = "tavily" to this route'
+_ADD_CACHED_SEARCH = 'Pass --search brave or searxng, or add search = "brave" to this route'
+_GO_LIVE = 'set web_search = "live" in Codex'
 
 
 def can_search(ability: SearchAbility | None, search: WebSearch) -> bool:
@@ -11,22 +21,44 @@ def can_search(ability: SearchAbility | None, search: WebSearch) -> bool:
     return ability is not None and (search.live or ability.cached)
 
 
-def who_searches(search: WebSearch, target: Target, route_searcher: Target | None) -> Target | None:
-    """The one that runs a search for `target`. The route's search target comes before the model's own upstream."""
-    for each in (route_searcher, target):
-        if each and can_search(each.profile.search_ability, search):
-            return each
-    return None
+def able_to(search: WebSearch, targets: Sequence[SearchTarget]) -> list[SearchTarget]:
+    """Those of `targets` that can run this kind of search."""
+    return [target for target in targets if can_search(target.search_ability, search)]
 
 
-def why_not(search: WebSearch, *targets: Target | None) -> str:
-    """Why none of a route's searchers can run `search`, and the way to change that."""
+def who_searches(search: WebSearch, target: Target, route_searchers: Sequence[SearchTarget]) -> list[SearchTarget]:
+    """Those that run a search for `target`, in turn: the route's search targets, or else the model's own upstream."""
+    return able_to(search, route_searchers) or able_to(search, [target])
+
+
+def why_not(search: WebSearch, target: Target, route_searchers: Sequence[SearchTarget]) -> str:
+    """Why nothing on a route can run `search`, and the shortest way to change that."""
     if search.live:
-        return 'this upstream has no hosted web search. Add search = "UPSTREAM/MODEL" to this route'
-    fix = 'Set web_search = "live" in Codex'
-    if not any(target and target.profile.search_ability for target in targets):
-        fix += ' and add search = "UPSTREAM/MODEL" to this route'
-    return f"nothing on this route can search cached pages only. {fix}"
+        return f"this upstream has no hosted web search. {_ADD_SEARCH}"
+    problem = "nothing on this route can search cached pages only"
+    if route_searchers or target.search_ability:
+        return f"{problem}. Either {_GO_LIVE}, or search through brave or searxng"
+    return f"{problem}. {_ADD_CACHED_SEARCH}. Or, with no key, pass --search tavily and {_GO_LIVE}"
+
+
+def honouring(targets: Sequence[SearchTarget], search: WebSearch) -> list[SearchTarget]:
+    """Those of `targets` that can honour a search's restrictions. If none can, the first one's refusal is raised."""
+    check_translatable(search, targets[0].upstream)
+    refusals = [lists_refusal(search, target) for target in targets]
+    if refusals[0] and all(refusals):
+        raise refusals[0]
+    return [target for target, refusal in zip(targets, refusals, strict=True) if refusal is None]
+
+
+def lists_refusal(search: WebSearch, target: SearchTarget) -> Failure | None:
+    """The refusal of a search's domain lists, if `target` could not apply them."""
+    ability = target.search_ability
+    assert ability is not None
+    try:
+        check_lists(search, ability, target.upstream)
+    except Failure as refusal:
+        return refusal.with_traceback(None)
+    return None
 
 
 def check_translatable(search: WebSearch, upstream: str) -> None:
@@ -45,7 +77,7 @@ def check_lists(search: WebSearch, ability: SearchAbility, upstream: str) -> Non
         problem = "it takes `allowed_domains` or `blocked_domains`, not both. Keep one."
         raise Failure(Code.blocked_domains, problem, upstream=upstream)
     if allowed and ability.allow_list == "none":
-        problem = "its search takes no `allowed_domains`. Add `search` to this route."
+        problem = "its search takes no `allowed_domains`. Search through an engine, as with --search tavily."
         raise Failure(Code.allowed_domains, problem, upstream=upstream)
 
     lists = [(Code.allowed_domains, allowed, ability.allow_list), (Code.blocked_domains, blocked, ability.block_list)]
@@ -56,7 +88,7 @@ def check_lists(search: WebSearch, ability: SearchAbility, upstream: str) -> Non
 
 def check_block_list(search: WebSearch, ability: SearchAbility | None, upstream: str) -> None:
     if search.blocked_domains and (ability is None or ability.block_list == "none"):
-        fix = "Use `allowed_domains`, or search through an upstream that can, such as anthropic."
+        fix = "Use `allowed_domains`, or search through an engine, as with --search tavily."
         problem = f"it cannot apply `blocked_domains`, so nothing was sent. {fix}"
         raise Failure(Code.blocked_domains, problem, upstream=upstream)
 
@@ -66,6 +98,8 @@ def _misfit(entries: list[str], form: ListForm, most: int | None) -> str:
     for entry in entries:
         if form == "domains" and ("/" in entry or "*" in entry):
             return f'holds "{entry}", and it takes no paths or wildcards. List whole domains.'
+        if not Place.parse(entry).host:
+            return f'holds "{entry[:200]}", which names no domain. Write each entry as "example.com".'
     if most is not None and len(entries) > most:
         return f"has {len(entries)} entries. List at most {most}."
     return ""

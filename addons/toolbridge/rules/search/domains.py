@@ -1,6 +1,8 @@
 """Domain lists: whether one covers a URL, and narrowing one by another."""
 
 import posixpath
+import re
+import unicodedata
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple, Self
@@ -8,44 +10,58 @@ from urllib.parse import unquote, urlsplit
 
 import idna
 
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*|[0-9a-f:]+")  # a name in ASCII, or an address
+_LONGEST_HOST = 1024  # before it is encoded. No real one is over 253 after that.
+
 
 class Place(NamedTuple):
     """A host and a path, spelled so that two spellings of one place are equal. It is a URL, or an entry of a list."""
 
-    host: str  # empty if it has none
+    host: str  # empty if it has none, or one that no server could have
     path: str  # empty, or with a slash at the start and none at the end
 
     @classmethod
     def parse(cls, text: str) -> Self:
         text = text.strip().replace("\\", "/")  # as browsers read it
-        has_scheme = "://" in text.partition("?")[0]
         try:
-            url = urlsplit(text if has_scheme else f"//{text.lstrip('/')}")
+            url = urlsplit(text if _SCHEME.match(text) else f"//{text.lstrip('/')}")
         except ValueError:
             return cls("", "")
         path = posixpath.normpath("/" + unquote(url.path).lstrip("/"))
-        return cls(_ascii_host(url.hostname or ""), path.rstrip("/"))
+        return cls(_ascii_host(url.hostname or ""), unicodedata.normalize("NFC", path).rstrip("/"))
 
     def covers(self, other: "Place") -> bool:
         """Whether `other` is at this host or a subdomain, and at this path or below. A `*` in the path is any text."""
         if not self.host or not f".{other.host}".endswith(f".{self.host}"):
             return False
+        if not self.path:
+            return True
         pattern = self.path.replace("[", "[[]").replace("?", "[?]")
         return fnmatchcase(other.path, pattern) or fnmatchcase(other.path + "/", pattern + "/*")
+
+    def in_any_case(self) -> "Place":
+        """This place as a block list sees it. Many servers ignore the case of a path, so `/Ads` blocks `/ads` too."""
+        return Place(self.host, self.path.casefold())
 
     def __str__(self) -> str:
         return self.host + self.path
 
 
 def _ascii_host(host: str) -> str:
-    """A host in lower case and Punycode, with no dot or wildcard around it."""
+    """A host in lower case and Punycode, with no dot or wildcard around it. Empty if it is no host."""
     host = unquote(host).lower().removeprefix("*.")
-    if host.isascii():
-        return host.strip(".")
-    try:
-        return idna.encode(host, uts46=True).decode().strip(".")
-    except idna.IDNAError:
-        return host.strip(".")
+    if len(host) > _LONGEST_HOST:
+        return ""
+    if not host.isascii():
+        try:
+            labels = idna.uts46_remap(host, std3_rules=False).split(".")
+        except idna.IDNAError:
+            return ""
+        # Browsers open names that `idna.encode` rejects, such as those with an underscore or an emoji.
+        host = ".".join(label if label.isascii() else f"xn--{label.encode('punycode').decode()}" for label in labels)
+    host = host.strip(".")
+    return host if _HOST.fullmatch(host) else ""
 
 
 class DomainRules:
@@ -53,15 +69,26 @@ class DomainRules:
 
     def __init__(self, allowed: Iterable[str], blocked: Iterable[str]) -> None:
         self._allowed = [Place.parse(entry) for entry in allowed]
-        self._blocked = [Place.parse(entry) for entry in blocked]
+        self._blocked = [Place.parse(entry).in_any_case() for entry in blocked]
+
+    @property
+    def allowed_hosts(self) -> list[str]:
+        """The hosts on which some page is allowed."""
+        return list(dict.fromkeys(entry.host for entry in self._allowed))
+
+    @property
+    def blocked_hosts(self) -> list[str]:
+        """The hosts on which every page is blocked."""
+        return list(dict.fromkeys(entry.host for entry in self._blocked if not entry.path))
 
     def objection(self, url: str) -> str | None:
         """Why a page is excluded, as in "a.example, which is in `blocked_domains`", or None if it is not."""
         page = Place.parse(url)
         if self._blocked and not page.host:
             return "a place whose address cannot be held to `blocked_domains`"
+        caseless = page.in_any_case()
         for entry in self._blocked:
-            if entry.covers(page):
+            if entry.covers(caseless):
                 return f"{entry}, which is in `blocked_domains`"
         if self._allowed and not any(entry.covers(page) for entry in self._allowed):
             return "a place outside `allowed_domains`"
@@ -74,6 +101,6 @@ def narrowed(allowed: list[str], blocked: list[str], wanted: list[str]) -> list[
     inner = [place for place in map(Place.parse, wanted) if place.host]
     both = [place for place in inner if not outer or any(entry.covers(place) for entry in outer)]
     both += [entry for entry in outer if any(place.covers(entry) for place in inner)]
-    excluded = [Place.parse(entry) for entry in blocked]
-    kept = [place for place in both if not any(entry.covers(place) for entry in excluded)]
+    excluded = [Place.parse(entry).in_any_case() for entry in blocked]
+    kept = [place for place in both if not any(entry.covers(place.in_any_case()) for entry in excluded)]
     return list(dict.fromkeys(map(str, kept)))

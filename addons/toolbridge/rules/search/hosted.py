@@ -1,11 +1,13 @@
 """A request's web search, when the model's own upstream is to run it."""
 
+from collections.abc import Sequence
+
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.request import Request
 from toolbridge.model.tools import WEB_SEARCH, Choice, WebSearch
 from toolbridge.model.traits import Feature, SearchAbility
 from toolbridge.profile import Target
-from toolbridge.rules.search.ability import can_search, check_lists, check_translatable, why_not
+from toolbridge.rules.search.ability import SearchTarget, can_search, check_lists, check_translatable, why_not
 
 
 def merge_searches(request: Request) -> WebSearch | None:
@@ -29,10 +31,10 @@ def needs_search(request: Request) -> bool:
     return choice.forces(WEB_SEARCH) or request.only_searches
 
 
-def fit_search(request: Request, target: Target, spent: int, route_searcher: Target | None) -> None:
+def fit_search(request: Request, target: Target, spent: int, route_searchers: Sequence[SearchTarget]) -> None:
     """Keep the search tool if `target` can honour it, withhold it if it is optional, and else refuse the request.
 
-    `spent` searches have been run for this request already. `route_searcher` only helps to word the advice.
+    `spent` searches have been run for this request already. `route_searchers` only help to word the advice.
     """
     search = merge_searches(request)
     if search is None:
@@ -42,7 +44,7 @@ def fit_search(request: Request, target: Target, spent: int, route_searcher: Tar
         check_translatable(search, target.upstream)
 
     if ability is None or not can_search(ability, search):
-        reason = why_not(search, target, route_searcher)
+        reason = why_not(search, target, route_searchers)
         if needs_search(request):
             raise Failure(Code.search_unavailable, f"the request needs `web_search`, and {reason}.")
         _withhold(request, search, reason)
