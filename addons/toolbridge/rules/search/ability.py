@@ -11,9 +11,8 @@ from toolbridge.rules.search.domains import Place
 
 type SearchTarget = Target | Engine  # a model whose upstream has hosted search, or an engine
 
-_ADD_SEARCH = 'Pass --search tavily, which needs no key, or add search = "tavily" to this route'
-_ADD_CACHED_SEARCH = 'Pass --search brave or searxng, or add search = "brave" to this route'
-_GO_LIVE = 'set web_search = "live" in Codex'
+_ADD_SEARCH = 'Add search = "tavily" to this route, or pass --search tavily. That engine needs no key'
+_GO_LIVE = 'Set web_search = "live" in Codex'
 
 
 def can_search(ability: SearchAbility | None, search: WebSearch) -> bool:
@@ -37,8 +36,8 @@ def why_not(search: WebSearch, target: Target, route_searchers: Sequence[SearchT
         return f"this upstream has no hosted web search. {_ADD_SEARCH}"
     problem = "nothing on this route can search cached pages only"
     if route_searchers or target.search_ability:
-        return f"{problem}. Either {_GO_LIVE}, or search through brave or searxng"
-    return f"{problem}. {_ADD_CACHED_SEARCH}. Or, with no key, pass --search tavily and {_GO_LIVE}"
+        return f"{problem}. {_GO_LIVE}, or search through brave or searxng"
+    return f"{problem}. {_GO_LIVE} and pass --search tavily, which needs no key. Or pass --search brave, with its key"
 
 
 def honouring(targets: Sequence[SearchTarget], search: WebSearch) -> list[SearchTarget]:
