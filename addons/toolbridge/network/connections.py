@@ -39,6 +39,7 @@ class PooledProtocol(ResponseHandler):
         self.server: object = None  # aiohttp's key for connections that can stand in for each other
         self.connect_seconds = 0.0
         self.has_replied = False  # a byte has arrived since the last request
+        self.on_news: Callable[[], None] | None = None  # is called after each read, and when the connection ends
 
     def data_received(self, data: bytes) -> None:
         if self in self._idle:
@@ -51,6 +52,8 @@ class PooledProtocol(ResponseHandler):
         super().data_received(data)
         if self in self._idle and self.should_close:  # the reply ended in this read, and more came after it
             self.abort()
+        if data and self.on_news:
+            self.on_news()
 
     def _take_head(self, data: bytes) -> bytes:
         """Parse the head of a first read by itself, and return the rest.
@@ -89,6 +92,8 @@ class PooledProtocol(ResponseHandler):
     def connection_lost(self, exc: BaseException | None) -> None:
         self._idle.pop(self, None)
         super().connection_lost(exc)
+        if self.on_news:
+            self.on_news()
 
 
 @dataclass(slots=True)

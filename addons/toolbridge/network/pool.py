@@ -57,6 +57,7 @@ class Reply:
 
     def __init__(self, response: aiohttp.ClientResponse, attempt: Attempt) -> None:
         self._response = response
+        self._protocol = attempt.protocol
         self.status = response.status
         self.reused = attempt.reused
         self.connect_seconds = attempt.connect_seconds
@@ -76,6 +77,36 @@ class Reply:
             if before_the_fault:
                 return before_the_fault
             raise NoReply(_reason(error)) from None
+
+    async def follow(self, take: Callable[[bytes], bool]) -> None:
+        """Give `take` each piece of the body from within the read that brings it, for as long as it returns True.
+
+        That spares each token of a stream a turn of the event loop. The body's end, or its fault, is left for `read`.
+        """
+        body, protocol = self._response.content, self._protocol
+        if protocol is None or body.is_eof():
+            return  # the connection may be another request's by now
+        stopped = asyncio.get_running_loop().create_future()
+
+        def pass_on() -> None:
+            wants_more = not stopped.done()
+            while wants_more and not body.exception():
+                data = body.read_nowait()
+                if not data:
+                    break
+                wants_more = take(data)
+            if not wants_more or body.exception() or body.is_eof():
+                protocol.on_news = None
+                if not stopped.done():
+                    stopped.set_result(None)
+
+        protocol.on_news = pass_on
+        try:
+            pass_on()
+            await stopped
+        finally:
+            if protocol.on_news is pass_on:
+                protocol.on_news = None
 
     def release(self) -> None:
         """Return the connection to the pool as soon as the HTTP body ends, which may be just after its last event."""

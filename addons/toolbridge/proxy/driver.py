@@ -43,6 +43,9 @@ class ClientSide(Protocol):
     def send(self, data: bytes) -> None:
         """Add to a streamed reply, without waiting."""
 
+    def is_ready(self) -> bool:
+        """Whether all that was sent has left, so that `drain` would return at once."""
+
     async def drain(self) -> None:
         """Return once the client is ready for more."""
 
@@ -214,6 +217,11 @@ class Driver:
 
     async def _read_body(self, number: int, reply: Reply) -> None:
         """Read until the exchange drops the call. Not reading while the client is slow holds the upstream back."""
+
+        def take(data: bytes) -> bool:
+            self._feed(number, data)
+            return number in self._calls and self._client.is_ready()
+
         while number in self._calls:
             self._calls_held_back += 1
             try:
@@ -224,6 +232,8 @@ class Driver:
             self._feed(number, data or Closed())
             if not data:
                 return
+            if number in self._calls and self._client.is_ready():
+                await reply.follow(take)
 
     def _feed(self, number: int, given: Input | Failure) -> None:
         self._step(lambda: self._exchange.receive(number, given, time.monotonic()))

@@ -7,6 +7,7 @@ the order in which they were posted, even while a hook holds the stream up.
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -77,16 +78,20 @@ class LiveReply:
     def send(self, data: bytes) -> None:
         self._post(self._send(data))
 
+    def is_ready(self) -> bool:
+        socket = self._handler.transports.get(self._handler.client)
+        if self._undelivered or socket is None or not isinstance(socket.writer, asyncio.StreamWriter):
+            return False
+        return not socket.writer.transport.get_write_buffer_size()
+
     async def drain(self) -> None:
         if self._undelivered:
             self._all_delivered.clear()
             await self._all_delivered.wait()
         socket = self._handler.transports.get(self._handler.client)
         if socket and socket.writer:
-            try:  # noqa: SIM105, since `suppress` would cost as much as the call, for each token
+            with suppress(OSError):  # the client has gone, which mitmproxy is about to report
                 await socket.writer.drain()
-            except OSError:
-                pass  # the client has gone, which mitmproxy is about to report
 
     def end(self, exchange: Exchange, cut_off: str | None) -> None:
         self._post(self._end(exchange, cut_off))

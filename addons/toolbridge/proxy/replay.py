@@ -80,6 +80,9 @@ class _Replay:
     def send(self, data: bytes) -> None:
         keep(self._streamed, data)
 
+    def is_ready(self) -> bool:
+        return True
+
     async def drain(self) -> None:
         pass
 
