@@ -11,6 +11,7 @@ The peers take part when PEERS names a folder that install-peers.sh has filled.
 agents      the real Claude Code and Codex on a distant upstream, through each bridge and through none
 peers       toolbridge's CPU time, delay and memory beside those of other bridges and bare mitmdump
 matrix      toolbridge on every pair, kind of stream and way in, beside the case it was tuned on
+search      the bridge's own time in a search through an engine
 load        many streams and requests, and what is left afterwards
 
 orders      what a request asks the mock to say

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
+from tests.support.samples import capture
 from tests.support.upstream import Response
 
 ENGINES = ["searxng", "brave", "tavily", "exa", "ollama-search"]
@@ -13,6 +14,7 @@ ENDPOINTS = {
     "https://api.exa.ai/search": "exa",
     "https://ollama.com/api/web_search": "ollama-search",
 }
+_LEAD_IN = "Perform a web search for the query: "
 _TAVILY_FIELDS = {"query", "max_results", "include_domains", "exclude_domains", "include_domains_mode", "time_range"}
 _EXA_FIELDS = {"query", "numResults", "contents", "includeDomains", "excludeDomains", "userLocation"}
 
@@ -39,6 +41,13 @@ def settings(search, profile="chat", tables=""):
         to = "{profile}/upstream-model"
         search = {search!r}
     """
+
+
+def claude_search(query="tides", capture_name="claude-search-auto", lead_in=_LEAD_IN, **restrictions):
+    """The request that Claude Code makes for one use of WebSearch."""
+    tool = {"type": "web_search_20250305", "name": "web_search", "max_uses": 8} | restrictions
+    message = {"role": "user", "content": [{"type": "text", "text": lead_in + query}]}
+    return capture(capture_name) | {"tools": [tool], "messages": [message]}
 
 
 def engine_of(sent):

@@ -3,8 +3,8 @@
 import pytest
 
 from tests import offline
-from tests.engines.services import ENGINES, TIDES, engine_of, finding, settings
-from tests.engines.test_searching import FINDER, asking, claude_search, search
+from tests.engines.services import ENGINES, TIDES, claude_search, engine_of, finding, settings
+from tests.engines.test_searching import FINDER, asking, search
 from tests.exchange import spelling
 from tests.exchange.driver import send
 from tests.support import requests

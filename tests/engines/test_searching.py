@@ -4,7 +4,18 @@ import json
 
 import pytest
 
-from tests.engines.services import ENGINES, MOON, TIDES, Page, engine_of, fields, finding, query_of, settings
+from tests.engines.services import (
+    ENGINES,
+    MOON,
+    TIDES,
+    Page,
+    claude_search,
+    engine_of,
+    fields,
+    finding,
+    query_of,
+    settings,
+)
 from tests.exchange import spelling
 from tests.exchange.driver import Conversation, assert_continues, every_pair, send, streamed_and_json
 from tests.support import requests
@@ -18,17 +29,6 @@ FINDER = '[upstreams.finder]\nprofile = "responses"\nbase_url = "http://response
 
 def asking(query="tides"):
     return Call("web_search", {"query": query})
-
-
-def claude_search(query="tides", capture_name="claude-search-auto", **restrictions):
-    """The request that Claude Code makes for one use of WebSearch."""
-    body = capture(capture_name)
-    tool = {"type": "web_search_20250305", "name": "web_search", "max_uses": 8} | restrictions
-    return body | {"tools": [tool], "messages": [spelling_of(f"Perform a web search for the query: {query}")]}
-
-
-def spelling_of(text):
-    return {"role": "user", "content": [{"type": "text", "text": text}]}
 
 
 def search(engine, *answers, query="tides", **restrictions):
@@ -55,7 +55,7 @@ def test_claude_codes_search_gets_titles_urls_and_texts_with_no_model_call(engin
 
 
 def test_claude_codes_search_needs_no_model_even_if_its_lead_in_changes():
-    body = claude_search() | {"messages": [spelling_of("Look up: tides")]}
+    body = claude_search(lead_in="Look up: ")
 
     outcome = send("messages", body, settings("brave"), finding(TIDES), headers={"user-agent": "claude-cli/9"})
 
