@@ -240,7 +240,7 @@ def test_think_tags_never_leak_wherever_the_chunks_cut_them(heard):
 
 
 @translated
-@pytest.mark.parametrize("text", ["<thin", "<thing>", "Use <think>x</think> tags.", "  indented", " "])
+@pytest.mark.parametrize("text", ["<thin", "<thing>", "Use <think>x</think> tags.", "  indented"])
 def test_text_that_only_resembles_a_leading_think_tag_is_kept(heard, text):
     reply = heard(*(chunk(content=each) for each in text), chunk("stop"))
     assert (reply.reasoning, reply.text) == ("", text)

@@ -39,7 +39,9 @@ def test_a_cut_call_is_never_finished_and_the_one_before_it_is(client, provider,
 @pytest.mark.parametrize("arguments", ["", '{"days":2,"port":"Ob', '{"units":{"days":[1,2', '{"port":'], ids=repr)
 def test_the_json_form_of_a_cut_call_is_what_the_sdk_makes_of_the_stream(client, provider, name, arguments):
     streamed, whole = (hear(client, provider, cut(provider, name, arguments), stream=each) for each in (True, False))
-    assert accumulate(client, streamed.result.body) == whole
+    accumulated = accumulate(client, streamed.result.body)
+    accumulated.usage = whole.usage  # each is an estimate, from a request of its own
+    assert accumulated == whole
 
 
 @pytest.mark.parametrize("tool", [{"type": "custom", "name": "patch"}, {"type": "tool_search", "execution": "client"}])

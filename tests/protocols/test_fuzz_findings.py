@@ -65,7 +65,8 @@ MISTYPED = {
 @pytest.mark.parametrize("field", MISTYPED)
 def test_a_value_of_the_wrong_type_is_never_translated_into_an_ill_formed_reply(client, stream, field):
     provider, reply = MISTYPED[field]
-    assert attempt(client, provider, Response(reply), stream=stream, search=True).error in (None, "bad_reply")
+    answers = [Response(reply)] * 2  # an empty reply is asked for again
+    assert attempt(client, provider, *answers, stream=stream, search=True).error in (None, "bad_reply")
 
 
 @pytest.mark.parametrize("protocol", wire.PROTOCOLS)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests import offline
 from tests.protocols.hearing import hear
 from tests.protocols.streams import AFTER_A_PAUSE, STREAMS, WRITTEN, boundaries, load, protocol_of, split
 from tests.support import wire
@@ -80,8 +81,9 @@ def test_a_folded_stream_equals_the_json_reply(client, name):
 @pytest.mark.parametrize("provider", wire.PROTOCOLS)
 @pytest.mark.parametrize("client", wire.PROTOCOLS)
 def test_any_reply_is_the_same_and_intact_whichever_side_streams(client, provider, script):
+    to = offline.settings(provider, "mend = false")  # a script may be empty
     first, *others = [
-        hear(client, provider, Response(write(provider, script)), stream=stream, search=True)
+        hear(client, to, Response(write(provider, script)), stream=stream, search=True)
         for write in (wire.stream, wire.reply)
         for stream in (True, False)
     ]

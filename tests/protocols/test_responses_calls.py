@@ -118,8 +118,8 @@ def test_empty_arguments_are_an_empty_object(heard, empty):
 
 
 @pytest.mark.parametrize("broken", ['{"port":', "[1]", "Oban"])
-def test_bad_arguments_in_a_completed_reply_are_an_error_where_input_must_be_an_object(stream, broken):
-    reply = hear("messages", UPSTREAM, Response(response(call("tide", broken))), stream=stream)
+def test_without_mending_bad_arguments_are_an_error_where_input_must_be_an_object(stream, broken):
+    reply = hear("messages", "openai", Response(response(call("tide", broken))), stream=stream)
     assert (reply.result.error, reply.called) == ("bad_reply", [])
     assert "`tide`" in reply.error
 

@@ -121,8 +121,13 @@ def test_a_stream_with_no_terminal_event_is_always_an_error(heard, frames):
     ],
     ids=["null", "empty", "partial", "null fields", "in Chat's names", "cached"],
 )
-def test_gaps_in_usage_are_zeros(heard, usage, expected):
-    assert heard(*SIX, ended(usage=usage)).usage == expected
+def test_gaps_in_usage_are_zeros_unless_the_input_is_missing_and_is_estimated(heard, client, usage, expected):
+    found = heard(*SIX, ended(usage=usage)).usage
+    if expected.input or client == UPSTREAM:
+        assert found == expected
+    else:
+        assert found.input > 50
+        assert found.output == (expected.output or 1)
 
 
 @pytest.mark.parametrize("client", ["messages"])

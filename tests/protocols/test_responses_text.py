@@ -223,13 +223,13 @@ def test_a_citation_stays_on_its_words_when_a_marker_before_them_is_stripped(hea
 
 def replayed(client, reply):
     """The reasoning items that the upstream gets back on the next turn."""
-    [sent] = hear(client, UPSTREAM, [ended()], body=next_turn(client, reply)).result.sent
+    [sent] = hear(client, UPSTREAM, [ended(message("Six."))], body=next_turn(client, reply)).result.sent
     return [item for item in sent.json["input"] if item.get("type") == "reasoning"]
 
 
 def test_the_signature_is_the_last_delta_before_a_thinking_block_stops():
     thought = event("reasoning_summary_text.delta", at("rs_1", 0), summary_index=0, delta="Hm.")
-    frames = [CREATED, thought, done(reasoning("Hm.", encrypted_content="sealed")), ended()]
+    frames = [CREATED, thought, done(reasoning("Hm.", encrypted_content="sealed")), ended(message("Six."))]
     events = hear("messages", UPSTREAM, frames).result.events
     kinds = [event.get("delta", {}).get("type", event["type"]) for event in events]
     assert kinds[1:5] == ["content_block_start", "thinking_delta", "signature_delta", "content_block_stop"]

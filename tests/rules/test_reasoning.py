@@ -92,7 +92,7 @@ def test_a_responses_upstream_stores_nothing_and_is_asked_for_encrypted_reasonin
 
 @pytest.mark.parametrize("client", ["messages", "chat"])
 def test_reasoning_that_led_to_nothing_is_not_replayed_to_responses(client):
-    assert of_type(replayed(client, "responses", [THOUGHT], stream=True), "reasoning") == []
+    assert of_type(replayed(client, "openai", [THOUGHT], stream=True), "reasoning") == []
 
 
 @pytest.mark.parametrize("client", ["messages", "chat"])

@@ -125,5 +125,5 @@ def test_hints_that_it_does_not_carry_are_noticed():
 
     outcome = ask_toy("chat", body, saying({"says": "Hi."}))
 
-    assert set(outcome.noticed) == {"temperature", "reasoning_effort", "verbosity", "prompt_cache_key"}
+    assert set(outcome.noticed) == {"temperature", "reasoning_effort", "verbosity", "prompt_cache_key", "usage"}
     assert "0.5" not in json.dumps(outcome.sent)

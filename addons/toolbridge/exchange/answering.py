@@ -4,7 +4,7 @@ A round ends in calls of tools that the bridge runs, or in Anthropic's `pause_tu
 with what the client has seen so far appended, so it is translated exactly as the client's next turn will be.
 """
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
@@ -27,6 +27,7 @@ from toolbridge.protocols.base.interface import Action
 from toolbridge.rules.checks.broken import BrokenRestriction
 from toolbridge.rules.history.compaction import compaction_events, upstream_compacts, wants_summary
 from toolbridge.rules.history.seal import seal_search
+from toolbridge.rules.mending.silence import EmptyReply, follows_tool_result
 from toolbridge.rules.plan import Situation
 from toolbridge.rules.search.hosted import needs_search
 from toolbridge.rules.search.wording import NOT_SEARCHED
@@ -68,6 +69,7 @@ class RoundLoop:
         request = routed.request.peek()
         self._streaming = request.stream and not only_compacts
         self._unwatched = routed.client.protocol.is_unwatched(request, routed.incoming.headers)
+        self._follows_result = follows_tool_result(request)
         self._needs_search = needs_search(request) and not (request.compact or only_compacts)
 
     def run(self) -> Steps[End]:
@@ -94,7 +96,7 @@ class RoundLoop:
                 if not self._may_ask_again(broken, listener):
                     raise
                 rounds.reminder = broken.reminder
-                self._routed.report.notices["retry"] = "the first reply broke a restriction"
+                self._routed.report.notices["retry"] = broken.notice
                 continue
             except Failure as failure:
                 if failure.code is not Code.context_length_exceeded or not self._summarises(request):
@@ -125,6 +127,7 @@ class RoundLoop:
             route_searchers=routed.destination.search,
             unwatched=self._unwatched,
             no_more_calls=self._rounds.allows_no_more_calls,
+            may_say_nothing=self._follows_result and self._rounds.reminder is not None,
         )
         outgoing = prepare(request, self._attempt, situation)
         routed.note(outgoing)
@@ -145,23 +148,29 @@ class RoundLoop:
             if listener.has_delivered:
                 client.flush()  # what came before the failure
             raise
+        finally:
+            self._routed.report.notices |= outgoing.request.notices  # reading the reply may have added to them
+            self._routed.report.mends += map(asdict, outgoing.plan.mends)
         with MALFORMED_REPLY:
             listener.release()
-        self._routed.report.notices |= outgoing.request.notices  # reading the reply may have added to them
         self._count_usage(end, outgoing, listener)
         return end
 
     def _count_usage(self, end: End, outgoing: OutgoingRequest, listener: RoundListener) -> None:
-        if not end.early:
-            self._rounds.add_usage(end.usage)
-            return
-        # The upstream's own count would have come last.
-        self._rounds.add_usage(Usage(input=estimate(outgoing.body), output=max(1, estimate(listener.texts))))
-        self._routed.report.notices["usage"] = "estimated because the bridge ended the reply"
+        """Add a reply's usage. Where it is missing it is estimated, since a client compacts by it."""
+        usage = end.usage
+        if end.early:  # the upstream's own count would have come last
+            usage = Usage(input=estimate(outgoing.body), output=max(1, estimate(listener.texts)))
+            self._routed.report.notices["usage"] = "estimated because the bridge ended the reply"
+        elif not usage.input and not outgoing.plan.relay:
+            usage = replace(usage, input=estimate(outgoing.body), output=usage.output or estimate(listener.texts))
+            self._routed.report.notices["usage"] = "estimated because the upstream gave none"
+        self._rounds.add_usage(usage)
 
     def _may_ask_again(self, broken: BrokenRestriction, listener: RoundListener) -> bool:
         """A reply that breaks a restriction is asked for once more, if the client has none of it."""
-        if self._rounds.reminder or listener.has_delivered or not broken.end.is_complete:
+        has_answer = listener.has_delivered and not isinstance(broken, EmptyReply)
+        if self._rounds.reminder or has_answer or not broken.end.is_complete:
             return False
         return self._routed.spending.spend_retry()
 

@@ -75,6 +75,7 @@ class Report:
     names: dict[str, str] = field(default_factory=dict)  # each renamed tool's name on the wire
     notices: dict[str, str] = field(default_factory=dict)
     media: dict[str, int] = field(default_factory=dict)  # how many images and files were changed, by what was done
+    mends: list[dict[str, str]] = field(default_factory=list)  # each has `kind`, `tool`, `before` and `after`
     usage: Usage | None = None
     searches: int = 0
     searched: list[Json] = field(default_factory=list)  # each try at a search: target, query, results and error
@@ -87,6 +88,7 @@ class Report:
         """Plain values only, so that any mitmproxy can load a flow that holds them."""
         state = _fields(self)
         del state["keeps_bodies"]
+        state["mends"] = [{key: redact(text) for key, text in mend.items()} for mend in self.mends]
         calls = [call.saved(redact) for call in self.calls]
         return state | {"version": 1, "usage": self.usage and _fields(self.usage), "calls": calls}
 

@@ -29,6 +29,13 @@ class Text:
     citations: tuple[Citation, ...] = ()
     phase: str | None = None  # commentary or final answer, kept only between two peers
 
+    def drop_start(self, length: int) -> None:
+        """Take characters off the start of a reply's text, and move its citations with the rest."""
+        self.text = self.text[length:]
+        self.citations = tuple(
+            each._replace(start=max(0, each.start - length), end=max(0, each.end - length)) for each in self.citations
+        )
+
 
 @dataclass(slots=True, eq=False)
 class Media:
@@ -48,6 +55,7 @@ class Reasoning:
     token: str | None = None  # the value of the client's opaque field: a signature, or an envelope
     original: Json | None = None
     unsigned: bool = False  # it has text and no signature, which some servers reject
+    inline: str | None = None  # how the model wrote it, marks included, if it came at the start of its text
 
 
 @dataclass(slots=True, eq=False)
@@ -58,6 +66,7 @@ class Call:
     original: Json | None = None
     cut: bool = False  # the reply ended before the arguments did
     plaintext: bool = False  # the schema asked for encrypted arguments, and this upstream encrypts nothing
+    broken: bool = False  # its arguments are no JSON object and could not be mended. They come in one delta.
     is_parsed: bool = False  # the client gave the arguments as an object, so they cannot be broken
     is_mended: bool = False  # the arguments were broken, and differ from those in `original`
     is_async: bool = False  # the conversation may go on before its result comes

@@ -146,6 +146,10 @@ class ServerSupport(Section):
     """Whether it rejects a call in the history whose arguments are broken. If not, a peer's are left as they are."""
     signed_reasoning: bool = False
     """Whether it rejects reasoning with no signature, as other servers of its protocol make it."""
+    mend: bool | None = None
+    """Whether the model's slips are mended, such as calls written as text. Unset, only across protocols."""
+    think_tags: bool = False
+    """Whether text that begins with `<think>` is read as reasoning even where `mend` is off."""
 
 
 class BodyEdits(Section):

@@ -23,6 +23,8 @@ from toolbridge.rules.history.compaction import Summarise, ask_for_summary, want
 from toolbridge.rules.history.replay import replay
 from toolbridge.rules.history.seal import Seal
 from toolbridge.rules.history.well_formed import make_well_formed
+from toolbridge.rules.mending import Mending
+from toolbridge.rules.mending.record import Mend
 from toolbridge.rules.order import InOrder
 from toolbridge.rules.prefill import ask_to_continue
 from toolbridge.rules.schemas import fit_schemas
@@ -48,6 +50,7 @@ class Situation:
     unwatched: bool = False  # nobody reads the reply before its end
     no_more_calls: bool = False  # the model keeps asking for searches that it is denied
     for_bridge: bool = False  # the bridge itself asks, and reads the reply
+    may_say_nothing: bool = False  # an empty reply is a normal end, and is not asked for again
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,7 @@ class ReplyPlan:
     awaits_citations: bool  # a search that names no page reaches the client only at the end
     withheld: bool  # the client gets nothing until the whole reply has passed its checks
     holds_frames: bool  # relayed frames may pile up, so the size of the whole stream is limited
+    mends: list[Mend]  # it grows as the reply is read
 
 
 def apply_rules(request: Request, target: Target, situation: Situation) -> ReplyPlan:
@@ -77,6 +81,7 @@ def apply_rules(request: Request, target: Target, situation: Situation) -> Reply
     fit_search(request, target, situation.searches.spent, situation.route_searchers)
     replay(request, target, situation.bridge_tools)
     drop_repeat = ask_to_continue(request, profile)
+    mending = Mending(request, profile)
     strict_tools = StrictTools(request)
     restorer, names, choice_check = _fit_tools(request, profile, situation, summarising)
     argument_check = strict_tools.check()
@@ -91,12 +96,13 @@ def apply_rules(request: Request, target: Target, situation: Situation) -> Reply
 
     # The checks see the reply as the upstream sent it. The finishing stages see it as the client will.
     sources = source_check(request.search, profile)
-    checks = _present(
+    limits = _present(
         OutputLimit(own_limit) if own_limit else None,
         _search_limit(request, profile, situation),
         sources,
-        choice_check,
     )
+    needs_answer = not (summarising or situation.for_bridge or situation.may_say_nothing)
+    checks = _present(*limits, *mending.stages(names), choice_check, mending.silence_check() if needs_answer else None)
     finishing = _present(
         OneCall(request) if one_call else None,
         argument_check,
@@ -107,6 +113,8 @@ def apply_rules(request: Request, target: Target, situation: Situation) -> Reply
 
     rewritten = summarising or situation.bridge_tools or any(stage.rewrites for stage in (*checks, *finishing))
     relay = request.native and not rewritten
+    if not relay:
+        checks[len(limits) : len(limits)] = mending.stages_when_off()
     awaits_citations = not (relay or summarising) and _needs_titles(request, situation)
     if relay:
         stages = [*checks, *finishing]
@@ -128,7 +136,7 @@ def apply_rules(request: Request, target: Target, situation: Situation) -> Reply
     hides_errors = situation.unwatched and sources is not None  # Claude Code takes one after a block for success
     withheld = may_be_asked_again or hides_errors
     holds_frames = relay and (withheld or choice_check is not None)
-    return ReplyPlan(names, restorer, stages, relay, stream, awaits_citations, withheld, holds_frames)
+    return ReplyPlan(names, restorer, stages, relay, stream, awaits_citations, withheld, holds_frames, mending.mends)
 
 
 def _present(*stages: Stage | None) -> list[Stage]:
@@ -199,7 +207,9 @@ def _check_rewritable(request: Request, situation: Situation) -> None:
     """Refuse what would be lost between two peers: a reply that is written afresh keeps only what is translated."""
     if not request.native:
         return
-    cause = "`search` on this route" if situation.bridge_tools else "a `stop`, limit or schema that cannot be sent,"
+    cause = "`mend`, or a `stop`, limit or schema that cannot be sent,"
+    if situation.bridge_tools:
+        cause = "`search` on this route"
     problem = f"with {cause} the bridge rewrites the reply, which would lose the output of"
     for tool in request.tools:
         if isinstance(tool, HostedTool):

@@ -51,7 +51,8 @@ class DropRepeat(Stage):
                 return [] if may_grow else self._decide(part, self._held)
             case Close(part=Text() as part):
                 rest = self._decide(part, self._held) if self._held else []
-                self._shorten(part)
+                part.drop_start(self._dropped)
+                self._dropped = 0
                 return [*rest, event]
         return [event]
 
@@ -62,10 +63,3 @@ class DropRepeat(Stage):
         rest = text if repeat is None else beginning.removeprefix(repeat)
         self._dropped = len(text) - len(rest)
         return [Delta(part, rest)] if rest else []
-
-    def _shorten(self, part: Text) -> None:
-        dropped, self._dropped = self._dropped, 0
-        part.text = part.text[dropped:]
-        part.citations = tuple(
-            each._replace(start=max(0, each.start - dropped), end=max(0, each.end - dropped)) for each in part.citations
-        )

@@ -1,5 +1,6 @@
 """From a reply's bytes to its frames, whether it came as a stream or as JSON, and whatever it claims to be."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 
 from toolbridge.model.errors import Code, Failure
@@ -10,6 +11,7 @@ from toolbridge.wire.compression import decompress
 from toolbridge.wire.errors import excerpt, upstream_failure
 
 _SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
+_LINES_OF_JSON = re.compile(rb"\{[^\n]*\}\r?\n\s*+\{")  # a stream whose frames have no `data:` before them
 _PADDING = b"\xef\xbb\xbf \t\r\n"  # a byte-order mark, and the blank lines that some vendors send as keep-alives
 
 
@@ -65,6 +67,8 @@ class Framing:
             raise _compressed(self._body.encoding)
         if any(start.startswith(data) for start in _SSE_STARTS):
             return ()  # cut before it began
+        if _LINES_OF_JSON.match(data):
+            return sse.Parser().feed(b"".join(b"data: %s\n\n" % line for line in data.splitlines()))
         if not data.startswith(b"{"):
             problem = f"the reply is neither JSON nor an event stream. Check base_url. It begins: {excerpt(data)}"
             raise Failure(Code.bad_reply, problem)

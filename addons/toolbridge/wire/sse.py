@@ -1,5 +1,6 @@
 """Server-sent events whose data is JSON."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -10,6 +11,10 @@ from toolbridge.model.limits import MAX_EVENT, MB
 DONE: Json = {}  # `data: [DONE]`, known by identity
 _RETURN = ord("\r")
 _LINE_FEED = ord("\n")
+# One object's line runs straight into the next one's. No JSON that is spread over several lines looks like that.
+_MISSING_BLANK_LINE = re.compile(rb"\}\n(?:event:[^\n]{0,80}\n)?data: ?(?:\{|\[DONE)")
+_LONGEST_JUNCTION = 100  # bytes that the pattern can match
+_KEEP_ALIVES = (b"ping", b"keep-alive", b"keepalive")
 
 
 class Parser:
@@ -18,11 +23,15 @@ class Parser:
     def __init__(self) -> None:
         self._held = bytearray()  # the next event, as far as it has come
         self._after_cr = False
+        self._lacks_blank_lines = False  # the server ends its events with a single line break
 
     def feed(self, data: bytes) -> Iterator[Json]:
         """The frames that this read completes."""
         if self._after_cr or _RETURN in data:
             data = self._with_line_feeds(data)
+        recent = self._held[-_LONGEST_JUNCTION:] + data if self._held else data
+        if self._lacks_blank_lines or _MISSING_BLANK_LINE.search(recent):
+            data = self._with_blank_lines(data)
         if self._held:
             data = self._after_held(data)
         *events, unfinished = data.split(b"\n\n")
@@ -46,6 +55,14 @@ class Parser:
         joined = bytes(self._held)
         self._held = bytearray()
         return joined
+
+    def _with_blank_lines(self, data: bytes) -> bytes:
+        """End an event at each line that ends an object, from now on."""
+        if not self._lacks_blank_lines or (self._held.endswith(b"}") and data.startswith(b"\n")):
+            data = bytes(self._held) + data
+            self._held = bytearray()
+        self._lacks_blank_lines = True
+        return data.replace(b"}\n", b"}\n\n")
 
     def _with_line_feeds(self, data: bytes) -> bytes:
         """End every line with LF. A line may also end in CR or CRLF, and a read may end between those two."""
@@ -75,6 +92,8 @@ def _parse_event(event: bytes) -> Json | None:
         frame = loads(payload)
     except Malformed as error:
         frame = _plain_frame(payload.strip(), _name(fields), error)
+    if frame is None:
+        return None  # some gateways keep a stream alive with `data: null`
     if not isinstance(frame, dict):
         raise Malformed("an event is not a JSON object")
     if fields and "type" not in frame and frame is not DONE:
@@ -97,7 +116,7 @@ def _plain_frame(payload: bytes, name: str, error: Malformed) -> Json:
     """The frame for one of the few events whose data need not be JSON. For any other, `error` is raised."""
     if payload == b"[DONE]":
         return DONE
-    if name == "ping":
+    if name == "ping" or payload.lower() in _KEEP_ALIVES:
         return {"type": "ping"}
     if name == "error":
         return {"type": "error", "error": payload.decode(errors="replace")}

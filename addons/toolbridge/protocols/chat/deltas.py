@@ -1,34 +1,55 @@
 """The ways in which vendors' deltas differ, shared by the reader, the relay and the fold."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from toolbridge.model.json import Json, maybe, objects, scalar
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+_GROWING_FIELDS = ("text", "summary")  # of an entry in `reasoning_details`
 
 
 def split_content(content: object) -> tuple[str, str]:
     """The reasoning and the text of a `content`. Mistral sends a list with both."""
     if content is None or isinstance(content, str):
         return "", content or ""
-    parts = objects({"content": content}, "content")
-    thinking = "".join(split_content(part["thinking"])[1] for part in parts if "thinking" in part)
-    return thinking, "".join(maybe(part, "text", str) or "" for part in parts)
+    thoughts, texts = [], []
+    for part in objects({"content": content}, "content"):
+        _, thought = split_content(part.get("thinking"))
+        thoughts.append(thought)
+        texts.append(maybe(part, "text", str) or "")
+    return "".join(thoughts), "".join(texts)
 
 
-def add_details(details: list[Json], fragments: list[Json]) -> None:
-    """OpenRouter streams each of its `reasoning_details` as fragments that share a type and an index."""
-    for fragment in fragments:
-        last = details[-1] if details else {}
-        if "data" in fragment or any(fragment.get(key) != last.get(key) for key in ("type", "index")) or not last:
-            details.append(dict(fragment))
-            continue
-        for key, value in fragment.items():
-            if key in ("text", "summary"):
-                text = maybe(last, key, str) or ""
-                last[key] = None
-                text += maybe(fragment, key, str) or ""  # with no other reference to it, it grows in place
-                last[key] = text
-            elif value:
-                last[key] = value
+class Details:
+    """Joins `reasoning_details`. OpenRouter streams each entry as fragments that share a type and an index."""
+
+    def __init__(self, entries: Iterable[Json] = ()) -> None:
+        self.entries = [dict(entry) for entry in entries]  # each with the text of its first fragment only
+        self._more: defaultdict[tuple[int, str], list[str]] = defaultdict(list)  # by the entry's number and the field
+
+    def add(self, fragments: list[Json]) -> None:
+        for fragment in fragments:
+            if not self._continues_last(fragment):
+                self.entries.append(dict(fragment))
+                continue
+            for key, value in fragment.items():
+                if key in _GROWING_FIELDS:
+                    self._more[len(self.entries) - 1, key].append(maybe(fragment, key, str) or "")
+                elif value:
+                    self.entries[-1][key] = value
+
+    def joined(self) -> list[Json]:
+        entries = [dict(entry) for entry in self.entries]
+        for (number, key), pieces in self._more.items():
+            entries[number][key] = (maybe(entries[number], key, str) or "") + "".join(pieces)
+        return entries
+
+    def _continues_last(self, fragment: Json) -> bool:
+        """Whether a fragment is more of the last entry. Encrypted `data` always comes whole."""
+        if not self.entries or not self.entries[-1] or "data" in fragment:
+            return False
+        return all(fragment.get(key) == self.entries[-1].get(key) for key in ("type", "index"))
 
 
 def signature_key(name: str, namesakes_before: int) -> str:
@@ -42,25 +63,36 @@ class CallNumbers:
     def __init__(self) -> None:
         self._by_index: dict[object, int] = {}
         self._by_id: dict[str, int] = {}
-        self._ids: list[str | None] = []
+        self._ids: list[str | None] = []  # by number
         self._named: set[int] = set()
-        self._latest = -1
+        self._latest: int | None = None
 
     def of(self, fragment: Json) -> int:
-        index, call_id = scalar(fragment, "index"), maybe(fragment, "id", str)
-        named = maybe(maybe(fragment, "function", dict) or {}, "name", str)
-        if index is not None:
-            number = self._by_index.get(index, -1)
-        elif call_id:
-            number = self._by_id.get(call_id, -1)
-        else:
-            number = -1 if named and self._latest in self._named else self._latest
-        if number < 0 or (named and call_id and self._ids[number] not in (None, call_id)):
+        """The number of the call that a fragment begins or continues."""
+        index = scalar(fragment, "index")
+        call_id = maybe(fragment, "id", str)
+        has_name = bool(maybe(maybe(fragment, "function", dict) or {}, "name", str))
+        number = self._continued(index, call_id, has_name)
+        if number is None:
             number = len(self._ids)
             self._ids.append(None)
         if call_id and not self._ids[number]:
-            self._ids[number], self._by_id[call_id] = call_id, number
-        if named:
+            self._ids[number] = call_id
+            self._by_id[call_id] = number
+        if has_name:
             self._named.add(number)
-        self._latest = self._by_index[index] = number
+        self._by_index[index] = number
+        self._latest = number
+        return number
+
+    def _continued(self, index: object, call_id: str | None, has_name: bool) -> int | None:
+        """The earlier call that a fragment belongs to, if there is one."""
+        if index is None and call_id:
+            return self._by_id.get(call_id)
+        if index is None:
+            is_second_name = has_name and self._latest in self._named
+            return None if is_second_name else self._latest
+        number = self._by_index.get(index)
+        if number is not None and has_name and call_id and self._ids[number] not in (None, call_id):
+            return None  # another call under the same index
         return number

@@ -5,7 +5,7 @@ from copy import copy
 
 from toolbridge.model.json import Json, need, objects, scalar
 from toolbridge.protocols.base.interface import Fold
-from toolbridge.protocols.chat.deltas import add_details, split_content
+from toolbridge.protocols.chat.deltas import Details, split_content
 from toolbridge.wire.sse import DONE
 
 _STREAMED = ("content", "refusal", "reasoning", "reasoning_content", "arguments", "input")
@@ -66,10 +66,8 @@ def _merge(whole: Json, delta: Json) -> None:
             _container(whole, key, _Pieces).append(value)
         elif key == "tool_calls" and value:
             _merge_calls(_container(whole, key, _Calls), objects(delta, key))
-        elif key == "reasoning_details" and value and before:
-            add_details(before, objects(delta, key))
         elif key == "reasoning_details" and value:
-            whole[key] = list(objects(delta, key))
+            _container(whole, key, Details).add(objects(delta, key))
         elif isinstance(value, dict):
             _merge(_container(whole, key, dict), value)
         elif isinstance(value, list) and type(before) is list:
@@ -107,6 +105,8 @@ def _joined(whole: Json) -> Json:
     for key, value in whole.items():
         if isinstance(value, _Pieces):
             value = "".join(value)
+        elif isinstance(value, Details):
+            value = value.joined()
         elif isinstance(value, _Calls):
             value = [_joined(call) for call in value.values()]
         elif isinstance(value, dict):

@@ -9,7 +9,7 @@ from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result,
 from toolbridge.model.request import Request, Turn
 from toolbridge.profile import Profile
 from toolbridge.protocols.base.turns import content_with_error, is_as_read, only_text, text_of
-from toolbridge.protocols.chat.deltas import REASONING_FIELDS, add_details, signature_key
+from toolbridge.protocols.chat.deltas import REASONING_FIELDS, Details, signature_key
 from toolbridge.protocols.chat.read_history import is_unknown_call
 from toolbridge.protocols.chat.traits import ChatDialect
 from toolbridge.protocols.openai_shared.request import write_file
@@ -165,8 +165,9 @@ def _add_reasoning(message: Json, calls: list[Json], reasoning: Json, wanted: li
         elif key not in wanted:
             continue
         elif key == "reasoning_details" and message.get(key):
-            message[key] = [dict(detail) for detail in objects(message, key)]
-            add_details(message[key], objects(reasoning, key))
+            details = Details(objects(message, key))
+            details.add(objects(reasoning, key))
+            message[key] = details.joined()
         elif key == "reasoning_details":
             message[key] = None if value is None else objects(reasoning, key)
         elif isinstance(value, str):

@@ -7,22 +7,22 @@ two: a use, which holds the query, and then a result.
 from dataclasses import dataclass
 from functools import cached_property
 
+from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Stop, Usage
 from toolbridge.model.json import Json, Malformed, as_object, dumps, maybe, need, objects
 from toolbridge.model.parts import Call, Citation, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
+from toolbridge.protocols.base.endings import read_stop
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.search import read_action
 from toolbridge.protocols.messages import search
 from toolbridge.wire.errors import upstream_failure
 
+_SCHEMA_FAILED = "schema_enforcement_failed"  # no call of a reply that ends so may be run
 _STOPS: dict[str, Stop] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "schema_enforcement_failed": "length",
+    _SCHEMA_FAILED: "length",
     "stop_sequence": "sequence",
-    "refusal": "refusal",
     "pause_turn": "pause",
 }
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -44,6 +44,7 @@ class MessagesReader(ReplyReader):
         self._uses: dict[str, Json] = {}  # searches with no result yet, by id
         self._token_counts: dict[str, int] = {}
         self._has_searched = False
+        self._stopped_calls: list[Call] = []  # those that wait to see how the reply ends
         self._ending: Json | None = None  # the delta that gave the stop reason
 
     def read(self, frame: Json) -> None:
@@ -79,6 +80,8 @@ class MessagesReader(ReplyReader):
         self.charge_bytes(len(dumps(block)))
         if index in self._blocks:
             self._stop_block(index)
+        if not self._enforces_schema:
+            self._finish_stopped_calls()
         self.close_call_without_arguments()
         started = _Block(block)
         match block.get("type"):
@@ -148,10 +151,30 @@ class MessagesReader(ReplyReader):
             case Call():
                 if block.json.get("input") and not self.so_far(block.part):  # it came whole, in the block's start
                     self.delta(block.part, dumps(block.json["input"]).decode())
-                self.finish(block.part)
+                self._stopped_calls.append(block.part)
+                if self.relaying:
+                    self._finish_stopped_calls()
             case None if block.search_input is not None:
                 streamed = as_object("".join(block.search_input))
                 block.json["input"] = streamed or block.json.get("input") or {}
+
+    @cached_property
+    def _enforces_schema(self) -> bool:
+        """Whether the reply's end may still withdraw any of its calls. Clients run a call as soon as it is closed."""
+        return self.request.format is not None or any(tool.strict for tool in self.request.client_tools())
+
+    def _finish_stopped_calls(self) -> None:
+        for call in self._stopped_calls:
+            self.finish(call)
+        self._stopped_calls.clear()
+
+    def _stop(self, reason: str) -> Stop:
+        """What a stop reason means. Raises if it means that the reply must be discarded."""
+        has_call = self._stopped_calls or any(isinstance(block.part, Call) for block in self._blocks.values())
+        if reason == _SCHEMA_FAILED and has_call and not self.relaying:
+            problem = f"the model's output did not fit its schema ({reason}), so its calls must not be run."
+            raise Failure(Code.bad_reply, problem, scope="model")
+        return _STOPS.get(reason) or read_stop(reason)
 
     def _close_text(self, part: Text, citations: list[Json]) -> None:
         """Close a text, citing each page once. A Messages citation has no range, so it covers the whole block."""
@@ -187,7 +210,7 @@ class MessagesReader(ReplyReader):
     def _finish(self) -> None:
         """End the reply, and settle the blocks that never stopped and the searches that have no result."""
         ending = self._ending or {}
-        stop = _STOPS.get(ending.get("stop_reason", ""), "done")
+        stop = self._stop(ending.get("stop_reason", ""))
         for index, block in list(self._blocks.items()):
             part = block.part
             if isinstance(part, Call) and self._ending is None:
@@ -196,6 +219,7 @@ class MessagesReader(ReplyReader):
                 part.cut = True
             else:
                 self._stop_block(index)
+        self._finish_stopped_calls()
         for use_id, use in self._uses.items():
             if ending.get("stop_reason") in ("pause_turn", "tool_use"):
                 # The result opens the next reply. Until then the block travels as reasoning does: whole and unseen.

@@ -2,7 +2,7 @@
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import End, Output, Stop, Usage
-from toolbridge.model.json import Json, SurrogateFilter, as_object, present
+from toolbridge.model.json import Json, SurrogateFilter, as_object, dumps, present
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.protocols.base.writing import ReplyWriter
@@ -17,6 +17,9 @@ _STOP_REASONS: dict[Stop, str] = {
     "pause": "pause_turn",
 }
 _LONGEST_QUOTE = 500  # characters. Without a bound, every citation could repeat the whole text.
+# A block's input must be an object, so broken arguments go under this key, which the client rejects.
+# Left as they are, the SDK would either raise or run the call with whatever came before the fault.
+_INVALID = "INVALID_JSON"
 _THINKING = {"type": "thinking", "thinking": "", "signature": ""}
 
 
@@ -43,6 +46,8 @@ class MessagesWriter(ReplyWriter):
                     self._start(part, {"type": "text", "text": ""})
                 self._delta({"type": "text_delta", "text": text})
             case Call():
+                if part.broken:
+                    text = dumps({_INVALID: text}).decode()
                 self._delta({"type": "input_json_delta", "partial_json": self._surrogates.feed(text)})
             case Reasoning():
                 if part is not self._current:
@@ -58,7 +63,7 @@ class MessagesWriter(ReplyWriter):
                     self._delta({"type": "citations_delta", "citation": citation})
                 self._stop()
             case Call(cut=False):  # a cut call gets no stop, which is what makes a client run it
-                if as_object(part.arguments) is None:
+                if not part.broken and as_object(part.arguments) is None:
                     raise Failure(Code.bad_reply, f"the arguments for `{part.tool.name}` are not a JSON object.")
                 self._stop()
             case Reasoning() if part is self._current:

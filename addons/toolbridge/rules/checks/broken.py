@@ -1,4 +1,5 @@
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import End
@@ -10,6 +11,7 @@ class BrokenRestriction(Failure):
 
     reminder: str = ""  # what the model is told when it is asked again
     end: End = field(default_factory=End)
+    notice: ClassVar[str] = "the first reply broke a restriction"
 
 
 def broken(problem: str, reminder: str, end: End) -> BrokenRestriction:

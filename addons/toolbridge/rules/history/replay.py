@@ -35,6 +35,7 @@ class _Opener:
         self._searches_as_calls = searches_as_calls
         self._client_shows_searches = request.client.search is not None and request.client.search.shown
         self._skip_search = False
+        self._inline: Text | None = None  # the last part, if it is reasoning that goes back as text
 
     def open_turn(self, turn: Turn) -> bool:
         """Open a turn's parts, and say whether the turn stays. One that has lost all its parts does not."""
@@ -42,7 +43,10 @@ class _Opener:
         parts: list[Part] = []
         for part in turn.parts:
             skip_search, self._skip_search = self._skip_search, False
-            if not isinstance(part, (Reasoning, Search, Compaction)):
+            inline, self._inline = self._inline, None
+            if inline and isinstance(part, Text) and turn.role == "assistant":
+                inline.text += part.text  # they were one text, and nothing may come between them
+            elif not isinstance(part, (Reasoning, Search, Compaction)):
                 parts.append(part)
             elif isinstance(part, Reasoning):
                 parts += self._reasoning(part)
@@ -64,6 +68,10 @@ class _Opener:
             self._skip_search = self._client_shows_searches
             return [self._fitted(unpack_search(envelope, is_from(envelope, self._target)))]
         elif is_from(envelope, self._target):
+            inline = maybe(envelope, "inline", str)
+            if inline:
+                self._inline = Text(inline)  # the model wrote it in its text, and its template looks for it there
+                return [self._inline]
             original = maybe(envelope, "raw", dict)
             return [Reasoning(original=original)] if original else []
         self._request.notice("reasoning", "made by another upstream or model")

@@ -20,7 +20,8 @@ class Seal(Stage):
     def feed(self, event: Event) -> Iterable[Event]:
         match event:
             case Close(part=Reasoning() as reasoning) if reasoning.original or reasoning.text:
-                reasoning.token = seal("reasoning", self._origin, present(raw=reasoning.original))
+                contents = present(raw=reasoning.original, inline=reasoning.inline)
+                reasoning.token = seal("reasoning", self._origin, contents)
                 reasoning.original = None
             case Close(part=Search(original=list()) as search):
                 seal_search(search, self._origin)

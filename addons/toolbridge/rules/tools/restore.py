@@ -81,7 +81,7 @@ def _free_text(call: Call) -> str:
     """A custom tool's input, out of the function arguments that wrapped it."""
     given = as_object(call.arguments)
     if given is None:
-        if _WRAPPED_INPUT.match(call.arguments) and not call.cut:
+        if _WRAPPED_INPUT.match(call.arguments) and not (call.cut or call.broken):
             raise Failure(Code.bad_reply, f"the arguments for `{call.tool}` are broken JSON.")
         return call.arguments
     values = [given["input"]] if "input" in given else list(given.values())

@@ -1,0 +1,62 @@
+"""Mending the replies of models, and of servers, that make slips.
+
+The stages run in this order, before the check on `tool_choice` and while tools still have their wire names:
+
+- `reasoning` takes marked reasoning out of the text. `marks` is its table.
+- `written_calls` turns calls written as text into calls. `formats` is its table, `finder` watches the stream, `markup`
+  reads a call, and `enclosures` and `quotations` tell a call that is only being shown.
+- `calls` mends names through `toolbox`, and arguments through `arguments`.
+- `silence` has an empty reply asked for again.
+
+A wrong mend would run a command that the model never gave. So where two readings fit, nothing is mended.
+"""
+
+from toolbridge.model.events import Stage
+from toolbridge.model.request import Request
+from toolbridge.model.tools import Choice
+from toolbridge.profile import Profile
+from toolbridge.rules.mending.calls import MendCalls
+from toolbridge.rules.mending.marks import MARKS, THINK
+from toolbridge.rules.mending.reasoning import InlineReasoning
+from toolbridge.rules.mending.record import MendLog
+from toolbridge.rules.mending.silence import SilenceCheck
+from toolbridge.rules.mending.toolbox import Toolbox
+from toolbridge.rules.mending.written_calls import WrittenCalls
+from toolbridge.rules.tools.names import Names
+
+
+class Mending:
+    """Chooses the stages for one reply. It is made before the rules loosen the request's choice and format."""
+
+    def __init__(self, request: Request, profile: Profile) -> None:
+        self._request = request
+        self._is_on = profile.server.mend
+        if self._is_on is None:
+            self._is_on = not request.native
+        self._has_think_tags = profile.server.think_tags
+        self._choice = request.choice or Choice()
+        self._has_format = request.format is not None
+        self._log = MendLog(request)
+        self.mends = self._log.mends
+
+    def stages(self, names: Names) -> list[Stage]:
+        if not self._is_on:
+            return []
+        stages: list[Stage] = [InlineReasoning(MARKS)]
+        toolbox = Toolbox(self._request, names, self._choice)
+        if toolbox.given and not self._has_format:  # under a format the text is the answer, whatever it looks like
+            stages.append(WrittenCalls(self._request, toolbox, self._log))
+        return [*stages, MendCalls(toolbox, self._log)]
+
+    def stages_when_off(self) -> list[Stage]:
+        """What a reply that is written afresh needs even if it is not mended."""
+        if self._is_on or not self._has_think_tags:
+            return []
+        return [InlineReasoning([THINK])]
+
+    def silence_check(self) -> SilenceCheck | None:
+        """None if the model is going on with a message of its own, to which it may have nothing to add."""
+        turns = self._request.turns
+        if not self._is_on or (turns and turns[-1].role == "assistant"):
+            return None
+        return SilenceCheck()

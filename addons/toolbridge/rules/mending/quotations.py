@@ -1,0 +1,68 @@
+"""Whether a call is quoted in the conversation, so that the model may only be repeating what it has read."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from toolbridge.model.parts import Result, Text
+from toolbridge.model.request import Request
+from toolbridge.rules.mending.cursor import Cursor, NotACall
+from toolbridge.rules.mending.finder import OPENERS
+from toolbridge.rules.mending.markup import WrittenCall, read_calls
+
+# What tools put before each line of a file that they show: its number, or the sign of a diff or a quotation.
+_MARGIN = re.compile(r"^[ \t]*+(?:\d++[\t→:|-]|[+>-] ?)", re.MULTILINE)
+_ESCAPE = re.compile(r'\\(["\\/nt]|u[0-9a-fA-F]{4})')
+_CHARACTERS = {"n": "\n", "t": "\t"}
+_ANY_OPENER = re.compile("|".join([*map(re.escape, OPENERS), r'\{\s*"name"', r"\[[\w.-]++\(", r"to=functions\."]))
+_MOST_OPENERS = 1000  # in one text. Past them, only a quotation that is spelled the same is found.
+
+
+def any_is_quoted(calls: list[WrittenCall], request: Request, is_same: Callable[[WrittenCall], bool]) -> bool:
+    """Whether a user message or a tool result spells one of `calls`, or holds a call for which `is_same` is true."""
+    spellings = {_squeezed(call.source) for call in calls}
+    for text in _texts_from_outside(request):
+        for reading in _readings(text):
+            if not _ANY_OPENER.search(reading):
+                continue
+            squeezed = _squeezed(reading)
+            if any(spelling in squeezed for spelling in spellings) or any(map(is_same, _calls_in(reading))):
+                return True
+    return False
+
+
+def _texts_from_outside(request: Request) -> Iterator[str]:
+    for turn in request.turns:
+        for part in turn.parts:
+            if isinstance(part, Result):
+                yield "\n".join(piece.text for piece in part.content if isinstance(piece, Text))
+            elif isinstance(part, Text) and turn.role == "user":
+                yield part.text
+
+
+def _readings(text: str) -> set[str]:
+    """A text as it is, and as it was before a tool numbered its lines or put it into a JSON string."""
+    readings = {text, _ESCAPE.sub(_unescaped, text)}
+    return readings | {_MARGIN.sub("", reading) for reading in readings if _ANY_OPENER.search(reading)}
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if escape[1].startswith("u"):
+        return chr(int(escape[1][1:], 16)).encode(errors="replace").decode()
+    return _CHARACTERS.get(escape[1], escape[1])
+
+
+def _calls_in(text: str) -> Iterator[WrittenCall]:
+    position = 0
+    for _ in range(_MOST_OPENERS):
+        opener = _ANY_OPENER.search(text, position)
+        if opener is None:
+            return
+        cursor = Cursor(text, opener.start(), is_whole=True)
+        with suppress(NotACall):
+            yield from read_calls(cursor)
+        position = max(cursor.position, opener.start() + 1)
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
