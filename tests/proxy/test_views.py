@@ -6,6 +6,7 @@ import json
 import httpx2
 import pytest
 
+from tests.engines.services import claude_search
 from tests.proxy.driving import BUSY, SAVED, SEARCHED, body, post, search_body
 from tests.support import wire
 from tests.support.model import calling
@@ -239,3 +240,19 @@ def test_a_flow_saved_by_the_first_version_still_opens(web):
     assert "response.completed" in web.view("response", "toolbridge events")["text"]
     assert '"max_tool_calls":8' in web.view("request", "toolbridge upstream")["text"]
     assert web.logs("messages claude-opus-5-6 -> gateway/gpt-5.5 | 900 in")
+
+
+def test_a_call_to_a_search_engine_is_shown_even_if_its_reply_is_a_page(web, upstream, tmp_path):
+    (tmp_path / "engine.toml").write_text(f'[upstreams.searxng]\nbase_url = "{upstream.url}"')
+    web.set(toolbridge_config=str(tmp_path / "engine.toml"), toolbridge_to="ollama/model").raise_for_status()
+    web.set(toolbridge_search="searxng").raise_for_status()
+    upstream.enqueue(Response(b"<html>data: busy</html>", 503))
+    try:
+        post(web, claude_search())
+    finally:
+        web.set(toolbridge_search=None)
+
+    view = web.view("response")
+    assert '"tides" on searxng: it failed (HTTP 503)' in summary(view)
+    assert "data: busy" in sides(view)[1]
+    assert f"GET {upstream.url}/search" in web.view("request", "toolbridge upstream")["text"]
