@@ -76,6 +76,23 @@ def test_a_search_that_finds_nothing_has_not_failed(engine):
     assert (reply.searches, reply.text) == ([Search("tides", [])], "The search found nothing.")
 
 
+def test_an_empty_query_is_sent_to_nobody():
+    outcome = search("brave", query=" ")
+
+    assert (outcome.to_engines, outcome.reply.found[0].error) == ([], "invalid_tool_input")
+
+
+@pytest.mark.parametrize("odd", [None, 1, "x", [], [None], [[1]], {}, {"results": 1}])
+@pytest.mark.parametrize("engine", ["searxng", "brave", "exa"])
+def test_a_result_with_odd_values_does_not_cost_the_others(engine, odd):
+    keys = ("title", "content", "description", "extra_snippets", "highlights", "publishedDate", "page_age")
+    results = {"results": [{"url": odd}, {"url": TIDES.url} | dict.fromkeys(keys, odd)]}
+
+    reply = search(engine, Response(results | {"web": results})).reply
+
+    assert reply.found[0].urls == [TIDES.url]
+
+
 def test_the_model_is_told_of_a_failed_search_and_the_answer_goes_on():
     body = spelling.request("responses", search={})
 

@@ -55,7 +55,7 @@ def read_fault(engine: Engine, key: str | None, status: int, headers: Mapping[st
     said = f"HTTP {status}" if is_page or not text else f"HTTP {status}: {' '.join(excerpt(body).split())}"
     message = f"{meaning.problem} ({said}). {meaning.fix.format(key=key or 'api_key_env')}".strip()
     failure = Failure(meaning.code, message, meaning.status, scope=meaning.scope)
-    if "retry-after" in headers:
+    if "retry-after" in headers and meaning.code is Code.engine_failed:
         failure.headers["retry-after"] = headers["retry-after"]
     elif isinstance(wait, int):
         failure.headers["retry-after"] = str(wait)

@@ -58,7 +58,8 @@ def answer_with_results(routed: RoutedRequest, query: str) -> Steps[None]:
     searcher = Searcher(able_to(restrictions, routed.destination.search), restrictions, routed)
     routed.report.upstream, routed.report.searches = str(searcher.targets[0]), 1
     found = yield from searcher.find(Query(query))
-    routed.report.upstream = routed.report.searched[-1]["target"]
+    if routed.report.searched:  # an empty query is sent to nobody
+        routed.report.upstream = routed.report.searched[-1]["target"]
 
     search = replace(found, id=digest(query, found.findings), action={"query": query})
     seal_search(search, routed.destination.targets[0])

@@ -31,7 +31,7 @@ class EngineSearcher:
         rules = DomainRules(restrictions.allowed_domains, restrictions.blocked_domains)
         wish = Wish(query.text, rules.allowed_hosts, rules.blocked_hosts, query.days, restrictions.location or {})
         hits = self._hits_in((yield from self._ask(wish)))
-        self._note_unsent_hints(wish)
+        self._note_unsent_hints(wish, restrictions)
 
         permitted = [hit for hit in hits if rules.objection(hit.source.url) is None]
         shown = permitted[:MAX_RESULTS]
@@ -61,9 +61,11 @@ class EngineSearcher:
             raise all_sources_failed(failures)
         return hits
 
-    def _note_unsent_hints(self, wish: Wish) -> None:
+    def _note_unsent_hints(self, wish: Wish, restrictions: WebSearch) -> None:
         form = self._engine.api.request
         if wish.location and not (form.location_fields or form.location_headers):
             self._report.notices["tools.user_location"] = f"{self._engine} takes none"
+        if restrictions.context_size:
+            self._report.notices["tools.search_context_size"] = ""
         if wish.days and not form.recency:
             self._report.notices["recency"] = f"not sent to {self._engine}"
