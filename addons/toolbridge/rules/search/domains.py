@@ -64,33 +64,54 @@ def _ascii_host(host: str) -> str:
     return host if _HOST.fullmatch(host) else ""
 
 
+class _Entries:
+    """The entries of one list by host, so that a long list costs a page no more than a short one."""
+
+    def __init__(self, places: Iterable[Place]) -> None:
+        self.by_host: dict[str, list[Place]] = {}
+        for place in places:
+            self.by_host.setdefault(place.host, []).append(place)
+
+    def __bool__(self) -> bool:
+        return bool(self.by_host)
+
+    def covering(self, page: Place) -> Place | None:
+        """An entry that covers `page`, if any does."""
+        host = page.host
+        while host:
+            for entry in self.by_host.get(host, ()):
+                if entry.covers(page):
+                    return entry
+            host = host.partition(".")[2]
+        return None
+
+
 class DomainRules:
     """A search's two domain lists. An empty list restricts nothing."""
 
     def __init__(self, allowed: Iterable[str], blocked: Iterable[str]) -> None:
-        self._allowed = [Place.parse(entry) for entry in allowed]
-        self._blocked = [Place.parse(entry).in_any_case() for entry in blocked]
+        self._allowed = _Entries(Place.parse(entry) for entry in allowed)
+        self._blocked = _Entries(Place.parse(entry).in_any_case() for entry in blocked)
 
     @property
     def allowed_hosts(self) -> list[str]:
         """The hosts on which some page is allowed."""
-        return list(dict.fromkeys(entry.host for entry in self._allowed))
+        return list(self._allowed.by_host)
 
     @property
     def blocked_hosts(self) -> list[str]:
         """The hosts on which every page is blocked."""
-        return list(dict.fromkeys(entry.host for entry in self._blocked if not entry.path))
+        return [host for host, entries in self._blocked.by_host.items() if Place(host, "") in entries]
 
     def objection(self, url: str) -> str | None:
         """Why a page is excluded, as in "a.example, which is in `blocked_domains`", or None if it is not."""
         page = Place.parse(url)
         if self._blocked and not page.host:
             return "a place whose address cannot be held to `blocked_domains`"
-        caseless = page.in_any_case()
-        for entry in self._blocked:
-            if entry.covers(caseless):
-                return f"{entry}, which is in `blocked_domains`"
-        if self._allowed and not any(entry.covers(page) for entry in self._allowed):
+        entry = self._blocked.covering(page.in_any_case())
+        if entry is not None:
+            return f"{entry}, which is in `blocked_domains`"
+        if self._allowed and self._allowed.covering(page) is None:
             return "a place outside `allowed_domains`"
         return None
 
