@@ -71,6 +71,17 @@ def fields(client):
     return mapped + table(["Field", *(f"To {name}" for name in others), "Note"], [r for r in rows if r not in plain])
 
 
+def types(protocol):
+    def listed(names):
+        return ", ".join(f"`{name}`" for name in sorted(names.split()))
+
+    return "".join(
+        table([union.title, "Outcome"], [[listed(names), outcome.value] for outcome, names in union.groups.items()])
+        + "\n"
+        for union in PROTOCOLS[protocol].types
+    )
+
+
 def errors():
     def statuses(code):
         failure = Failure(code, "", foreign=True)
@@ -90,6 +101,7 @@ TABLES = {
     "profiles": profiles,
     "errors": errors,
     **{f"{name}-fields": lambda name=name: fields(name) for name in PROTOCOLS},
+    **{f"{name}-types": lambda name=name: types(name) for name in PROTOCOLS},
 }
 
 

@@ -8,6 +8,7 @@ import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
 
+from tests.support.app_server import AppServer
 from tests.support.isolation import is_isolated
 from tests.support.needs import needs
 
@@ -65,6 +66,19 @@ class Codex(_Client):
 
     def run(self, server, prompt, *arguments, model=None, built_in=False, config=None, env=None):
         """One `codex exec`, on the custom provider `lab` or the built-in one. `config` holds dotted settings."""
+        self._configure(server, model, built_in, config)
+        command = ["exec", "--skip-git-repo-check", *arguments, "-"]
+        return self._run(command, prompt, self._key | (env or {}))
+
+    def app_server(self, server, *, model=None, config=None):
+        """A context in which Codex runs one thread as its interfaces do, on the built-in provider."""
+        self._configure(server, model, True, config)
+        (self.home / ".codex/auth.json").write_text(json.dumps({"auth_mode": "apikey", "OPENAI_API_KEY": CLIENT_KEY}))
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        env = {"PATH": os.defpath, "HOME": str(self.home)}
+        return AppServer(subprocess.Popen([self.binary, "app-server"], cwd=self.project, env=env, text=True, **pipes))
+
+    def _configure(self, server, model, built_in, config):
         settings = {"analytics.enabled": False, "features.apps": False, "features.plugins": False}
         if model:
             settings["model"] = model
@@ -76,8 +90,6 @@ class Codex(_Client):
             settings |= {f"model_providers.lab.{name}": value for name, value in provider.items()}
         lines = [f"{name} = {json.dumps(value)}\n" for name, value in (settings | (config or {})).items()]
         (self.home / ".codex/config.toml").write_text("".join(lines))
-        command = ["exec", "--skip-git-repo-check", *arguments, "-"]
-        return self._run(command, prompt, self._key | (env or {}))
 
     def history(self):
         """The items of the first thread, as Codex itself saved them."""

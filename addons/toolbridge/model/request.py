@@ -20,6 +20,7 @@ class Turn:
     original: Json | None = None
     speaker: str | None = None  # who is speaking, where several share a role
     is_prefill: bool = False  # it is the beginning of the answer, which the model is to continue
+    has_settings: bool = False  # its original changes a setting, so it matters to a peer even with no content
 
 
 @dataclass(slots=True, eq=False)

@@ -6,6 +6,7 @@ pass on JSON of a protocol that is not its own.
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import pairwise
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import dumps
@@ -153,10 +154,23 @@ def _cross_turn(turn: Turn, request: Request) -> bool:
     """Cross one turn, and say whether it stays. One that held nothing for other protocols does not."""
     was_empty = not turn.parts
     turn.original = None
+    if turn.role == "assistant" and Opaque in map(type, turn.parts):
+        turn.parts = _with_labels_apart(turn.parts)
     turn.parts = _crossed_parts(turn.parts, request)
     if turn.speaker:
         _name_speaker(turn)
     return was_empty or bool(turn.parts)
+
+
+def _with_labels_apart(parts: list[Part]) -> list[Part]:
+    """Put a blank line around labelled text. An assistant's texts are pieces of one, and are joined with nothing."""
+    spaced = parts[:1]
+    for before, part in pairwise(parts):
+        are_texts = isinstance(before, (Text, Opaque)) and isinstance(part, (Text, Opaque))
+        if are_texts and any(isinstance(each, Opaque) and each.notice for each in (before, part)):
+            spaced.append(Text("\n\n"))
+        spaced.append(part)
+    return spaced
 
 
 def _name_speaker(turn: Turn) -> None:

@@ -71,6 +71,7 @@ class ReplyPlan:
 def apply_rules(request: Request, target: Target, situation: Situation) -> ReplyPlan:
     """Make `request` ready to be written for `target`, and plan its reply. Raises what cannot be honoured."""
     profile = target.profile
+    had_turns = bool(request.turns)
     cross(request, profile.traits)
     replace_extensions(request, profile.takes_from_peer)
     _check_continuation(request)
@@ -88,7 +89,7 @@ def apply_rules(request: Request, target: Target, situation: Situation) -> Reply
     own_limit = fit_output_limit(request, profile)
     fit_effort(request, profile)
     format_check = fit_format(request, profile)
-    make_well_formed(request, profile)
+    make_well_formed(request, profile, had_turns)
     stops, own_stops = request.stop, bool(request.stop) and not can_send_stops(request, profile)
     if own_stops:
         request.stop = []

@@ -14,6 +14,7 @@ from toolbridge.model.traits import Traits
 from toolbridge.profile import Target
 from toolbridge.profile.sections import Section
 from toolbridge.protocols.base.fields import Fields
+from toolbridge.protocols.base.outcomes import Types
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.writing import ReplyWriter, Restorer
 from toolbridge.wire import sse
@@ -63,6 +64,8 @@ class WireProtocol(ABC):
     """The keys of a profile that only this protocol reads."""
     fields: ClassVar[Sequence[Fields]]
     """What becomes of each field of a request on another protocol. The docs are made from these."""
+    types: ClassVar[Sequence[Types]] = ()
+    """The same for each type of block, item, tool and event."""
     paths: ClassVar[Mapping[Action, str]]
     """The endpoints that it has, each under a base URL."""
     key_header: ClassVar[str]

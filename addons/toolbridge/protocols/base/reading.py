@@ -15,6 +15,7 @@ from toolbridge.model.json import Json, as_object, dumps
 from toolbridge.model.limits import MAX_OUTPUT, MAX_PARTS, MB
 from toolbridge.model.parts import Call, Citation, Reasoning, Text
 from toolbridge.model.request import Request
+from toolbridge.protocols.base.unknown import words_for_user
 from toolbridge.wire.sse import DONE
 
 _MOST_CHECKS = 8  # the times that one call is parsed to see if it can close before the reply ends
@@ -168,10 +169,15 @@ class ReplyReader(ABC):
         self._end = End(stop, self.usage, sequence)
 
     def unknown(self, item: Json) -> None:
-        """Note output that the neutral model has no part for. A relay passes it on, and otherwise it is dropped."""
+        """Note output that the neutral model has no part for. A relay passes it on. Otherwise only its words stay."""
         self.charge_bytes(len(dumps(item)))
-        if not self.relaying:
-            self.request.notice(f"output.{item.get('type')}")
+        if self.relaying:
+            return
+        self.request.notice(f"output.{item.get('type')}")
+        if words := words_for_user(item):
+            text = self.open(Text())
+            self.delta(text, words)
+            self.close(text)
 
     def mention(self, url: object) -> None:
         """Say at once that the reply names a page, whether or not that will become a citation or a source."""

@@ -1,4 +1,4 @@
-"""History that the bridge has no translation for. It reaches another protocol as labelled text."""
+"""What the bridge has no translation for. In a history it becomes labelled text, and of a reply its words stay."""
 
 import re
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ _SHORTEST_USUAL = 24  # characters of base64 under one of those keys. A shorter 
 _SHORTEST_OTHER = 256  # the same under any other key
 _DEEPEST_INDENT = 8
 _BOOKKEEPING = ("type", "cache_control", "internal_chat_message_metadata_passthrough")
+_NOT_SPEECH = re.compile(r"(_call|_use|_output|_result)$|reasoning|thinking|compaction")
 
 
 def unknown_content(value: Json) -> Opaque:
@@ -38,6 +39,15 @@ def labelled(what: str, value: Json) -> Text:
     """A label, and then each field on a line of its own. Strings are not escaped, so words stay as they were."""
     shown = {key: item for key, item in value.items() if key not in _BOOKKEEPING}
     return Text("\n".join([f"[{what[:1].upper()}{what[1:]}]", *_lines(shown, 0)]))
+
+
+def words_for_user(item: Json) -> str:
+    """The text of an unknown item in a reply, unless it is a tool's traffic, reasoning, or for another agent."""
+    if _NOT_SPEECH.search(str(item.get("type"))) or item.get("recipient") not in (None, "user"):
+        return ""
+    said = item.get("text") or item.get("content") or item.get("message")
+    pieces = [piece.get("text") for piece in said if isinstance(piece, dict)] if isinstance(said, list) else [said]
+    return "".join(piece for piece in pieces if isinstance(piece, str))
 
 
 def _lines(holder: Json, depth: int) -> Iterator[str]:

@@ -10,6 +10,7 @@ from toolbridge.profile import Target
 from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.writing import ReplyWriter, Restorer
+from toolbridge.protocols.chat import outcomes
 from toolbridge.protocols.chat.fields import TABLES
 from toolbridge.protocols.chat.fold import ChatFold, unfold
 from toolbridge.protocols.chat.read_reply import ChatReader
@@ -26,6 +27,7 @@ class Chat(WireProtocol):
     traits = TRAITS
     dialect = ChatDialect
     fields = TABLES
+    types = outcomes.TABLES
     paths: ClassVar = {Action.ANSWER: "/chat/completions", Action.LIST_MODELS: "/models"}
     key_header = "authorization"
 

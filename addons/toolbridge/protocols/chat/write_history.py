@@ -78,7 +78,7 @@ def _prompting(turn: Turn, profile: Profile) -> list[Json]:
     role = profile.server.system_role if turn.role == "system" else None
     if turn.original:
         messages.append(_own_message(Turn(turn.role, content, turn.original)) | present(role=role))
-    elif content:
+    elif any(not isinstance(part, Text) or part.text.strip() for part in content):
         messages.append({"role": role or "user", "content": _content(content)})
     return messages
 

@@ -11,7 +11,7 @@ from toolbridge.profile import Target
 from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.writing import ReplyWriter, Restorer
-from toolbridge.protocols.messages import thinking
+from toolbridge.protocols.messages import outcomes, thinking
 from toolbridge.protocols.messages.errors import write_error
 from toolbridge.protocols.messages.fields import TABLES
 from toolbridge.protocols.messages.fold import MessagesFold, unfold
@@ -31,6 +31,7 @@ class Messages(WireProtocol):
     traits = TRAITS
     dialect = MessagesDialect
     fields = TABLES
+    types = outcomes.TABLES
     paths: ClassVar = {Action.ANSWER: "/messages", Action.COUNT_TOKENS: "/messages/count_tokens"}
     key_header = "x-api-key"
 

@@ -51,7 +51,8 @@ class HistoryReader:
         role = message.get("role")
         if role not in ("user", "assistant", "system"):
             raise Malformed("a message's `role` must be user, assistant or system")
-        return Turn(role, self._content(message, "content"), fields.MESSAGE.review(message, self._request))
+        fields.MESSAGE.review(message, self._request)
+        return Turn(role, self._content(message, "content"), message, has_settings="output_config" in message)
 
     def _content(self, holder: Json, key: str) -> list[Part]:
         """Read content, which is a string or a list of blocks."""

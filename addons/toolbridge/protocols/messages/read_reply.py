@@ -118,6 +118,10 @@ class MessagesReader(ReplyReader):
         match delta.get("type"), part:
             case "text_delta", Text():
                 self.delta(part, need(delta, "text", str))
+            case "text_delta", None if not self.relaying:  # the words of a block of an unknown type
+                block.json["citations"] = []
+                block.part = self.open(Text())
+                self.delta(block.part, need(delta, "text", str))
             case "input_json_delta", Call():
                 self.delta(part, need(delta, "partial_json", str))
             case "thinking_delta", Reasoning():

@@ -12,7 +12,7 @@ from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProt
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.writing import ReplyWriter, Restorer
 from toolbridge.protocols.openai_shared.errors import write_error
-from toolbridge.protocols.responses import alpha_search
+from toolbridge.protocols.responses import alpha_search, outcomes
 from toolbridge.protocols.responses.fields import TABLES
 from toolbridge.protocols.responses.fold import ResponsesFold, unfold
 from toolbridge.protocols.responses.read_reply import ResponsesReader
@@ -29,6 +29,7 @@ class Responses(WireProtocol):
     traits = TRAITS
     dialect = ResponsesDialect
     fields = TABLES
+    types = outcomes.TABLES
     paths: ClassVar = {
         Action.ANSWER: "/responses",
         Action.COUNT_TOKENS: "/responses/input_tokens",

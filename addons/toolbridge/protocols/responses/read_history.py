@@ -1,7 +1,5 @@
 """Reads the `input` of a Responses request. Each item is a turn of its own, and writers join them as they need."""
 
-from functools import cached_property
-
 from toolbridge.model.json import Json, Malformed, maybe, need, objects
 from toolbridge.model.parts import MARK, Compaction, Media, Opaque, Part, Reasoning, Result, Search, Text
 from toolbridge.model.request import Finding, Request, Role, Turn
@@ -27,45 +25,30 @@ def read_history(body: Json, request: Request) -> list[Turn]:
     if given is None:  # which is fine beside a stored prompt or conversation
         request.findings["input"] = Finding("malformed", "`input` must be a list")
     request.is_partial = bool(body.get("previous_response_id") or body.get("conversation"))
-    return _InputReader(objects(body, "input"), request).turns()
+    return [_turn(item, request) for item in objects(body, "input")]
 
 
-class _InputReader:
-    def __init__(self, items: list[Json], request: Request) -> None:
-        self._items = items
-        self._request = request
+def _turn(item: Json, request: Request) -> Turn:
+    kind = maybe(item, "type", str) or ("message" if "role" in item else "item_reference")
+    turn = _known_turn(kind, item, request)
+    if turn is None:
+        return _unknown_turn(kind, item)
+    fields.ITEM.review(item, request)
+    return turn
 
-    def turns(self) -> list[Turn]:
-        turns = []
-        for item in self._items:
-            kind = maybe(item, "type", str) or ("message" if "role" in item else "item_reference")
-            turn = _known_turn(kind, item, self._request)
-            if turn is None:
-                turn = self._unknown_turn(kind, item)
-            else:
-                fields.ITEM.review(item, self._request)
-            turns.append(turn)
-        return turns
 
-    def _unknown_turn(self, kind: str, item: Json) -> Turn:
-        """An item that has no translation, as labelled text. A call and its output stay a call and its result."""
-        part = as_labelled_text(f"an item of type `{kind}`", item)
-        call_id = item.get("call_id")
-        if isinstance(call_id, str) and kind.endswith("_output"):
-            part.stand_in = [Result(call_id, part.stand_in or [])]
-            return Turn("user", [part])
-        if isinstance(call_id, str) and call_id in self._answered:
+def _unknown_turn(kind: str, item: Json) -> Turn:
+    """An item that has no translation, as labelled text. A call and its output stay a call and its result."""
+    part = as_labelled_text(f"an item of type `{kind}`", item)
+    call_id = item.get("call_id")
+    if kind.endswith("_call") or kind in _MADE_BY_MODEL:
+        if isinstance(call_id, str):
             part.stand_in = [unknown_call(call_id, item)]
-            return Turn("assistant", [part])
-        if kind.endswith("_call") or kind in _MADE_BY_MODEL:
-            return Turn("assistant", [part])
-        return Turn(_ROLES.get(str(item.get("role")), "user"), [part])
-
-    @cached_property
-    def _answered(self) -> set[str]:
-        """The ids of the calls that have an output."""
-        outputs = [item for item in self._items if str(item.get("type")).endswith("_output")]
-        return {item["call_id"] for item in outputs if isinstance(item.get("call_id"), str)}
+        return Turn("assistant", [part])
+    if isinstance(call_id, str):
+        part.stand_in = [Result(call_id, part.stand_in or [])]
+        return Turn("user", [part])
+    return Turn(_ROLES.get(str(item.get("role")), "user"), [part])
 
 
 def _known_turn(kind: str, item: Json, request: Request) -> Turn | None:
@@ -104,6 +87,10 @@ def _known_turn(kind: str, item: Json, request: Request) -> Turn | None:
             return Turn("user", [heading, *_content(item, "content", request)], item)
         case "compaction" | "compaction_summary":
             return Turn("user", [Compaction(need(item, "encrypted_content", str), item)])
+        case "context_compaction" if item.get("encrypted_content"):
+            return Turn("user", [Compaction(need(item, "encrypted_content", str), item)])
+        case "context_compaction":  # Codex's mark of where it compacted
+            return Turn("user", [Opaque("a mark of a compaction", item, stand_in=[])])
         case "compaction_trigger":
             request.compact = True
             return Turn("user", [Compaction("", item)])

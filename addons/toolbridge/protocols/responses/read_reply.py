@@ -19,8 +19,6 @@ from toolbridge.protocols.responses.read_calls import CallReader
 from toolbridge.protocols.responses.read_prose import ProseReader
 from toolbridge.wire.errors import upstream_failure
 
-_KNOWN_BESIDE_CALLS = ("message", "reasoning", "web_search_call")
-
 
 class ResponsesReader(ReplyReader):
     def __init__(self, request: Request, relaying: bool, amending: bool) -> None:
@@ -63,8 +61,6 @@ class ResponsesReader(ReplyReader):
                 self._item_added(need(frame, "item", dict), scalar(frame, "output_index"))
             case "response.output_item.done":
                 snapshot = need(frame, "item", dict)
-                if snapshot.get("type") not in _KNOWN_BESIDE_CALLS and not calls.is_call(snapshot):
-                    self.unknown(snapshot)
                 self._item_done(self._item_of(snapshot, scalar(frame, "output_index")), snapshot)
             case "response.created" | "response.in_progress":
                 response = maybe(frame, "response", dict) or {}
@@ -130,6 +126,8 @@ class ResponsesReader(ReplyReader):
             self._prose.reasoning_done(item, snapshot)
         elif calls.is_call(snapshot):
             self._calls.call_done(item, snapshot)
+        elif not was_done:
+            self.unknown(snapshot)
 
     def _search_state(self, item: Item, snapshot: Json) -> None:
         self._calls.search_state(item, snapshot, spare_id=f"ws_{len(self._items.all)}")

@@ -7,13 +7,17 @@ as a shorter one did, and the upstream's cache holds.
 Between two peers, only what the protocol's servers reject is changed.
 """
 
-from toolbridge.model.request import Request
+from toolbridge.model.parts import Text
+from toolbridge.model.request import Request, Turn
 from toolbridge.profile import Profile
 from toolbridge.rules.history.well_formed import calls, content, order
 
 
-def make_well_formed(request: Request, profile: Profile) -> None:
-    """Rearrange the request's instructions and turns. This is the last rule, since others may add turns."""
+def make_well_formed(request: Request, profile: Profile, had_turns: bool) -> None:
+    """Rearrange the request's instructions and turns. This is the last rule, since others may add or remove turns.
+
+    `had_turns` says that the client sent a history, so that the upstream must get one too.
+    """
     if not request.native:
         _arrange_translated(request, profile)
     elif profile.traits.alternates:
@@ -23,6 +27,8 @@ def make_well_formed(request: Request, profile: Profile) -> None:
         calls.pair_in_place(request)
     if profile.server.parses_arguments or not request.native:
         calls.mend_arguments(request)
+    if had_turns and not request.turns:
+        request.turns.append(Turn("user", [Text(order.CLOSING)]))
     order.close_with_user(request, profile)
 
 

@@ -55,7 +55,8 @@ class _OrderedHistory:
             elif isinstance(part, Opaque):
                 self._left_alone.update(_calls_within(part))
             elif isinstance(part, Result):
-                turn.parts[index] = Text("\n\n".join(each.text for each in self._as_text(part) if type(each) is Text))
+                texts = [each.text for each in self._as_text(part) if isinstance(each, Text)]
+                turn.parts[index] = Text("\n\n".join(texts))
 
     def _add_other_turn(self, turn: Turn) -> None:
         """Move a turn's results to their slots. The rest joins them if their slot is the latest turn."""
@@ -67,7 +68,8 @@ class _OrderedHistory:
             elif not isinstance(part, Result):
                 rest.append(part)
             elif part.call_id in self._waiting:
-                _, slot = self._waiting.pop(part.call_id)
+                call, slot = self._waiting.pop(part.call_id)
+                part.tool, part.kind = call.tool, call.tool.kind
                 slot.parts.append(part)
                 if part.is_interim and part.original:
                     self._left_alone.add(part.call_id)
@@ -97,11 +99,13 @@ class _OrderedHistory:
 
 def pair_in_place(request: Request) -> None:
     """Pair a peer's flat list of items, where a result may come late or twice. Only what has no partner changes."""
-    answered = {part.call_id for turn in request.turns for part in turn.parts if isinstance(part, Result)}
+    last_answered = {
+        part.call_id: place for place, turn in enumerate(request.turns) for part in turn.parts if type(part) is Result
+    }
     called: set[str] = set()
     owed: list[Turn] = []  # stand-ins for results, which wait for the end of the assistant's run of items
     turns: list[Turn] = []
-    for turn in request.turns:
+    for place, turn in enumerate(request.turns):
         if owed and turn.role != "assistant":
             turns += owed
             owed = []
@@ -109,7 +113,7 @@ def pair_in_place(request: Request) -> None:
         for part in turn.parts:
             if isinstance(part, Call):
                 called.add(part.id)
-                if part.id in answered or part.is_async:
+                if last_answered.get(part.id, -1) > place or part.is_async:
                     parts.append(part)
                 elif part.tool.kind in ("function", "custom"):
                     parts.append(part)

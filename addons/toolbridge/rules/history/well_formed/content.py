@@ -24,12 +24,15 @@ def drop_empty_turns(request: Request, profile: Profile) -> None:
 
     A peer's system turn may be there for its settings. A paused turn may hold only the search that it began.
     """
-    keeps_system = request.native and profile.server.system_role != "user"
-    kept_roles = ("user", "system") if keeps_system else ("user",)
+    keeps_settings = request.native and profile.server.system_role != "user"
     paused = request.turns[-1] if request.is_resumed else None
-    request.turns = [
-        turn for turn in request.turns if turn.role in kept_roles or turn is paused or not says_nothing(turn.parts)
-    ]
+
+    def stays(turn: Turn) -> bool:
+        if turn.role == "user" or not says_nothing(turn.parts):
+            return True
+        return turn is paused or (turn.has_settings and keeps_settings)
+
+    request.turns = [turn for turn in request.turns if stays(turn)]
 
 
 def fill_empty_user_turns(request: Request) -> None:

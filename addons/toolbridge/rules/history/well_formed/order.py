@@ -78,8 +78,6 @@ def close_with_user(request: Request, profile: Profile) -> None:
     Another protocol's server would take that turn for a prefill, and newer models reject one.
     """
     if not request.turns:
-        if not request.native:
-            request.turns.append(Turn("user", [Text(CLOSING)]))
         return
     last = request.turns[-1]
     if last.role != "assistant" or _is_paused(last, request):
