@@ -81,21 +81,21 @@ def router(text):
     return Router(Settings.model_validate(tomllib.loads(text)))
 
 
-def start(client, body, to, *, path=None, headers=None, memory=None):
+def start(client, body, to, *, path=None, headers=None, memory=None, keys=None):
     """An Exchange that has yet to start. `to` is a profile's name, or whole settings."""
     data = body if isinstance(body, bytes) else json.dumps(body).encode()
     incoming = Incoming("POST", path or wire.path_for(client, body), headers or {}, data)
-    return Exchange(incoming, router(to if "\n" in to else settings(to)), Keyring({}), memory=memory)
+    return Exchange(incoming, router(to if "\n" in to else settings(to)), Keyring(keys or {}), memory=memory)
 
 
-def run(client, body, to, *answers, **options):
+def run(client, body, to, *answers, now=0, **options):
     """The answers are those of `tests.support.upstream`, one for each request. Each `bytes` of a stream is one read.
 
     Of several calls in flight the newest is answered first, so that a test sees if their order is lost.
     """
     exchange, answers, in_flight = start(client, body, to, **options), list(answers), {}
     result = Result(exchange.report)
-    commands = exchange.start(0)
+    commands = exchange.start(now)
     while True:
         for command in commands:
             match command:
@@ -121,7 +121,7 @@ def run(client, body, to, *answers, **options):
             return result
         result.most_in_flight = max(result.most_in_flight, len(in_flight))
         newest = max(in_flight)
-        commands = exchange.receive(newest, next(in_flight[newest]), 0)
+        commands = exchange.receive(newest, next(in_flight[newest]), now)
 
 
 def _inputs(answer, sent):

@@ -52,9 +52,11 @@ def routes(shared_upstream, shared_raw, nobody, deaf, untrusted):
     settings = INTERCEPT + route_per_profile(shared_upstream)
     for name, server in servers.items():
         settings += upstream_table(name, server, "chat") + route(f"{name}/upstream-model", name)
+    settings = settings.replace("api_key_env =", "max_rest = 0\napi_key_env =")  # no test's fault outlasts it
     for first in (*wire.PROTOCOLS, *servers):
         for second in (*wire.PROTOCOLS, "nobody"):
             settings += route([f"{first}/first-model", f"{second}/second-model"], f"{first}-then-{second}")
+    settings += route(["anthropic/first-model", "responses/second-model"], "anthropic-then-responses")
     return settings + route("chat/upstream-model", "searching", 'search = "responses/search-model"')
 
 

@@ -1,4 +1,4 @@
-"""Later entries of `to` answer when an earlier one fails before the client has had a byte."""
+"""Later entries of `to` answer when an earlier one fails before the client has had any content."""
 
 from itertools import product
 
@@ -26,7 +26,13 @@ OVERLOADED = event(wire.error("messages", "Overloaded.", kind="overloaded_error"
 @pytest.mark.parametrize(("client", "first", "second"), list(product(wire.PROTOCOLS, repeat=3)))
 @pytest.mark.parametrize(
     "fault",
-    [failing(429, **{"retry-after": "60"}), failing(503), Reset(), preamble_then(Close()), preamble_then(OVERLOADED)],
+    [
+        failing(429, **{"retry-after": "60"}),
+        failing(503),
+        preamble_then(Reset()),
+        preamble_then(Close()),
+        preamble_then(OVERLOADED),
+    ],
     ids=["429", "503", "reset", "cut-preamble", "overloaded-event"],
 )
 def test_the_next_entry_gets_the_request_translated_afresh(gateway, upstream, client, first, second, fault):
@@ -48,7 +54,7 @@ def test_an_upstream_that_cannot_be_reached_is_passed_over(gateway, upstream, cl
 
 
 @pytest.mark.parametrize(("client", "first"), PAIRS)
-def test_nothing_falls_back_once_the_client_has_had_a_byte(gateway, upstream, client, first):
+def test_nothing_falls_back_once_the_client_has_had_content(gateway, upstream, client, first):
     upstream.enqueue(interrupted(Close()), Text("A second answer."))
     reply = ask(gateway, client, f"{first}-then-chat")
     assert (reply.text, reply.finished, len(upstream.requests)) == (OPENING, False, 1)
@@ -61,7 +67,7 @@ def test_a_json_client_gets_nothing_of_the_answer_that_broke(gateway, upstream, 
     assert ask(gateway, client, f"{first}-then-chat", stream=False).answer == "A second answer."
 
 
-@pytest.mark.parametrize("status", [400, 401, 404])
+@pytest.mark.parametrize("status", [400, 404])
 def test_an_error_that_is_the_requests_own_does_not_fall_back(gateway, upstream, status):
     upstream.enqueue(failing(status), Text(WHOLE))
     reply = ask(gateway, "chat", "responses-then-chat")
@@ -70,9 +76,9 @@ def test_an_error_that_is_the_requests_own_does_not_fall_back(gateway, upstream,
 
 def test_a_fallback_that_cannot_keep_a_restriction_is_sent_nothing(gateway, upstream):
     upstream.enqueue(failing(503), Text(WHOLE))
-    reply = ask(gateway, "messages", "messages-then-responses", tools=[SEARCH | {"blocked_domains": ["example.com"]}])
+    reply = ask(gateway, "messages", "anthropic-then-responses", tools=[SEARCH | {"blocked_domains": ["example.com"]}])
     assert (reply.code, len(upstream.requests)) == ("blocked_domains", 1)
-    assert "messages/first-model failed with 503" in reply.error
+    assert "anthropic/first-model failed with 503" in reply.error
 
 
 def test_when_every_entry_fails_the_error_names_them_all(gateway, upstream):

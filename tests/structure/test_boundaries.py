@@ -12,7 +12,7 @@ from tests.exchange.spelling import image, request, user
 from tests.support import dialects
 from tests.support.bridge import PROFILES
 from tests.support.samples import CAPTURES, ROOT, capture
-from toolbridge.exchange.attempts import attempts_on
+from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.outgoing import prepare
 from toolbridge.model.parts import Media
 from toolbridge.protocols import PROTOCOLS
@@ -69,7 +69,7 @@ def test_no_rule_or_writer_changes_the_json_that_a_request_was_read_from(name):
     untouched = json.dumps(deepcopy(body))
     for profile in PROFILES:
         settings = offline.settings(profile, 'web_search = true\ntool_aliases = { WebSearch = "find", exec = "run" }')
-        [attempt] = attempts_on(offline.router(settings).find("any").targets[0])
+        attempt = Attempt(offline.router(settings).find("any").targets[0], key=None)
         request = read("messages" if name.startswith("claude") else "responses", body)
         if not (request.search and attempt.target.profile.protocol == "chat"):
             prepare(request, attempt, Situation())

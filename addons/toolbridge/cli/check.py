@@ -78,7 +78,11 @@ def _credential(connection: Connection) -> str:
         return f"login from {login_path(connection)}"
     if not connection.api_key_env:
         return "no key"
-    return f"key from ${connection.api_key_env}" + (" if that is set" if connection.keyless_headers else "")
+    return (
+        "key from "
+        + ", then ".join(f"${variable}" for variable in connection.key_variables)
+        + (" if that is set" if connection.keyless_headers else "")
+    )
 
 
 def _search(target: Target, searchers: list[SearchTarget]) -> str:

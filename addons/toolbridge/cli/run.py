@@ -72,8 +72,10 @@ def _report_trouble(bridge: Bridge) -> None:
 
 def _inherited(router: Router) -> dict[str, str]:
     """The user's environment, less the keys that only the bridge needs, and with loopback exempt from any proxy."""
-    keys = {*_VENDOR_KEYS, *(target.connection.api_key_env for target in router.reached())}
-    keys |= {table.get("api_key_env") for table in router.settings.upstreams.values()}
+    keys = {*_VENDOR_KEYS, *(name for target in router.reached() for name in target.connection.key_variables)}
+    for table in router.settings.upstreams.values():
+        named = table.get("api_key_env", [])
+        keys.update([named] if isinstance(named, str) else named)
     env = {name: value for name, value in os.environ.items() if name not in keys}
     exempt = [host.strip() for name in ("no_proxy", "NO_PROXY") for host in env.get(name, "").split(",")]
     hosts = "*" if "*" in exempt else ",".join(dict.fromkeys(filter(None, [*exempt, "127.0.0.1", "localhost"])))

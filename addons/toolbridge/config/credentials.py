@@ -89,9 +89,10 @@ class Keyring:
             login = store_at(login_path(connection)).read()
             self._secrets.add(login.access_token)
             return Credential(_bearer(login.access_token, login.account_id), login.access_token, login.seconds_left)
-        if not connection.api_key_env or self._goes_without(connection.api_key_env, connection):
+        variable = next(iter(connection.key_variables), None)
+        if variable is None or self._goes_without(variable, connection):
             return Credential({name.lower(): value for name, value in connection.keyless_headers.items()})
-        key = self.key(connection.api_key_env)
+        key = self.key(variable)
         header = (connection.key_header or "authorization").lower()
         if header != "authorization":
             return Credential({header: key})
@@ -101,12 +102,21 @@ class Keyring:
         """Whether a key is not set, and the upstream can be used without one."""
         return bool(connection.keyless_headers) and not self._environ.get(variable, "").strip()
 
+    def has_credential(self, connection: Connection) -> bool:
+        """Whether the bridge itself has a key or a login for this connection."""
+        try:
+            return bool(self._ours(connection).headers)
+        except Failure:
+            return False
+
     def missing(self, targets: Iterable[Target | Engine]) -> list[Failure]:
         """Why each of these upstreams that has no usable credential has none."""
         failures = {}
         for target in targets:
             try:
                 self._ours(target.connection)
+                for variable in target.connection.key_variables[1:]:
+                    self._ours(target.connection.with_key(variable))
             except Failure as failure:
                 failures[target.upstream] = replace(failure, upstream=target.upstream)
         return list(failures.values())

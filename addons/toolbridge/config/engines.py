@@ -9,7 +9,7 @@ from toolbridge.engines.description import Api
 from toolbridge.model.json import Json
 from toolbridge.profile.sections import Connection
 
-_SETTINGS = ("profile", "base_url", "api_key_env", "key_header", "headers", "default_headers")
+_SETTINGS = ("profile", "base_url", "api_key_env", "key_header", "headers", "default_headers", "max_rest")
 
 
 def is_engine(name: str, table: Json) -> bool:
@@ -29,7 +29,8 @@ def read_engine(name: str, table: Json) -> Engine:
         values["keyless_headers"] = {}  # the user has named a key, so its absence is a mistake
     with validating("upstreams", name):
         connection = Connection.model_validate(values)
-    check_variable(connection.api_key_env, f"{place}.api_key_env")
+    for variable in connection.key_variables:
+        check_variable(variable, f"{place}.api_key_env")
 
     api = Api.model_validate(built_in["api"])
     usual_url = built_in["connection"].get("base_url", "")

@@ -71,6 +71,8 @@ def _base_tables(name: str, table: Json) -> list[Json]:
     """The built-in tables that an upstream builds on, from the most general. A protocol needs none of its own."""
     known = {protocol: {"protocol": protocol} for protocol in PROTOCOLS} | PROFILES
     base = table.get("profile", name if name in known else table.get("protocol"))
+    if base is None and isinstance(table.get("base_url"), str):
+        base = _likely_protocol(table["base_url"])
     if not isinstance(base, str) or base not in known:
         problem = "is missing." if base is None else f'"{base}" is not a profile.'
         raise BadSetting(f"upstreams.{name}.profile: {problem} {suggest(str(base), known)}")
@@ -81,6 +83,18 @@ def _base_tables(name: str, table: Json) -> list[Json]:
     return tables
 
 
+def _likely_protocol(base_url: str) -> str:
+    """The protocol of an upstream that has only an address: the one that the address shows, or else Chat.
+
+    Nearly every server speaks Chat, and vendors put their Messages endpoint under `/anthropic`.
+    """
+    path = base_url.strip().partition("?")[0].rstrip("/")
+    for protocol in PROTOCOLS.values():
+        if path.endswith(protocol.paths[Action.ANSWER]):
+            return protocol.name
+    return "messages" if "anthropic" in path.split("/")[3:] else "chat"
+
+
 def _profile(tables: list[Json], name: str) -> Profile:
     """Lay the tables over each other, and check the result. `name` says where a mistake is, under `upstreams`."""
     values: Json = {}
@@ -89,7 +103,9 @@ def _profile(tables: list[Json], name: str) -> Profile:
     with validating("upstreams", name):
         flat = dict(profile_table().model_validate(values))
     place = f"upstreams.{name}"
-    check_variable(flat["api_key_env"], f"{place}.api_key_env")
+    variables = flat["api_key_env"]
+    for variable in variables if isinstance(variables, list) else [variables]:
+        check_variable(variable, f"{place}.api_key_env")
     if flat["token_url"]:
         checked_url(flat["token_url"], f"{place}.token_url")
     flat["base_url"] = _base_url(flat["base_url"], flat["protocol"], f"{place}.base_url")

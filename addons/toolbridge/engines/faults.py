@@ -7,6 +7,7 @@ from toolbridge.engines import Engine
 from toolbridge.engines.description import Fault
 from toolbridge.model.errors import Code, Failure, Scope
 from toolbridge.model.json import as_object
+from toolbridge.wire.delays import delay_in_headers
 from toolbridge.wire.errors import excerpt
 
 
@@ -59,6 +60,7 @@ def read_fault(engine: Engine, key: str | None, status: int, headers: Mapping[st
         failure.headers["retry-after"] = headers["retry-after"]
     elif isinstance(wait, int):
         failure.headers["retry-after"] = str(wait)
+    failure.retry_after = delay_in_headers(failure.headers)
     return failure
 
 

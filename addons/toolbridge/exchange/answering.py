@@ -10,6 +10,7 @@ from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.hosted import offer_tools
 from toolbridge.exchange.hosted.tool import BridgeTool
+from toolbridge.exchange.learning import adjust, remember
 from toolbridge.exchange.listener import RoundListener
 from toolbridge.exchange.media import fit_media
 from toolbridge.exchange.outgoing import OutgoingRequest, prepare
@@ -73,7 +74,11 @@ class RoundLoop:
         self._needs_search = needs_search(request) and not (request.compact or only_compacts)
 
     def run(self) -> Steps[End]:
+        if self._streaming:  # for the keep-alives while images and files are read, before the rules choose a writer
+            client = self._routed.client
+            client.begin(client.protocol.reply_writer(self._routed.request.peek()), streaming=True)
         end = yield from self._play_rounds()
+        remember(self._routed, self._attempt)
         rounds, report = self._rounds, self._routed.report
         report.usage, report.searches = rounds.usage, len(rounds.searches)
         return replace(end, usage=rounds.usage, remark=self._remark(end))
@@ -99,6 +104,8 @@ class RoundLoop:
                 self._routed.report.notices["retry"] = broken.notice
                 continue
             except Failure as failure:
+                if self._adjusts_to(failure, listener):
+                    continue
                 if failure.code is not Code.context_length_exceeded or not self._summarises(request):
                     raise
                 return (yield from self._summarise_in_pieces())
@@ -173,6 +180,14 @@ class RoundLoop:
         if self._rounds.reminder or has_answer or not broken.end.is_complete:
             return False
         return self._routed.spending.spend_retry()
+
+    def _adjusts_to(self, failure: Failure, listener: RoundListener) -> bool:
+        """Act on the rejection of a later round, so that the earlier ones stand. That of the first starts over."""
+        if not self._rounds.finished or listener.has_delivered:
+            return False
+        adjusted = adjust(self._routed, self._attempt, failure)
+        self._attempt = adjusted or self._attempt
+        return adjusted is not None
 
     def _run_calls(self, calls: list[Call], tools: dict[ToolName, BridgeTool]) -> Steps[None]:
         """Run a round's calls of the bridge's own tools together, and show each in order as its hosted tool's use."""

@@ -1,68 +1,111 @@
-"""Choosing whom to ask: a route's targets in turn, until one answers or a failure rules the rest out."""
+"""Choosing whom to ask: which targets and keys there are, which of them rest, and which a failure rules out."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
 
-from toolbridge.exchange.client import ClientReply
-from toolbridge.exchange.commands import Steps
-from toolbridge.exchange.report import Report
-from toolbridge.model.errors import Failure
+from toolbridge.exchange.memory import Memory
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.json import Json
+from toolbridge.model.limits import USUAL_REST
 from toolbridge.profile import Profile, Target
+from toolbridge.profile.sections import Connection
+
+# What a provider is asked as: a route's first target, a later one, or something that the bridge itself needs.
+type Role = Literal["first", "fallback", "service"]
+
+_ONE_SPOILED_REPLY = (Code.bad_reply, Code.stream_truncated, Code.reply_too_large)  # the upstream need not be down
+
+
+class Provider(Protocol):
+    """A target or a search engine. `str` gives its name."""
+
+    @property
+    def upstream(self) -> str: ...
+
+    @property
+    def connection(self) -> Connection: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate[P: Provider]:
+    """A provider with one of its keys, which may be asked."""
+
+    provider: P
+    key: str | None  # the name of its variable. With None, the upstream takes a login or no key.
+    clients_key: str | None = None  # a digest of the client's own key, if that pays because the bridge has none
+
+    @property
+    def connection(self) -> Connection:
+        return self.provider.connection.with_key(self.key)
+
+    def __str__(self) -> str:
+        has_several_keys = len(self.provider.connection.key_variables) > 1
+        return f"{self.provider} with {self.key}" if has_several_keys else str(self.provider)
 
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """One target, with the key that is to pay for it."""
+    """One target, with all that is known of its model, and the key that is to pay for it."""
 
     target: Target
-    key: str | None  # the name of its variable. With None, the upstream takes a login or no key.
+    key: str | None
+    clients_key: str | None = None
+    lessons: Json = field(default_factory=dict)  # the profile values that this request's rejections have taught
 
     @property
     def profile(self) -> Profile:
         return self.target.profile.with_key(self.key)
 
 
-def attempts_on(target: Target) -> list[Attempt]:
-    return [Attempt(target, target.profile.connection.api_key_env)]
+def candidates_of[P: Provider](provider: P) -> list[Candidate[P]]:
+    """One candidate for each of the provider's keys."""
+    return [Candidate(provider, key) for key in provider.connection.key_variables] or [Candidate(provider, None)]
 
 
-def try_in_turn(
-    targets: list[Target], serve: Callable[[Attempt], Steps[None]], client: ClientReply, report: Report
-) -> Steps[None]:
-    """Serve a request with the first attempt, and with the next each time that one fails in a way that may pass."""
-    attempts = [attempt for target in targets for attempt in attempts_on(target)]
-    for attempt in attempts:
-        target = attempt.target
-        report.upstream, report.notices, report.names = str(target), {}, {}
-        try:
-            with attributed_to(target, native=target.profile.protocol == client.protocol.name):
-                yield from serve(attempt)
-            return
-        except Failure as failure:
-            if attempt is attempts[-1] or client.committed or not _another_may_do_better(failure):
-                if report.passed_over and not failure.reported:
-                    failure.message += f" (A fallback, after {'; '.join(report.passed_over)}.)"
-                raise
-            report.passed_over.append(f"{target} failed with {failure.status} {failure.code.name}")
-            client.start_over()
+def seconds_of_rest[P: Provider](candidate: Candidate[P], memory: Memory, now: float) -> float:
+    """How much longer the candidate's provider or key rests, or 0."""
+    until = max(memory.rests.get(_name(candidate, key), now) or now for key in (None, candidate.key))
+    return max(until - now, 0)
 
 
-def _another_may_do_better(failure: Failure) -> bool:
-    return failure.scope in ("key", "model", "upstream") and failure.transient
+def rest[P: Provider](candidate: Candidate[P], failure: Failure, memory: Memory, now: float) -> None:
+    """Let the key or the whole provider rest, if the failure says that its next request would fail too."""
+    if candidate.clients_key:
+        return  # other clients have other keys
+    if failure.scope == "key" and failure.code is not Code.missing_key:
+        name = _name(candidate, candidate.key)
+    elif failure.scope == "upstream" and failure.code not in _ONE_SPOILED_REPLY:
+        name = _name(candidate, None)
+    else:
+        return
+    seconds = USUAL_REST if failure.retry_after is None else failure.retry_after
+    memory.rests.put(name, now + min(seconds, candidate.connection.max_rest), now)
 
 
-@contextmanager
-def attributed_to(target: Target, native: bool) -> Iterator[None]:
-    """Name `target` in any failure that names no upstream yet. `native` says that the client speaks its protocol."""
-    try:
-        yield
-    except Failure as failure:
-        if failure.upstream is None:
-            failure.upstream, failure.foreign = target.upstream, not native
-            hint = target.profile.connection.hints.get(failure.status)
-            if failure.reported and hint:
-                failure.message, failure.raw = f"{failure.message} (toolbridge: {hint})", None
-            if not native:
-                failure.raw = None
-        raise
+def end_rest[P: Provider](candidate: Candidate[P], memory: Memory) -> None:
+    for key in (None, candidate.key):
+        memory.rests.forget(_name(candidate, key))
+
+
+def _name[P: Provider](candidate: Candidate[P], key: str | None) -> tuple[str, str, str | None]:
+    """What a rest is kept under. With no key, it is the whole provider's."""
+    return str(candidate.provider), candidate.provider.connection.base_url, key
+
+
+def still_worth_trying[P: Provider](
+    later: list[Candidate[P]], failed: Candidate[P], failure: Failure, role: Role
+) -> list[Candidate[P]]:
+    """Those of the later candidates that may do better than the one that failed.
+
+    A mistake in the settings or the request moves nothing. Otherwise a typo in a local model's name would send every
+    prompt to a remote fallback.
+    """
+    other_providers = [candidate for candidate in later if candidate.provider is not failed.provider]
+    if failure.code is Code.missing_key and role == "first":
+        return []
+    if failure.scope == "key":
+        return later
+    if failure.scope == "upstream" or (failure.scope == "model" and failure.transient):
+        return other_providers
+    was_refused_unsent = failure.scope == "request" and failure.sent is None and not failure.reported
+    return other_providers if role == "fallback" and was_refused_unsent else []

@@ -25,13 +25,14 @@ from toolbridge.exchange.commands import (
 )
 from toolbridge.exchange.outgoing import OutgoingRequest
 from toolbridge.exchange.report import MAX_KEPT, Report, UpstreamCall
-from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
+from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure, Sent
 from toolbridge.model.events import Close, End, Event, Output
 from toolbridge.model.json import Json, Malformed, dumps, loads
 from toolbridge.model.limits import MAX_OUTPUT, MB
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.interface import Action
 from toolbridge.rules.pipeline import through
+from toolbridge.wire.delays import delay_in_headers
 from toolbridge.wire.errors import excerpt, upstream_failure
 from toolbridge.wire.framing import Body, Framing
 
@@ -45,26 +46,38 @@ class OpenCall:
     returned_headers: Headers  # those that the client may be given
 
 
+@contextmanager
+def _answering(outgoing: OutgoingRequest) -> Iterator[None]:
+    """Let a failure show which request it answers, so that the bridge can learn from it."""
+    try:
+        yield
+    except Failure as failure:
+        failure.sent = Sent(outgoing.request, outgoing.body)
+        raise
+
+
 class UpstreamCalls:
     def __init__(self, incoming: Incoming, report: Report, out: list[Command]) -> None:
         self.in_flight: set[int] = set()
         self._incoming = incoming
         self._report = report
         self._out = out
+        self._has_asked_peer = False
         self._job_numbers = count(-1, -1)
 
     def ask(self, outgoing: OutgoingRequest) -> Steps[OpenCall]:
         """Send a request for an answer, and wait until its reply begins. `listen` must follow."""
         native, stream = outgoing.request.native, outgoing.plan.stream
         extra = {} if native else outgoing.protocol.headers_for(outgoing.body)
-        return self._open(outgoing.attempt, Action.ANSWER, outgoing.body, native, stream, extra)
+        with _answering(outgoing):
+            return (yield from self._open(outgoing.attempt, Action.ANSWER, outgoing.body, native, stream, extra))
 
     def listen(
         self, outgoing: OutgoingRequest, call: OpenCall, take: Callable[[Event], None], flush: Callable[[], None]
     ) -> Steps[End]:
         """Read a reply through its stages. Each event before the End goes to `take`, and `flush` follows each read."""
         plan = outgoing.plan
-        with self._ending(call.number), MALFORMED_REPLY:
+        with self._ending(call.number), _answering(outgoing), MALFORMED_REPLY:
             framing = Framing(call.head.headers, outgoing.protocol.unfold)
             reader = outgoing.protocol.reply_reader(outgoing.request, plan.relay, plan.awaits_citations)
             room = MAX_OUTPUT if plan.holds_frames else inf
@@ -151,7 +164,10 @@ class UpstreamCalls:
         path = PROTOCOLS[profile.protocol].path_for(action, target.model, stream)
         url = headers.url_for(incoming, profile, path, native)
         sent = headers.for_upstream(incoming, profile, native, stream) | extra
-        clients_own = headers.clients_own(incoming, profile)
+        if self._has_asked_peer:  # with the same key, another body would get the first one's reply
+            sent.pop("idempotency-key", None)
+        self._has_asked_peer |= native
+        clients_own = headers.clients_own(incoming, profile.connection)
         command = SendUpstream(self.next_number, profile.connection, "POST", url, sent, dumps(body), clients_own)
 
         number, head = yield from self.send(command, str(target), profile.protocol)
@@ -221,4 +237,7 @@ class UpstreamCalls:
         if status == 404 and not failure.raw:  # not the API's own word, so probably not the API's path
             failure.message += f" (toolbridge: from {self._report.calls[call.number].url}. Check base_url and profile.)"
         failure.headers |= call.returned_headers
+        delay = delay_in_headers(call.head.headers)
+        if delay is not None:
+            failure.retry_after = delay
         return failure

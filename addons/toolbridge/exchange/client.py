@@ -1,5 +1,6 @@
 """The reply to the client. Nothing is sent until there is content, so that an early failure is an HTTP error."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -8,6 +9,7 @@ from toolbridge.exchange.report import Report, notice_list, plain
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import End, Event
 from toolbridge.model.json import Json, dumps, loads
+from toolbridge.model.limits import USUAL_RETRY_AFTER
 from toolbridge.protocols.base.interface import Fold, WireProtocol
 from toolbridge.protocols.base.writing import ReplyWriter
 
@@ -31,6 +33,7 @@ class ClientReply:
         self.protocol = protocol
         self.committed = False  # the client has had a byte
         self._answer: _Answer | None = None
+        self._joiner = protocol.joiner()
         self._report = report
         self._out = out
         self.redact = redact
@@ -38,11 +41,21 @@ class ClientReply:
     # A model's answer
 
     def begin(self, writer: ReplyWriter, streaming: bool) -> None:
+        """Write the answer with `writer` from here on. If keep-alives have begun a stream, it continues that."""
+        if self.committed:
+            self._joiner.expect_new_stream()
         self._answer = _Answer(writer, None if streaming else self.protocol.fold(), {})
 
-    def start_over(self) -> None:
-        """Forget what the last upstream left, for a fallback."""
-        self._answer = None
+    def start_over(self) -> bool:
+        """Get ready for another attempt. False if the client already has content from the last one.
+
+        A stream that only keep-alives have begun goes on. The last writer keeps it alive until the next one begins.
+        """
+        if not self.committed:
+            self._answer = None
+            return True
+        self.flush()
+        return not self._joiner.has_content
 
     def pass_back(self, headers: Headers) -> None:
         """Give the answer these headers of the upstream's, unless it has begun already."""
@@ -62,7 +75,7 @@ class ClientReply:
             for frame in frames:
                 answer.fold.add(frame)
         elif frames or last:
-            data = self.protocol.encode(frames)
+            data = self.protocol.encode(self._joiner.pass_on(frames))
             if not self.committed:
                 self._respond(200, answer.headers, _STREAM_HEADERS, None)
             self._out.append(SendClient(data, last))
@@ -100,10 +113,7 @@ class ClientReply:
             self.flush(last=True)
             return
         status, body = self.protocol.write_error(failure)
-        headers = failure.headers | {"x-toolbridge-error": failure.code.name}
-        is_upstreams_own = failure.code is Code.upstream_error and not failure.foreign
-        if not (failure.transient or failure.status in _RETRIED_ANYWAY or is_upstreams_own):
-            headers["x-should-retry"] = "false"
+        headers = failure.headers | _retry_headers(failure) | {"x-toolbridge-error": failure.code.name}
         self.reply(body, headers, status)
 
     def _redacted(self, failure: Failure) -> Failure:
@@ -124,3 +134,17 @@ class ClientReply:
             headers["x-toolbridge-notices"] = notice_list(report.notices)
         self.committed = True
         self._out.append(Respond(status, headers, body))
+
+
+def _retry_headers(failure: Failure) -> Headers:
+    """The headers that tell a client whether and when to ask again, where the upstream's own do not."""
+    headers = {}
+    is_upstreams_own = failure.code is Code.upstream_error and not failure.foreign
+    if failure.lasting or not (failure.transient or failure.status in _RETRIED_ANYWAY or is_upstreams_own):
+        headers["x-should-retry"] = "false"
+    delay = failure.retry_after
+    if delay is None and failure.status == 429 and failure.transient:
+        delay = USUAL_RETRY_AFTER  # Codex gives up at once on a 429 that names no delay
+    if delay is not None and "retry-after" not in failure.headers:
+        headers["retry-after"] = str(math.ceil(delay))
+    return headers

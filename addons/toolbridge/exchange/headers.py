@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from toolbridge.config.credentials import SHORTEST_SECRET, bare_key, is_secret
 from toolbridge.exchange.commands import Headers, Incoming
 from toolbridge.profile import Profile
+from toolbridge.profile.sections import Connection
 
 # These describe one hop or one encoding of the body.
 _OF_THE_HOP = re.compile(
@@ -43,11 +44,11 @@ def for_client(upstreams: Headers, native: bool) -> Headers:
     }
 
 
-def clients_own(incoming: Incoming, profile: Profile) -> Headers | None:
+def clients_own(incoming: Incoming, connection: Connection) -> Headers | None:
     """A client's credential goes only to the host that the client itself addressed."""
     if not (incoming.addressed and incoming.credentials):
         return None
-    url = urlsplit(profile.connection.base_url)
+    url = urlsplit(connection.base_url)
     if incoming.addressed != (url.scheme, url.hostname, url.port or (443 if url.scheme == "https" else 80)):
         return None
     account = {name: incoming.headers[name] for name in _OF_THE_ACCOUNT if name in incoming.headers}

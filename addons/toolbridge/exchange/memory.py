@@ -11,6 +11,8 @@ A target's profile is looked up in layers, of which the first that has a key win
 4. the built-in profile
 """
 
+import json
+import re
 from collections import OrderedDict
 from dataclasses import dataclass, replace
 
@@ -18,6 +20,7 @@ from toolbridge.model.json import Json
 from toolbridge.model.limits import (
     DISCOVERED_SECONDS,
     LEARNED_SECONDS,
+    LONGEST_REST,
     MAX_DESCRIPTIONS,
     MAX_FILE_TEXTS,
     MAX_REMEMBERED,
@@ -75,7 +78,7 @@ class Subject:
     base_url: str
     protocol: str
     model: str
-    key: str | None = None  # the name of its variable
+    key: str | None = None  # the name of its variable, or a digest of a client's own
 
     @classmethod
     def of(cls, target: Target, key: str | None = None) -> "Subject":
@@ -83,15 +86,30 @@ class Subject:
         return cls(target.upstream, profile.connection.base_url, profile.protocol, target.model, key)
 
 
+def as_settings(subject: Subject, values: Json) -> str:
+    """Profile values as a line of the settings file, and the table that it goes in. JSON spells them as TOML does."""
+    is_bare = re.fullmatch(r"[A-Za-z0-9_-]+", subject.upstream)
+    table = subject.upstream if is_bare else json.dumps(subject.upstream)
+    glob = re.sub(r"[*?[]", r"[\g<0>]", subject.model)
+    pairs = ", ".join(f"{key} = {json.dumps(value)}" for key, value in values.items())
+    return f"under [upstreams.{table}]: models.{json.dumps(glob)} = {{ {pairs} }}"
+
+
 class Memory:
     def __init__(self) -> None:
         # Both hold profile values, as the settings file would have them.
         self.learned = Store[Subject, Json](MAX_REMEMBERED, LEARNED_SECONDS)  # for each model and key
         self.discovered = Store[Subject, Json](MAX_REMEMBERED, DISCOVERED_SECONDS)  # for each model, with no key
+        # Until when a provider or one of its keys rests, by its name, its address and the key's variable.
+        self.rests = Store[tuple[str, str, str | None], float](MAX_REMEMBERED, LONGEST_REST)
         # These go by a file's fingerprint, or by the model that describes an image and the image's fingerprint.
         self.file_texts = Store[bytes, Extract](MAX_FILE_TEXTS, MEDIA_SECONDS)
         self.descriptions = Store[tuple[str, bytes], str](MAX_DESCRIPTIONS, MEDIA_SECONDS)
         self.undescribed = Store[tuple[str, bytes], bool](MAX_DESCRIPTIONS, UNDESCRIBED_SECONDS)
+
+    def learned_settings(self, now: float) -> list[str]:
+        """All that has been learned, with a line for each model that says what to put in the settings file."""
+        return list(dict.fromkeys(as_settings(subject, values) for subject, values in self.learned.items(now)))
 
     def informed(self, target: Target, key: str | None, now: float) -> Target:
         """`target`, with what is known of its model laid over the built-in profile and under the user's settings."""

@@ -13,6 +13,7 @@ from toolbridge.protocols.base.interface import WireProtocol
 from toolbridge.rules.body import edit_body
 from toolbridge.rules.history.replay import replay
 from toolbridge.rules.plan import ReplyPlan, Situation, apply_rules
+from toolbridge.rules.window import leave_room_for_prompt
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,8 @@ def prepare(request: Request, attempt: Attempt, situation: Situation) -> Outgoin
     with MALFORMED_REQUEST:  # the envelopes in the history are read only now
         plan = apply_rules(request, target, situation)
         body = protocol.write_request(request, target, plan.stream)
+        if leave_room_for_prompt(body, request, target.profile):
+            body = protocol.write_request(request, target, plan.stream)
     return OutgoingRequest(attempt, protocol, request, edit_body(body, request, target.profile), plan)
 
 

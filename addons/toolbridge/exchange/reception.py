@@ -8,11 +8,12 @@ from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Router
 from toolbridge.exchange import access
 from toolbridge.exchange.answering import answer, compact
-from toolbridge.exchange.attempts import Attempt, try_in_turn
+from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.calls import UpstreamCalls
 from toolbridge.exchange.client import ClientReply
 from toolbridge.exchange.commands import Forward, Incoming, Steps
 from toolbridge.exchange.counting import count_tokens
+from toolbridge.exchange.fallbacks import serve_in_turn
 from toolbridge.exchange.hosted.bare_search import answer_with_results, query_for_engine, with_search_sent_whole
 from toolbridge.exchange.memory import Clock, Memory
 from toolbridge.exchange.outgoing import without_envelopes
@@ -130,7 +131,15 @@ class Reception:
             self.incoming.addressed = None  # its credential is the bridge's own key, which goes nowhere
         self.report.route = destination.route
         routed = RoutedRequest(
-            self.incoming, request, destination, self.client, self.upstream, self.report, self.memory, self.clock
+            self.incoming,
+            request,
+            destination,
+            self.client,
+            self.upstream,
+            self.report,
+            self.keyring,
+            self.memory,
+            self.clock,
         )
         if endpoint.action is Action.ANSWER:
             query = query_for_engine(routed)
@@ -139,7 +148,7 @@ class Reception:
                 return None
             routed = with_search_sent_whole(routed)
         serve = partial(_SERVED_BY[endpoint.action], routed)
-        yield from try_in_turn(routed.destination.targets, serve, self.client, self.report)
+        yield from serve_in_turn(routed, serve)
         return None
 
     def _is_readable(self) -> bool:

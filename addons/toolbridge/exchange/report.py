@@ -72,6 +72,9 @@ class Report:
     route: str | None = None
     upstream: str | None = None  # who answered, or failed last
     passed_over: list[str] = field(default_factory=list)  # fallbacks: who failed before, and how
+    failed_attempts: list[Json] = field(default_factory=list)  # each one that another followed, and what was adjusted
+    learned: dict[str, Json] = field(default_factory=dict)  # by target, the profile values that rejections taught
+    resting: dict[str, float] = field(default_factory=dict)  # the targets and keys that rested, and for how much longer
     names: dict[str, str] = field(default_factory=dict)  # each renamed tool's name on the wire
     notices: dict[str, str] = field(default_factory=dict)
     media: dict[str, int] = field(default_factory=dict)  # how many images and files were changed, by what was done

@@ -1,5 +1,6 @@
 from dataclasses import dataclass, field
 
+from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Destination
 from toolbridge.exchange.calls import UpstreamCalls
 from toolbridge.exchange.client import ClientReply
@@ -7,7 +8,7 @@ from toolbridge.exchange.commands import Incoming
 from toolbridge.exchange.memory import Clock, Memory
 from toolbridge.exchange.outgoing import OutgoingRequest
 from toolbridge.exchange.report import Report
-from toolbridge.model.errors import MALFORMED_REQUEST
+from toolbridge.model.errors import MALFORMED_REQUEST, Failure
 from toolbridge.model.json import Json
 from toolbridge.model.limits import MAX_RETRIES
 from toolbridge.model.request import Request
@@ -62,6 +63,7 @@ class RoutedRequest:
     client: ClientReply
     upstream: UpstreamCalls
     report: Report
+    keyring: Keyring
     memory: Memory
     clock: Clock
     spending: Spending = field(default_factory=Spending)
@@ -69,6 +71,12 @@ class RoutedRequest:
     @property
     def now(self) -> float:
         return self.clock.now
+
+    def note_failure(self, provider: str, key: str | None, failure: Failure, adjustment: Json | None = None) -> None:
+        """Report an attempt that failed and that another follows. `adjustment` is what that one changes."""
+        message = self.keyring.redact(failure.message, also=self.incoming.credentials)
+        outcome = {"status": failure.status, "code": failure.code.name, "message": message}
+        self.report.failed_attempts.append({"target": provider, "key": key, **outcome, "adjustment": adjustment})
 
     def note(self, outgoing: OutgoingRequest) -> None:
         """Report what the rules did to the request."""

@@ -2,12 +2,14 @@
 
 from itertools import batched
 
-from toolbridge.exchange.attempts import attempts_on
+from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.fallbacks import ask_model
 from toolbridge.exchange.outgoing import prepare
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.exchange.together import together
-from toolbridge.model.errors import Failure
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.events import End, Output
 from toolbridge.model.limits import MAX_DESCRIPTION
 from toolbridge.model.parts import Media, Text
 from toolbridge.model.request import Request, Turn
@@ -54,12 +56,17 @@ def _ask(image: Media, target: Target, routed: RoutedRequest) -> Steps[str]:
     [item] = assess([Media("image", image.url, detail=image.detail)], target.profile, native=False)
     if item.obstacle:
         return ""
-    turn = Turn("user", [item.corrected(native=False) or item.part, Text(DESCRIBE)])
-    request = Request(target.profile.traits, target.model, stream=True, turns=[turn])
-    request.max_tokens = MAX_DESCRIPTION // BYTES_PER_TOKEN
+
+    def ask(attempt: Attempt) -> Steps[tuple[list[Output], End]]:
+        if attempt.target.profile.limits.images is False:  # as its rejection has just taught
+            raise Failure(Code.unsupported_content, "it does not take the image.")
+        turn = Turn("user", [item.corrected(native=False) or item.part, Text(DESCRIBE)])
+        request = Request(target.profile.traits, target.model, stream=True, turns=[turn])
+        request.max_tokens = MAX_DESCRIPTION // BYTES_PER_TOKEN
+        return routed.upstream.collect(prepare(request, attempt, Situation(for_bridge=True)))
+
     try:
-        outgoing = prepare(request, attempts_on(target)[0], Situation(for_bridge=True))
-        said, end = yield from routed.upstream.collect(outgoing)
+        said, end = yield from ask_model(routed, target, ask)
     except Failure as failure:
         routed.report.notices["vision"] = f"{target} failed with {failure.status} {failure.code.name}"
         return ""

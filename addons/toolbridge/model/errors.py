@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from toolbridge.model.json import Json, Malformed
+from toolbridge.model.request import Request
 
 # Whose failure it is. That decides whether another key, another target or no further attempt can help.
 type Scope = Literal["request", "key", "model", "upstream", "bridge"]
@@ -55,6 +56,13 @@ class Code(Enum):
         self.meaning = meaning
 
 
+class Sent(NamedTuple):
+    """A request as an upstream got it."""
+
+    request: Request
+    body: Json
+
+
 @dataclass(eq=False)
 class Failure(Exception):
     """Anything that the client is told as an error."""
@@ -68,6 +76,10 @@ class Failure(Exception):
     headers: dict[str, str] = field(default_factory=dict)
     raw: Json | None = None  # the upstream's own error body
     scope: Scope | None = None  # left out, it follows from the code and the status
+    retry_after: float | None = None  # the seconds that the upstream asks to be left alone for
+    lasting: bool = False  # asking again soon cannot help, whatever the status suggests
+    sent: Sent | None = field(default=None, repr=False)  # the request that it answers
+    settled: bool = False  # all that could be tried has been, so no other target is asked or blamed
 
     def __post_init__(self) -> None:
         self.status = self.status or self.code.status
@@ -90,6 +102,15 @@ class Failure(Exception):
         where = f'upstream "{self.upstream}": ' if self.upstream else ""
         return f"toolbridge: {where}{self.message}"
 
+    def add_advice(self, advice: str) -> None:
+        """Append the bridge's advice to an upstream's own message, once."""
+        remark = f" (toolbridge: {advice})"
+        if remark in self.message:
+            return
+        self.message += remark
+        if self.raw:
+            self.raw = self.raw | {"error": self.raw["error"] | {"message": self.message}}
+
     @property
     def reported(self) -> bool:
         """Whether it is the upstream's own word."""
@@ -98,7 +119,7 @@ class Failure(Exception):
     @property
     def transient(self) -> bool:
         """Whether another upstream, or another try, might do better."""
-        if self.code in (Code.internal_error, Code.shutting_down):
+        if self.lasting or self.code in (Code.internal_error, Code.shutting_down):
             return False
         return self.status == 429 or self.status >= 500
 

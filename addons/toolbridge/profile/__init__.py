@@ -58,7 +58,7 @@ class Profile:
         """This profile, with the key in that environment variable."""
         if variable == self.connection.api_key_env:
             return self
-        return replace(self, connection=self.connection.model_copy(update={"api_key_env": variable}))
+        return replace(self, connection=self.connection.with_key(variable))
 
     def with_values(self, values: Json) -> "Profile":
         """This profile with some keys changed. The values are not checked, and another dialect's have no effect."""

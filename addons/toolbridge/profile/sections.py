@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
+from toolbridge.model.limits import LONGEST_REST
+
 type Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 type ToolKind = Literal[
     "namespace",
@@ -32,8 +34,8 @@ class Connection(Section):
 
     base_url: str
     """The API's address with its version, such as `https://api.openai.com/v1`."""
-    api_key_env: str | None = None
-    """The environment variable that holds the key. Without one, no key is sent."""
+    api_key_env: str | list[str] | None = None
+    """The environment variable that holds the key, or a list of them to try in turn. Without one, no key is sent."""
     key_header: HeaderName | None = None
     """The header that carries the key. In `authorization` it is a bearer token. Unset, the protocol's own."""
     keyless_headers: dict[HeaderName, HeaderValue] = {}
@@ -50,6 +52,18 @@ class Connection(Section):
     """Headers sent unless a client of the same protocol sent its own."""
     hints: dict[int, str] = {}
     """Advice appended to the upstream's errors, by status."""
+    max_rest: Annotated[float, Field(ge=0, le=LONGEST_REST)] = 3600
+    """The most seconds for which a target or key that has failed is passed over. With 0 it is always asked first."""
+
+    @property
+    def key_variables(self) -> list[str]:
+        if isinstance(self.api_key_env, list):
+            return self.api_key_env
+        return [self.api_key_env] if self.api_key_env else []
+
+    def with_key(self, variable: str | None) -> "Connection":
+        """This connection, with only the key in that environment variable."""
+        return self if variable == self.api_key_env else self.model_copy(update={"api_key_env": variable})
 
 
 class ToolSupport(Section):
@@ -107,6 +121,8 @@ class ModelLimits(Section):
     """The smallest output limit that it takes. The bridge enforces a smaller one itself."""
     context_window: PositiveInt | None = None
     """The model's context size, which `toolbridge run` tells the client."""
+    shared_window: bool = False
+    """Whether the output limit counts against `context_window`. The limit is then fitted to each prompt."""
     efforts: list[Effort] | None = None
     """The reasoning efforts that the model takes. Others move to the nearest. Unset, any is sent."""
     json_schema: bool = True
@@ -144,6 +160,8 @@ class ServerSupport(Section):
     """Whether it takes a peer's history that ends with the assistant: always, only if marked as a prefill, or never."""
     parses_arguments: bool = True
     """Whether it rejects a call in the history whose arguments are broken. If not, a peer's are left as they are."""
+    replay_reasoning: bool = True
+    """Whether a model's own reasoning goes back to it in the history."""
     signed_reasoning: bool = False
     """Whether it rejects reasoning with no signature, as other servers of its protocol make it."""
     mend: bool | None = None

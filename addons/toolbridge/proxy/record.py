@@ -124,6 +124,11 @@ def _facts(flow: http.HTTPFlow, report: Json) -> list[str]:
         heading += f" at {_bare_path(flow.request)}"
     facts = [plain(heading[:300])]
     facts += [f"after {plain(failed)}" for failed in report["passed_over"]]
+    if report.get("resting"):
+        facts.append(f"resting: {plain('; '.join(report['resting'])[:300])}")
+    adjusted = [key for failed in report.get("failed_attempts", ()) for key in failed["adjustment"] or ()]
+    if adjusted:
+        facts.append(f"asked again with: {', '.join(dict.fromkeys(adjusted))}")
     spent = tokens(report)
     if spent:
         facts.append(spent)

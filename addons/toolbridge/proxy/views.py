@@ -150,6 +150,13 @@ def _summary(report: Json) -> Json:
         "renamed": [f"{name} as {wire}" for name, wire in report["names"].items()],
         "notices": [f"{name} ({why})" if why else name for name, why in report["notices"].items()],
         "passed over": report["passed_over"],
+        "resting": [f"{name}, for {seconds:g} s more" for name, seconds in report.get("resting", {}).items()],
+        "rejected": [
+            f"{failed['message']} (asked again with {dumps(failed['adjustment']).decode()})"
+            for failed in report.get("failed_attempts", ())
+            if failed["adjustment"]
+        ],
+        "learned": report.get("learned"),
         "note": report.get("redacted") and record.REDACTION_NOTE,
     }
     for number, call in enumerate(report["calls"], 1):

@@ -35,7 +35,7 @@ def _clamped(asked: int, limits: ModelLimits) -> int:
     """Lower a limit to the model's own, and leave room for the prompt: many servers count both against the window."""
     limit = min(asked, limits.max_output_tokens or asked)
     window = limits.context_window
-    if window is None:
+    if window is None or limits.shared_window:  # such a window is fitted to the prompt, once that is written
         return limit
     most = window - 1 if limits.max_output_tokens else window // 2
     return limit if limit <= most else max(window // 4, 1)

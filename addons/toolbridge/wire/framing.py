@@ -8,9 +8,9 @@ from toolbridge.model.json import Json, loads
 from toolbridge.model.limits import MAX_EVENT
 from toolbridge.wire import sse
 from toolbridge.wire.compression import decompress
-from toolbridge.wire.errors import excerpt, upstream_failure
+from toolbridge.wire.errors import excerpt, holds_error, upstream_failure
 
-_SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
+_SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b"error:", b":")
 _LINES_OF_JSON = re.compile(rb"\{[^\n]*\}\r?\n\s*+\{")  # a stream whose frames have no `data:` before them
 _PADDING = b"\xef\xbb\xbf \t\r\n"  # a byte-order mark, and the blank lines that some vendors send as keep-alives
 
@@ -73,7 +73,7 @@ class Framing:
             problem = f"the reply is neither JSON nor an event stream. Check base_url. It begins: {excerpt(data)}"
             raise Failure(Code.bad_reply, problem)
         reply = loads(data)
-        if reply.get("error"):
+        if holds_error(reply):
             raise upstream_failure(reply)
         return self._unfold(reply)
 

@@ -87,7 +87,7 @@ def _parse_event(event: bytes) -> Json | None:
     if len(payload) > MAX_EVENT:
         raise too_large()
     if not payload or payload.isspace():
-        return None
+        return _error_field(event)
     try:
         frame = loads(payload)
     except Malformed as error:
@@ -100,6 +100,18 @@ def _parse_event(event: bytes) -> Json | None:
         name = _name(fields)
         if name:
             frame["type"] = name
+    return frame
+
+
+def _error_field(event: bytes) -> Json | None:
+    """The frame for an event that has an `error:` field in place of data, as older llama.cpp sends."""
+    error = b"\n".join(_values(event, b"error:")).strip()
+    if not error:
+        return None
+    try:
+        frame = {"type": "error", "error": loads(error)}
+    except Malformed:
+        frame = {"type": "error", "error": error.decode(errors="replace")}
     return frame
 
 

@@ -41,7 +41,7 @@ class EngineSearcher:
     def _ask(self, wish: Wish) -> Steps[bytes]:
         engine, upstream = self._engine, self._upstream
         request = write_request(engine, wish)
-        connection = engine.connection.model_copy(update={"api_key_env": self._key})
+        connection = engine.connection.with_key(self._key)
         command = SendUpstream(upstream.next_number, connection, *request, patience=ENGINE_SECONDS)
         number, head = yield from upstream.send(command, str(engine), ENGINE)
         body = yield from upstream.read_whole(number, head)

@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 from toolbridge.engines import Engine
-from toolbridge.exchange.attempts import attempts_on, attributed_to
+from toolbridge.exchange.attempts import Attempt, Candidate
 from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.fallbacks import ask_in_turn
 from toolbridge.exchange.hosted.engine_searcher import EngineSearcher
 from toolbridge.exchange.hosted.model_searcher import ModelSearcher
+from toolbridge.exchange.learning import ask_and_learn
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.parts import Search
@@ -42,23 +44,30 @@ class Searcher:
         if not query.text.strip():
             return Search("", error="invalid_tool_input")
         failures: list[tuple[SearchTarget, Failure]] = []
-        for target in self.targets:
-            try:
-                return (yield from self._find_on(target, query))
-            except Failure as failure:
-                self._note(target, query, failure)
-                failures.append((target, failure))
-                if failure.scope not in ("key", "upstream"):
-                    break
-        return self._failed(failures)
 
-    def _find_on(self, target: SearchTarget, query: Query) -> Steps[Search]:
+        def find_on(candidate: Candidate[SearchTarget]) -> Steps[Search]:
+            try:
+                return (yield from self._find_on(candidate, query))
+            except Failure as failure:
+                self._note(candidate.provider, query, failure)
+                failures.append((candidate.provider, failure))
+                raise
+
+        try:
+            return (yield from ask_in_turn(self._routed, self.targets, find_on))
+        except Failure:
+            return self._failed(failures)
+
+    def _find_on(self, candidate: Candidate[SearchTarget], query: Query) -> Steps[Search]:
+        target, routed = candidate.provider, self._routed
+
+        def ask_model(attempt: Attempt) -> Steps[Search]:
+            return ModelSearcher(attempt, routed).find(query, self.restrictions)
+
         if isinstance(target, Engine):
-            searcher = EngineSearcher(target, target.connection.api_key_env, self._routed)
-            found = yield from searcher.find(query, self.restrictions)
+            found = yield from EngineSearcher(target, candidate.key, routed).find(query, self.restrictions)
         else:
-            with attributed_to(target, native=False):
-                found = yield from ModelSearcher(attempts_on(target)[0], self._routed).find(query, self.restrictions)
+            found = yield from ask_and_learn(routed, Candidate(target, candidate.key, candidate.clients_key), ask_model)
         self._record(target, query, results=len(found.sources), error=found.error)
         return found
 
@@ -82,5 +91,5 @@ class Searcher:
         self._routed.report.upstream = str(target)
         if last.code is Code.upstream_error:
             last.message += f" (toolbridge: from the search target {target})"
-        last.scope = "request"  # the route's model is not to blame, so another model would do no better
+        last.settled = True  # the route's model is not to blame, so another model would do no better
         raise last

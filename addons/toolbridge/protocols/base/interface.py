@@ -14,6 +14,7 @@ from toolbridge.model.traits import Traits
 from toolbridge.profile import Target
 from toolbridge.profile.sections import Section
 from toolbridge.protocols.base.fields import Fields
+from toolbridge.protocols.base.joining import Joiner
 from toolbridge.protocols.base.outcomes import Types
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.writing import ReplyWriter, Restorer
@@ -121,6 +122,10 @@ class WireProtocol(ABC):
 
     @abstractmethod
     def fold(self) -> Fold: ...
+
+    def joiner(self) -> Joiner:
+        """What lets a fallback continue a stream that a keep-alive has begun. With this plain one, none can."""
+        return Joiner()
 
     @abstractmethod
     def write_error(self, failure: Failure) -> tuple[int, Json]:

@@ -8,11 +8,13 @@ from toolbridge.model.json import Json
 from toolbridge.model.request import Request
 from toolbridge.profile import Target
 from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
+from toolbridge.protocols.base.joining import Joiner
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.writing import ReplyWriter, Restorer
 from toolbridge.protocols.chat import outcomes
 from toolbridge.protocols.chat.fields import TABLES
 from toolbridge.protocols.chat.fold import ChatFold, unfold
+from toolbridge.protocols.chat.joining import ChatJoiner
 from toolbridge.protocols.chat.read_reply import ChatReader
 from toolbridge.protocols.chat.read_request import read_request
 from toolbridge.protocols.chat.relay import ChatRelay
@@ -42,6 +44,9 @@ class Chat(WireProtocol):
 
     def fold(self) -> Fold:
         return ChatFold()
+
+    def joiner(self) -> Joiner:
+        return ChatJoiner()
 
     def write_error(self, failure: Failure) -> tuple[int, Json]:
         return write_error(failure)

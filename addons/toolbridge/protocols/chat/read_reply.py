@@ -16,7 +16,7 @@ from toolbridge.protocols.chat.deltas import REASONING_FIELDS, split_content
 from toolbridge.protocols.chat.read_calls import CallReader
 from toolbridge.protocols.chat.read_prose import ProseReader
 from toolbridge.protocols.openai_shared.usage import read_usage
-from toolbridge.wire.errors import upstream_failure
+from toolbridge.wire.errors import holds_error, upstream_failure
 
 _REASONING_FIELDS = frozenset(REASONING_FIELDS)
 
@@ -33,7 +33,7 @@ class ChatReader(ReplyReader):
         self._vendors_reason: object = None  # OpenRouter gives it beside its own
 
     def read(self, frame: Json) -> None:
-        if frame.get("error") or frame.get("type") == "error" or frame.get("object") == "error":
+        if holds_error(frame) or frame.get("type") == "error" or frame.get("object") == "error":
             raise upstream_failure(frame)
         self.start(frame.get("id"))
         for choice in objects(frame, "choices"):

@@ -33,5 +33,7 @@ def write_error(failure: Failure) -> tuple[int, Json]:
         status = 424
     usual_kind = "api_error" if status >= 500 else "invalid_request_error"
     kind = _TYPES.get(status, usual_kind)
+    if failure.lasting and failure.foreign:
+        kind = "invalid_request_error"  # in mid-stream, the only type that Claude Code shows once
     body = failure.raw or {"error": {"message": message}}
     return status, body | {"type": "error", "error": {"type": kind} | body["error"]}

@@ -9,12 +9,14 @@ from toolbridge.model.parts import Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.profile import Target
 from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
+from toolbridge.protocols.base.joining import Joiner
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.writing import ReplyWriter, Restorer
 from toolbridge.protocols.messages import outcomes, thinking
 from toolbridge.protocols.messages.errors import write_error
 from toolbridge.protocols.messages.fields import TABLES
 from toolbridge.protocols.messages.fold import MessagesFold, unfold
+from toolbridge.protocols.messages.joining import MessagesJoiner
 from toolbridge.protocols.messages.read_reply import MessagesReader
 from toolbridge.protocols.messages.read_request import read_request
 from toolbridge.protocols.messages.relay import MessagesRelay
@@ -62,6 +64,9 @@ class Messages(WireProtocol):
 
     def fold(self) -> Fold:
         return MessagesFold()
+
+    def joiner(self) -> Joiner:
+        return MessagesJoiner()
 
     def write_error(self, failure: Failure) -> tuple[int, Json]:
         return write_error(failure)

@@ -9,12 +9,14 @@ from toolbridge.model.request import Request
 from toolbridge.model.search_commands import SearchCommands
 from toolbridge.profile import Target
 from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
+from toolbridge.protocols.base.joining import Joiner
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.writing import ReplyWriter, Restorer
 from toolbridge.protocols.openai_shared.errors import write_error
 from toolbridge.protocols.responses import alpha_search, outcomes
 from toolbridge.protocols.responses.fields import TABLES
 from toolbridge.protocols.responses.fold import ResponsesFold, unfold
+from toolbridge.protocols.responses.joining import ResponsesJoiner
 from toolbridge.protocols.responses.read_reply import ResponsesReader
 from toolbridge.protocols.responses.read_request import read_request
 from toolbridge.protocols.responses.relay import ResponsesRelay
@@ -49,6 +51,9 @@ class Responses(WireProtocol):
 
     def fold(self) -> Fold:
         return ResponsesFold()
+
+    def joiner(self) -> Joiner:
+        return ResponsesJoiner()
 
     def write_error(self, failure: Failure) -> tuple[int, Json]:
         return write_error(failure)

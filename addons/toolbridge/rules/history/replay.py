@@ -60,6 +60,10 @@ class _Opener:
     def _reasoning(self, part: Reasoning) -> list[Part]:
         """Reasoning goes back only to the upstream and model that made it. One with no envelope counts as their own."""
         envelope = unseal(part.token)
+        holds_search = envelope is not None and envelope.get("kind") != "reasoning"
+        if not (holds_search or self._target.profile.server.replay_reasoning):
+            self._request.notice("reasoning", "this upstream does not take it back")
+            return []
         if envelope is None:
             is_rejected = part.unsigned and self._target.profile.server.signed_reasoning
             if part.original and not is_rejected:

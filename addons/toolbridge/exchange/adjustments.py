@@ -1,0 +1,162 @@
+"""From an upstream's rejection to the profile values that may get the request accepted.
+
+wire/wordings.toml holds the words and most of the values. The functions here make those that depend on what the
+message says, or on what was sent.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import get_args
+
+from toolbridge.model.errors import Failure, Sent
+from toolbridge.model.json import Json
+from toolbridge.model.limits import LEAST_OUTPUT
+from toolbridge.model.parts import Media, Reasoning, Search
+from toolbridge.model.request import Request
+from toolbridge.profile import Profile
+from toolbridge.profile.sections import Effort
+from toolbridge.rules.window import limit_in
+from toolbridge.wire.wordings import Groups, droppable_hints, number, rejections_in
+
+_EFFORTS: tuple[str, ...] = get_args(Effort.__value__)  # from least to most
+_COMMON_EFFORTS = ("low", "medium", "high")
+_LIST_OF_VALUES = re.compile(
+    r"(?:\b(?:supported|valid|allowed) (?:values|types|levels|efforts)|(?:must|should) be|one of|please use)(.{0,200})",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Adjustment:
+    """Profile values to ask again with."""
+
+    facts: Json = field(default_factory=dict)  # about the model. They are remembered if they work.
+    once: Json = field(default_factory=dict)  # for this request alone
+
+    @property
+    def values(self) -> Json:
+        return self.facts | self.once
+
+
+@dataclass(frozen=True, slots=True)
+class _Case:
+    """One wording that was found in one rejection."""
+
+    message: str
+    groups: Groups
+    sent: Sent
+    profile: Profile
+
+    @property
+    def output_limit(self) -> int:
+        return limit_in(self.sent.body, self.sent.request, self.profile) or 0
+
+
+def adjustments_for(failure: Failure, profile: Profile) -> Iterator[Adjustment]:
+    """Each adjustment that the failure's words call for and that would change the request, the likeliest first."""
+    if failure.sent is None or not failure.reported or failure.status in (401, 429):
+        return
+    current = profile.values()
+    for rejection, groups in rejections_in(f"{failure.kind or ''} {failure.message}"):
+        if rejection.sent and not _HELD[rejection.sent](failure.sent.request):
+            continue
+        adjustment = Adjustment(rejection.set)
+        if rejection.derive:
+            adjustment = _DERIVE[rejection.derive](_Case(failure.message, groups, failure.sent, profile))
+        if rejection.once:
+            adjustment = Adjustment(once=adjustment.values)
+        if any(key in current and current[key] != value for key, value in adjustment.values.items()):
+            yield adjustment
+
+
+def _count_media(request: Request, kind: str) -> int:
+    return sum(isinstance(part, Media) and part.kind == kind for part in request.parts())
+
+
+# What a rejected request must have held, for a wording to be about it.
+_HELD: dict[str, Callable[[Request], bool]] = {
+    "effort": lambda request: request.effort in _EFFORTS,
+    "forced_call": lambda request: request.choice is not None and request.choice.mode == "required",
+    "schema": lambda request: request.format is not None and request.format.schema is not None,
+    "image": lambda request: _count_media(request, "image") > 0,
+    "file": lambda request: _count_media(request, "file") > 0,
+    "search": lambda request: any(isinstance(part, Search) for part in request.parts()),
+    "reasoning": lambda request: any(isinstance(part, Reasoning) for part in request.parts()),
+    "unsigned_reasoning": lambda request: any(
+        isinstance(part, Reasoning) and part.unsigned for part in request.parts()
+    ),
+}
+
+
+def _window(case: _Case) -> Adjustment:
+    """Lower the output limit to what this prompt leaves of the window. With too little left, the client compacts."""
+    window = number(case.groups, "window")
+    prompt = number(case.groups, "prompt") or number(case.groups, "total") - number(case.groups, "output")
+    if prompt > 0:
+        room = window - prompt
+        limit = room - room // 50  # some counts are "about" so many tokens
+    else:
+        room = window - number(case.groups, "least_prompt")
+        limit = max(min(case.output_limit, window) // 4, min(LEAST_OUTPUT, window // 8))
+    if room < min(LEAST_OUTPUT, window // 8) or not 0 < limit < case.output_limit:
+        return Adjustment()
+    return Adjustment({"context_window": window, "shared_window": True}, once={"max_output_tokens": limit})
+
+
+def _output_limit(case: _Case) -> Adjustment:
+    most = number(case.groups, "most")
+    return Adjustment({"max_output_tokens": most}) if 0 < most < case.output_limit else Adjustment()
+
+
+def _efforts(case: _Case) -> Adjustment:
+    """The efforts that the message lists. With no list, those that are less extreme than the one that was sent."""
+    rejected = case.sent.request.effort
+    if rejected is None or case.groups.get("rejected", rejected) != rejected:
+        return Adjustment()  # it is about another field's value
+    listing = _LIST_OF_VALUES.search(case.message)
+    named = set(re.findall(r"\w+", listing[1].lower())) if listing else set()
+    listed = [effort for effort in _EFFORTS if effort in named and effort != rejected]
+    if listed:
+        return Adjustment({"efforts": listed})
+    if rejected in _COMMON_EFFORTS:
+        return Adjustment({"efforts": []})
+
+    place = _EFFORTS.index(rejected)
+    milder = _EFFORTS[place + 1 :] if place < _EFFORTS.index("medium") else _EFFORTS[:place]
+    believed = case.profile.limits.efforts or _EFFORTS
+    return Adjustment({"efforts": [effort for effort in milder if effort in believed]})
+
+
+def _image_count(case: _Case) -> Adjustment:
+    most = number(case.groups, "most")
+    return Adjustment({"max_images": most}) if 0 < most < _count_media(case.sent.request, "image") else Adjustment()
+
+
+def _fewer_images(case: _Case) -> Adjustment:
+    """One of the images is bad. The newest is kept at first, or an old bad one would hide all that come after it."""
+    if _count_media(case.sent.request, "image") > 1:
+        return Adjustment({"max_images": 1})
+    return Adjustment({"images": False})
+
+
+def _without_field(case: _Case) -> Adjustment:
+    """Stop sending a field, if it is a hint or holds a restriction that the bridge then enforces itself."""
+    name, *inner = case.groups["field"].rstrip(".").split(".")
+    understood = [key for keys in case.profile.traits.carries.values() for key in keys]
+    is_about_its_content = len(inner) > 1
+    if name not in case.sent.body or name not in (*understood, *droppable_hints()) or is_about_its_content:
+        return Adjustment()
+    if name in case.profile.body.remove:
+        return Adjustment()  # the profile's `add` or `defaults` puts it back
+    return Adjustment({"remove": [*case.profile.body.remove, name]})
+
+
+_DERIVE: dict[str, Callable[[_Case], Adjustment]] = {
+    "window": _window,
+    "output_limit": _output_limit,
+    "efforts": _efforts,
+    "image_count": _image_count,
+    "fewer_images": _fewer_images,
+    "without_field": _without_field,
+}
