@@ -11,6 +11,7 @@ from tests.support import requests
 from tests.support.script import Search, Source, Text
 from tests.support.upstream import Close, Response
 from toolbridge.exchange.commands import SendUpstream
+from toolbridge.exchange.memory import Memory
 from toolbridge.model.limits import ENGINE_SECONDS
 
 FORBIDDEN = Response(b"<!doctype html><title>403 Forbidden</title>", 403)
@@ -111,6 +112,17 @@ def test_each_fallback_is_tried_in_turn_whether_it_is_an_engine_or_a_model():
     assert [each["target"] for each in outcome.result.report.searched] == ["searxng", "brave", "finder/search-model"]
     assert outcome.reply.searches == [Search("tides", [TIDES.url])]
     assert outcome.result.headers["x-toolbridge-upstream"] == "finder/search-model"
+
+
+def test_a_spent_key_gives_way_to_the_next_and_rests():
+    route = settings("exa", tables='[upstreams.exa]\napi_key_env = ["EXA_A", "EXA_B"]')
+    memory = Memory()
+
+    first = send("messages", claude_search(), route, Response(b"", 402), finding(TIDES), memory=memory)
+    second = send("messages", claude_search(), route, finding(TIDES), memory=memory)
+
+    assert [len(first.to_engines), len(second.to_engines)] == [2, 1]
+    assert second.reply.found[0].urls == [TIDES.url]
 
 
 def test_an_engines_fault_never_moves_the_request_to_another_model():

@@ -23,18 +23,22 @@ _LONGEST_RECORDED = 400  # of a query, in the report
 class Searcher:
     """Searches within one set of restrictions. Its callers count the uses."""
 
-    def __init__(self, targets: list[SearchTarget], restrictions: WebSearch, routed: RoutedRequest) -> None:
-        """Targets that cannot honour the restrictions are skipped. If none can, they are refused here and now."""
-        self.targets = honouring(targets, restrictions)
+    def __init__(
+        self, targets: list[SearchTarget], restrictions: WebSearch, routed: RoutedRequest, is_narrowed: bool = False
+    ) -> None:
+        """Targets that cannot honour the restrictions are skipped. If none can, they are refused here and now.
+
+        With `is_narrowed` the allow list holds nothing that is blocked, so a target need not take both lists at once.
+        """
+        demanded = replace(restrictions, blocked_domains=[]) if is_narrowed else restrictions
+        self.targets = honouring(targets, demanded)
         self.restrictions = restrictions
         self._routed = routed
 
     def within(self, allowed: list[str]) -> "Searcher":
-        """This searcher with an allow list that is narrower than its own, and holds nothing that is blocked."""
+        """This searcher with an allow list that has been narrowed by both of its own lists."""
         narrower = replace(self.restrictions, allowed_domains=allowed)
-        searcher = Searcher(self.targets, replace(narrower, blocked_domains=[]), self._routed)
-        searcher.restrictions = narrower
-        return searcher
+        return Searcher(self.targets, narrower, self._routed, is_narrowed=True)
 
     def find(self, query: Query) -> Steps[Search]:
         """Search once, and return the sources and findings.
