@@ -46,10 +46,10 @@ class Process:
 
     def settled_cpu_s(self):
         """CPU time once it is idle, or after 3 s, so that work put off until after a reply is counted."""
-        now = self._sum(_cpu_s)
+        now = self._sum(cpu_s)
         for _ in range(60):
             time.sleep(0.05)
-            before, now = now, self._sum(_cpu_s)
+            before, now = now, self._sum(cpu_s)
             if now - before < 0.002:
                 break
         return now
@@ -76,7 +76,7 @@ class Process:
         return total
 
 
-def _cpu_s(process):
+def cpu_s(process):
     """psutil counts in ticks of 10 ms. The clock that clock_getcpuclockid(3) names counts in nanoseconds."""
     times = process.cpu_times()
     return time.clock_gettime(~process.pid << 3 | 2) + times.children_user + times.children_system

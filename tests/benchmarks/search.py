@@ -7,8 +7,11 @@ import time
 from contextlib import ExitStack, closing
 from statistics import median
 
+import psutil
+
 from tests.benchmarks import goals
 from tests.benchmarks.goals import Goal
+from tests.benchmarks.process import cpu_s
 from tests.benchmarks.report import Report, number, table
 from tests.benchmarks.targets import scratch_folder
 from tests.engines.services import claude_search
@@ -42,14 +45,21 @@ def run(options):
     samples = _measure(cases, options.rounds or (QUICK_ROUNDS if options.quick else ROUNDS))
     report.figures.append(samples)
 
-    own = {name: median(times) for name, times in samples.items()}
-    rows = {
-        "Claude Code's WebSearch, the whole request": own["bare"],
-        "A search and the model's next round, over an answer with neither": own["searched"] - own["unsearched"],
-    }
-    lines = [[label, number(ms), *GOAL.cells(ms)] for label, ms in rows.items()]
-    report.sections.append(table(["30 results, 10 blocked domains", "Own time (ms)", *goals.HEADINGS], lines))
+    def row(label, case, base=None):
+        wall_ms, cpu_ms = (_typical(samples, case, gauge) - _typical(samples, base, gauge) for gauge in ("wall", "cpu"))
+        return [label, number(cpu_ms), number(wall_ms), *GOAL.cells(wall_ms)]
+
+    lines = [
+        row("Claude Code's WebSearch, the whole request", "bare"),
+        row("A search and the model's next round, over an answer with neither", "searched", base="unsearched"),
+    ]
+    head = ["30 results, 10 blocked domains", "CPU (ms)", "Own time (ms)", *goals.HEADINGS]
+    report.sections.append(table(head, lines))
     return report
+
+
+def _typical(samples, case, gauge):
+    return median(sample[gauge] for sample in samples[case]) if case else 0
 
 
 def _measure(cases, rounds):
@@ -69,12 +79,18 @@ def _measure(cases, rounds):
             for name, (body, answers) in cases.items():
                 mock.forget()
                 mock.enqueue(*answers, *answers)
+                cpu_before = _cpu_ms(bridge)
                 whole_ms, reply = _time(bridged, "POST", PATHS["messages"], json.dumps(body).encode())
                 calls_ms = sum(_time(straight, call.method, call.path, call.body)[0] for call in list(mock.requests))
-                samples[name].append(whole_ms - calls_ms)
+                samples[name].append({"wall": whole_ms - calls_ms, "cpu": _cpu_ms(bridge) - cpu_before})
                 if BLOCKED in reply or (ALLOWED in reply) != (RESULTS in answers):
                     sys.exit(f"The reply to a {name} request has the wrong sources: {reply[:400]}")
     return samples
+
+
+def _cpu_ms(bridge):
+    """Unlike the time that a request takes, this hardly grows on a busy machine."""
+    return cpu_s(psutil.Process(bridge.process.pid)) * 1e3
 
 
 def _time(connection, method, path, body):

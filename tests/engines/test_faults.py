@@ -116,10 +116,10 @@ def test_each_fallback_is_tried_in_turn_whether_it_is_an_engine_or_a_model():
 
 def test_a_spent_key_gives_way_to_the_next_and_rests():
     route = settings("exa", tables='[upstreams.exa]\napi_key_env = ["EXA_A", "EXA_B"]')
-    memory = Memory()
+    shared = {"memory": Memory(), "keys": {"EXA_A": "first-key", "EXA_B": "second-key"}}
 
-    first = send("messages", claude_search(), route, Response(b"", 402), finding(TIDES), memory=memory)
-    second = send("messages", claude_search(), route, finding(TIDES), memory=memory)
+    first = send("messages", claude_search(), route, Response(b"", 402), finding(TIDES), **shared)
+    second = send("messages", claude_search(), route, finding(TIDES), **shared)
 
     assert [len(first.to_engines), len(second.to_engines)] == [2, 1]
     assert second.reply.found[0].urls == [TIDES.url]
