@@ -7,6 +7,7 @@ import pytest
 from tests.exchange import spelling
 from tests.mending.asking import calling, question, reply_to, saying
 from tests.mending.samples import RUN
+from tests.protocols.frames.chat import DONE, chunk, fragment
 
 LS = '{"command": "ls"}'
 PATCH = "*** Begin Patch\n*** Add File: a.txt\n+*** stars ***\n*** End Patch\n"
@@ -67,6 +68,15 @@ def test_other_arguments_reach_the_client_as_they_are(case):
     reply = reply_to(calling("run", LEFT_ALONE[case]))
     assert arguments_of(reply) == LEFT_ALONE[case]
     assert reply.result.report.mends == []
+
+
+def test_each_of_two_calls_may_begin_with_a_placeholder_and_be_repeated_at_the_end():
+    other = '{"command": "pwd"}'
+    placeholders = [fragment(0, "a", "run", "{}"), fragment(1, "b", "run", "{}")]
+    whole = [fragment(0, "a", "run", LS), fragment(1, "b", "run", other)]
+    for frames in (placeholders + whole, whole + whole):
+        reply = reply_to([*frames, chunk("tool_calls"), DONE])
+        assert reply.called == [("run", {"command": "ls"}), ("run", {"command": "pwd"})]
 
 
 def test_types_are_found_through_references_and_branches():

@@ -69,6 +69,14 @@ def test_reasoning_between_two_halves_of_a_word_leaves_one_text(client):
     assert [each["text"] for each in texts if "text" in each] == ["Six."]
 
 
+@pytest.mark.parametrize(("client", "upstream"), [("responses", "messages"), ("messages", "responses")])
+def test_blocks_of_text_that_reasoning_splits_in_mid_sentence_are_joined(client, upstream):
+    script = [Text("First."), Reasoning("A"), Text("Si"), Reasoning("B"), Text("x"), Reasoning("C"), Text(" it is")]
+    reply = reply_to(script, client=client, to=upstream)
+    texts = spelling.of_type(reply.whole, "text" if client == "messages" else "output_text")
+    assert ([each["text"] for each in texts if "text" in each], reply.reasoning) == (["First.", "Six it is"], "ABC")
+
+
 @every_translation
 @streamed_and_json
 def test_a_reply_with_only_reasoning_is_asked_for_once_more(client, upstream, stream):

@@ -64,7 +64,7 @@ class CallReader:
                 self._open(draft)
         elif self._reader.is_open(draft.call):
             self._reader.delta(draft.call, text)
-        elif text.strip():
+        elif not _adds_nothing(text, draft.call):
             raise Malformed(f"the arguments for `{draft.name}` go on after their end")
 
     def unsaid(self, number: int, whole_call: Json) -> Json:
@@ -86,7 +86,9 @@ class CallReader:
         self._reader.charge_item()
         previous = self._drafts[-1].call if self._drafts else None
         if previous and self._reader.is_open(previous) and self._reader.is_whole(previous):
-            self._reader.close(previous)
+            may_be_placeholder = self._reader.so_far(previous) == "{}"  # some servers send that before the arguments
+            if not may_be_placeholder:
+                self._reader.close(previous)
         self._drafts.append(_Draft())
 
     def _open(self, draft: _Draft) -> None:
@@ -103,6 +105,13 @@ class CallReader:
         if draft.signature:
             self._prose.keep_signature(signature_key(draft.name, draft.namesakes_before), draft.signature)
             draft.signature = None
+
+
+def _adds_nothing(text: str, call: Call) -> bool:
+    """Whether a fragment of a closed call is blank, or repeats its arguments. Some servers end by repeating all."""
+    if text.strip() in ("", "{}"):
+        return True
+    return text == call.arguments
 
 
 def _describe(draft: _Draft, fragment: Json, spec: Json) -> None:

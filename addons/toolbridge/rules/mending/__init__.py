@@ -1,7 +1,9 @@
 """Mending the replies of models, and of servers, that make slips.
 
-The stages run in this order, before the check on `tool_choice` and while tools still have their wire names:
+The stages run in this order, while tools still have their wire names. All but the last come before the check on
+`tool_choice`.
 
+- `split_text` joins a text that reasoning has split.
 - `reasoning` takes marked reasoning out of the text. `marks` is its table.
 - `written_calls` turns calls written as text into calls. `formats` is its table, `finder` watches the stream, `markup`
   reads a call, and `enclosures` and `quotations` tell a call that is only being shown.
@@ -20,6 +22,7 @@ from toolbridge.rules.mending.marks import MARKS, THINK
 from toolbridge.rules.mending.reasoning import InlineReasoning
 from toolbridge.rules.mending.record import MendLog
 from toolbridge.rules.mending.silence import SilenceCheck
+from toolbridge.rules.mending.split_text import JoinText
 from toolbridge.rules.mending.toolbox import Toolbox
 from toolbridge.rules.mending.written_calls import WrittenCalls
 from toolbridge.rules.tools.names import Names
@@ -42,7 +45,7 @@ class Mending:
     def stages(self, names: Names) -> list[Stage]:
         if not self._is_on:
             return []
-        stages: list[Stage] = [InlineReasoning(MARKS)]
+        stages: list[Stage] = [JoinText(), InlineReasoning(MARKS)]
         toolbox = Toolbox(self._request, names, self._choice)
         if toolbox.given and not self._has_format:  # under a format the text is the answer, whatever it looks like
             stages.append(WrittenCalls(self._request, toolbox, self._log))

@@ -9,6 +9,7 @@ _SPACE = re.compile(r"\s*")
 # A string or a brace, in JSON that is read backwards. An escaped quote then comes before an odd number of backslashes.
 _BACKWARDS_TOKEN = re.compile(r'"(?:[^"]++|"(?=\\(?:\\\\)*+(?!\\)))*+"?|[{}]')
 _MOST_COPIES = 100
+_MOST_SNAPSHOTS = 10_000  # more, each longer than the last, would be past the size limit of a reply
 _STRIDE = 256  # characters that are compared at once
 
 
@@ -44,16 +45,23 @@ def _last_snapshot(text: str) -> Json:
         raise Unreadable  # it may as well be one nested object that was cut off
     start = _start_of_last_object(text)
     earlier, whole = text[:start], text[start:]
-    position = 0
-    while position < len(earlier):
-        end = position + _shared_length(earlier, position, whole)
-        if end < len(earlier):
-            end = earlier.rfind("{", position + 1, end + 1)  # where the next snapshot begins
-        if end <= position:
-            raise Unreadable
-        position = end
+    if not _are_beginnings(earlier, whole):
+        raise Unreadable
     arguments: Json = read_leniently(whole)
     return arguments
+
+
+def _are_beginnings(text: str, whole: str) -> bool:
+    """Whether `text` is nothing but beginnings of `whole`, one after another."""
+    position = 0
+    for _ in range(_MOST_SNAPSHOTS):
+        end = position + _shared_length(text, position, whole)
+        if end == len(text):
+            return True
+        position = text.rfind("{", position + 1, end + 1)  # where the next one starts
+        if position < 0:
+            break
+    return False
 
 
 def _start_of_last_object(text: str) -> int:

@@ -20,6 +20,7 @@ _TOKEN = re.compile(
       | (?<=[^\s,\[{{])\s*+,(?=\s*+[}}\]])""",
     re.DOTALL | re.VERBOSE,
 )
+_DEEPEST = 200  # levels of nesting that the parser takes
 _CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 _ESCAPE = re.compile(r"\\(?:u[0-9A-Fa-f]{4}|.)", re.DOTALL)
 _QUOTE_OR_ESCAPE = re.compile(r'\\.|"', re.DOTALL)
@@ -48,12 +49,14 @@ def read_leniently(text: str) -> Any:
 
 
 def end_of_brackets(text: str, start: int) -> int | None:
-    """Where the bracket at `start` is closed, or None if the text ends first. Brackets in strings do not count."""
+    """Where the bracket at `start` is closed, or None if that is not found. Brackets in strings do not count."""
     depth, position = 0, start
     while position < len(text) and text[position] not in "\"'":  # a quote that is left over was never closed
         depth += 1 if text[position] in "{[(" else -1
         if depth <= 0:
             return position + 1
+        if depth > _DEEPEST:
+            break
         skipped = _UP_TO_BRACKET.match(text, position + 1)
         assert skipped  # it also matches nothing
         position = skipped.end()
