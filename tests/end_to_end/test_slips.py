@@ -34,7 +34,8 @@ def results(upstream):
 def test_claude_code_finishes_its_task(claude, bridge_to, upstream):
     script = claude.project / "depth.sh"
     script.write_text(SCRIPT)
-    read = f"<function=Read>\n<parameter=file_path>\n{script}\n</parameter>\n<parameter=limit>\n5\n</parameter>\n</function>"
+    parameters = f"<parameter=file_path>\n{script}\n</parameter>\n<parameter=limit>\n5\n</parameter>"
+    read = f"<function=Read>\n{parameters}\n</function>"
     edit = {"file_path": str(script), "old_string": "6 * 6", "new_string": "6 * 7", "replace_all": "false"}
     play(
         upstream,

@@ -18,11 +18,11 @@ from toolbridge.model.request import Request
 from toolbridge.model.tools import Choice
 from toolbridge.profile import Profile
 from toolbridge.rules.mending.calls import MendCalls
-from toolbridge.rules.mending.marks import MARKS, THINK
+from toolbridge.rules.mending.marks import THINK
+from toolbridge.rules.mending.mender import Mender
 from toolbridge.rules.mending.reasoning import InlineReasoning
 from toolbridge.rules.mending.record import MendLog
 from toolbridge.rules.mending.silence import SilenceCheck
-from toolbridge.rules.mending.split_text import JoinText
 from toolbridge.rules.mending.toolbox import Toolbox
 from toolbridge.rules.mending.written_calls import WrittenCalls
 from toolbridge.rules.tools.names import Names
@@ -42,14 +42,14 @@ class Mending:
         self._log = MendLog(request)
         self.mends = self._log.mends
 
-    def stages(self, names: Names) -> list[Stage]:
+    def mender(self, names: Names) -> Mender | None:
         if not self._is_on:
-            return []
-        stages: list[Stage] = [JoinText(), InlineReasoning(MARKS)]
+            return None
         toolbox = Toolbox(self._request, names, self._choice)
+        written_calls = None
         if toolbox.given and not self._has_format:  # under a format the text is the answer, whatever it looks like
-            stages.append(WrittenCalls(self._request, toolbox, self._log))
-        return [*stages, MendCalls(toolbox, self._log)]
+            written_calls = WrittenCalls(self._request, toolbox, self._log)
+        return Mender(written_calls, MendCalls(toolbox, self._log))
 
     def stages_when_off(self) -> list[Stage]:
         """What a reply that is written afresh needs even if it is not mended."""

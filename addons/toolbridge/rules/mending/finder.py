@@ -41,7 +41,8 @@ class CallFinder:
 
     def feed(self, text: str) -> str:
         """Take the next piece of the text, and return what is now known to be prose."""
-        if not (self._held or self._is_blank or _FIRST_CHARACTER.search(text)):
+        is_plain = not _FIRST_CHARACTER.search(text) or not _may_hold_opener(text)
+        if is_plain and not (self._held or self._is_blank):
             self._unread.append(text)
             return text
         self._held.append(text)
@@ -122,6 +123,10 @@ class CallFinder:
         self._held = [text] if text else []
         self._held_length = len(text)
         self._next_reading = 2 * len(text) if len(text) > _ALWAYS_READ else 0
+
+
+def _may_hold_opener(text: str) -> bool:
+    return _OPENER.search(text) is not None or _start_of_cut_opener(text, 0) < len(text)
 
 
 def _start_of_cut_opener(text: str, position: int) -> int:

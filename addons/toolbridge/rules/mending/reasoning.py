@@ -40,9 +40,12 @@ class InlineReasoning(Stage):
         self._taken: dict[Text, int] = {}  # how many characters each text has lost from its start
         self._has_called = False
 
+    @property
+    def is_over(self) -> bool:
+        """Whether the answer has begun, so that all further text passes as it is."""
+        return self._place is _Place.ANSWER
+
     def feed(self, event: Event) -> Iterable[Event]:
-        if self._place is _Place.ANSWER and isinstance(event, Delta):
-            return [event]
         match event:
             case Open(part=Text() as text) if self._place is not _Place.ANSWER and self._unopened is None:
                 self._unopened = text

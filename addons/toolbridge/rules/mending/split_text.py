@@ -23,6 +23,10 @@ class JoinText(Stage):
         self._continuing: Text | None = None  # the latest of them, while it is open
         self._has_reasoned = False  # since the last piece
 
+    @property
+    def is_continuing(self) -> bool:
+        return self._continuing is not None
+
     def feed(self, event: Event) -> Iterable[Event]:
         if isinstance(event, Delta):
             if event.part is self._continuing and self._first:
