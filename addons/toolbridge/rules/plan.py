@@ -97,13 +97,15 @@ def apply_rules(request: Request, target: Target, situation: Situation) -> Reply
 
     # The checks see the reply as the upstream sent it. The finishing stages see it as the client will.
     sources = source_check(request.search, profile)
-    limits = _present(
+    needs_answer = not (summarising or situation.for_bridge or situation.may_say_nothing)
+    checks = _present(
         OutputLimit(own_limit) if own_limit else None,
         _search_limit(request, profile, situation),
         sources,
+        mending.mender(names),
+        choice_check,
+        mending.silence_check() if needs_answer else None,
     )
-    needs_answer = not (summarising or situation.for_bridge or situation.may_say_nothing)
-    checks = _present(*limits, *mending.stages(names), choice_check, mending.silence_check() if needs_answer else None)
     finishing = _present(
         OneCall(request) if one_call else None,
         argument_check,
@@ -115,7 +117,7 @@ def apply_rules(request: Request, target: Target, situation: Situation) -> Reply
     rewritten = summarising or situation.bridge_tools or any(stage.rewrites for stage in (*checks, *finishing))
     relay = request.native and not rewritten
     if not relay:
-        checks[len(limits) : len(limits)] = mending.stages_when_off()
+        checks = [*mending.stages_when_off(), *checks]
     awaits_citations = not (relay or summarising) and _needs_titles(request, situation)
     if relay:
         stages = [*checks, *finishing]
