@@ -14,11 +14,13 @@ from tests.support.upstream import Close, Reset, Response
 from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Router
 from toolbridge.config.settings import Settings
+from toolbridge.exchange.calls import PAGE
 from toolbridge.exchange.commands import (
     Closed,
     Compute,
     Computed,
     DropUpstream,
+    GetPage,
     Head,
     Incoming,
     Respond,
@@ -26,6 +28,7 @@ from toolbridge.exchange.commands import (
     SendUpstream,
 )
 from toolbridge.exchange.exchange import Exchange
+from toolbridge.model.pages import NoPage
 
 
 @dataclass
@@ -105,6 +108,10 @@ def run(client, body, to, *answers, now=0, **options):
                     result.sent.append(sent)
                     assert answers, f"no answer is scripted for upstream request {len(result.sent)}"
                     in_flight[command.call] = _inputs(answers.pop(0), sent)
+                case GetPage():
+                    result.sent.append(Sent(command.url, {}, {}, PAGE))
+                    assert answers, f"no answer is scripted for the page {command.url}"
+                    in_flight[command.call] = _inputs(answers.pop(0), result.sent[-1])
                 case Compute():
                     result.computed.append(command.function.__name__)
                     in_flight[command.call] = iter([Computed(command.function(*command.arguments))])
@@ -126,6 +133,8 @@ def run(client, body, to, *answers, now=0, **options):
 
 def _inputs(answer, sent):
     answer = answer(sent) if callable(answer) else answer
+    if isinstance(answer, NoPage):
+        yield answer
     if isinstance(answer, Close | Reset):
         yield Closed()
     if not isinstance(answer, Response):

@@ -12,6 +12,7 @@ from tests.support.dialects import DIALECTS, PAIRS, PROTOCOLS, TRANSLATED
 from tests.support.model import obedient
 from tests.support.samples import capture
 from tests.support.script import Source
+from toolbridge.exchange.calls import PAGE
 from toolbridge.exchange.hosted.engine_searcher import ENGINE
 
 TIDES, MOON = Source("https://tides.example/today", "Tides"), Source("https://moon.example/phase", "Moon")
@@ -50,7 +51,9 @@ class Outcome:
     def __init__(self, client, result):
         self.client, self.result = client, result
         self.notices, self.error = result.notices, result.error
-        self.asked = [sent.json for sent in result.sent if ".finder." not in sent.url and sent.protocol != ENGINE]
+        to_models = [sent for sent in result.sent if sent.protocol not in (ENGINE, PAGE)]
+        self.asked = [sent.json for sent in to_models if ".finder." not in sent.url]
+        self.opened = [sent.url for sent in result.sent if sent.protocol == PAGE]
         self.searched = [sent.json for sent in result.sent if ".finder." in sent.url]
         self.to_engines = [sent for sent in result.sent if sent.protocol == ENGINE]
 
@@ -104,7 +107,7 @@ def send(client, body, to, *answers, vendor=None, contract=True, thorough=True, 
     """
     result = offline.run(client, body, _settings(to), *(answers or [obedient]), **options)
     for sent in result.sent:
-        if contract and sent.protocol != ENGINE and "/alpha/search" not in sent.url:
+        if contract and sent.protocol not in (ENGINE, PAGE) and "/alpha/search" not in sent.url:
             host = urlsplit(sent.url).hostname.partition(".")[0]
             contracts.check(sent.json, sent.headers, sent.protocol, vendor or host)
     translated = all(sent.protocol != client for sent in result.sent)

@@ -72,7 +72,7 @@ def test_each_query_is_otherwise_run_by_whoever_can_search_on_the_route(route):
     assert all(words in outcome.result.json["output"] for words in ("at six.", TIDES.url, "The moon is full."))
 
 
-@pytest.mark.parametrize("command", ["open", "find", "click"])
+@pytest.mark.parametrize("command", ["screenshot", "weather"])
 def test_a_command_that_cannot_be_served_says_so_and_the_rest_still_run(command):
     output = ask(WITH_FINDER, FINDINGS, commands=queries("tides") | {command: [{"ref_id": "a"}]}).result.json["output"]
 

@@ -359,8 +359,8 @@ def test_what_a_same_protocol_reply_would_lose_beside_the_routes_search_is_refus
         ("responses", {"type": "image_generation"}, {"type": "image_generation_call", "id": "ig_1", "result": "aW1n"}),
         (
             "messages",
-            {"type": "web_fetch_20250910", "name": "web_fetch"},
-            {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_fetch", "input": {"url": "aW1n"}},
+            {"type": "code_execution_20250825", "name": "code_execution"},
+            {"type": "server_tool_use", "id": "srvtoolu_1", "name": "code_execution", "input": {"code": "aW1n"}},
         ),
     ],
     ids=["responses", "messages"],

@@ -21,7 +21,7 @@ from toolbridge.exchange.together import together
 from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
 from toolbridge.model.events import Close, End, Open, Usage
 from toolbridge.model.limits import MAX_ROUNDS
-from toolbridge.model.parts import Call, Compaction, Text
+from toolbridge.model.parts import Call, Compaction, Search, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import WEB_SEARCH, ToolName
 from toolbridge.protocols.base.interface import Action
@@ -198,8 +198,9 @@ class RoundLoop:
         uses = yield from together(tools[call.tool].run(call) for call in calls)
         for use in uses:
             use.round, use.mixed = rounds.finished, rounds.called_client
-            seal_search(use, self._attempt.target)
-            rounds.sources += use.sources
+            if isinstance(use, Search):
+                seal_search(use, self._attempt.target)
+                rounds.sources += use.sources
             rounds.said.append(use)
             client.write(Open(use))
             client.write(Close(use))

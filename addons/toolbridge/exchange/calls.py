@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from math import inf
 from typing import Any
+from urllib.parse import urlsplit
 
 from toolbridge.config.credentials import uses_login
 from toolbridge.exchange import headers
@@ -16,6 +17,7 @@ from toolbridge.exchange.commands import (
     Compute,
     Computed,
     DropUpstream,
+    GetPage,
     Head,
     Headers,
     Incoming,
@@ -29,12 +31,15 @@ from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure, Sent
 from toolbridge.model.events import Close, End, Event, Output
 from toolbridge.model.json import Json, Malformed, dumps, loads
 from toolbridge.model.limits import MAX_OUTPUT, MB
+from toolbridge.model.pages import NoPage
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.interface import Action
 from toolbridge.rules.pipeline import through
 from toolbridge.wire.delays import delay_in_headers
 from toolbridge.wire.errors import excerpt, upstream_failure
 from toolbridge.wire.framing import Body, Framing
+
+PAGE = "page"  # what the report gives as the protocol of a call to a web server
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +141,29 @@ class UpstreamCalls:
         self.drop(number, cancel=False)
         assert isinstance(computed, Computed)
         return computed
+
+    def get_page(self, url: str, seconds: float) -> Steps[tuple[int, Head]]:
+        """Ask for one URL, and wait for the head of its reply. The caller must drop the call. It raises NoPage."""
+        number = self.next_number
+        record = UpstreamCall(urlsplit(url).netloc, PAGE, url.partition("?")[0], {}, b"", "GET")
+        self._report.calls.append(record)
+        self._out.append(GetPage(number, url, seconds))
+        self.in_flight.add(number)
+        with self._ending(number):
+            head = yield from wait(number)
+            if isinstance(head, NoPage):
+                raise head
+        assert isinstance(head, Head)
+        record.status = head.status
+        record.reply_headers = head.headers if self._report.keeps_bodies else {}
+        return number, head
+
+    def read_page(self, number: int) -> Steps[bytes]:
+        """The next bytes of a page's body, or none at its end. It raises NoPage."""
+        given = yield from wait(number)
+        if isinstance(given, NoPage):
+            raise given
+        return given if isinstance(given, bytes) else b""
 
     def drop(self, number: int, cancel: bool) -> None:
         """End a call, unless it has ended already."""

@@ -11,6 +11,7 @@ from math import inf
 from typing import Any
 
 from toolbridge.model.errors import Failure
+from toolbridge.model.pages import NoPage
 from toolbridge.profile.sections import Connection
 
 type Headers = dict[str, str]  # with lower-case names
@@ -57,7 +58,7 @@ class Computed:
     problem: str | None = None  # why there is no value, as a clause such as "it took more than 30 s"
 
 
-type Input = Head | bytes | Closed | Computed
+type Input = Head | bytes | Closed | Computed | NoPage
 
 
 @dataclass(slots=True)
@@ -97,6 +98,18 @@ class SendUpstream:
 
 
 @dataclass(slots=True)
+class GetPage:
+    """Start a call that asks a public web server for one URL. It follows no redirect.
+
+    Its inputs are a Head, the body's bytes and Closed. A NoPage may take the place of any of them.
+    """
+
+    call: int
+    url: str
+    seconds: float  # within which all of it must arrive
+
+
+@dataclass(slots=True)
 class Compute:
     """Call a function in a worker process. It is a module's own, and its arguments and value are fit for pickle."""
 
@@ -133,4 +146,4 @@ class Forward:
     body: bytes | None
 
 
-type Command = SendUpstream | Compute | DropUpstream | Respond | SendClient | Forward
+type Command = SendUpstream | GetPage | Compute | DropUpstream | Respond | SendClient | Forward

@@ -2,6 +2,7 @@
 
 from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.hosted.web_fetch import offer_fetch
 from toolbridge.exchange.media import fit_media
 from toolbridge.exchange.outgoing import OutgoingRequest, prepare
 from toolbridge.exchange.routed import RoutedRequest
@@ -20,6 +21,7 @@ def count_tokens(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
     """Answer with the upstream's count, or with an estimate if it has no counter."""
     request = routed.request.take()
     _leave_search_out(request)
+    offer_fetch(request, routed)
     yield from fit_media(routed, request, attempt.target.profile)
     outgoing = prepare(request, attempt, Situation())
     routed.note(outgoing)

@@ -17,6 +17,7 @@ from toolbridge.exchange.commands import (
     Command,
     Compute,
     DropUpstream,
+    GetPage,
     Incoming,
     Input,
     SendClient,
@@ -188,6 +189,9 @@ class Exchange:
                 self.report.calls[command.call].sent_at = self._elapsed(now)
                 self._patience[command.call] = min(command.patience, self._settings.timeout)
                 self._deadlines[command.call] = now + self._patience[command.call]
+            elif isinstance(command, GetPage):
+                self.report.calls[command.call].sent_at = self._elapsed(now)
+                self._patience[command.call] = self._deadlines[command.call] = inf  # the command holds its own time
             elif isinstance(command, Compute):
                 self._patience[command.call] = self._deadlines[command.call] = inf  # workers keep their own time
             elif isinstance(command, DropUpstream):

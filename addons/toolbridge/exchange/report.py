@@ -82,6 +82,7 @@ class Report:
     usage: Usage | None = None
     searches: int = 0
     searched: list[Json] = field(default_factory=list)  # each try at a search: target, query, results and error
+    pages: list[Json] = field(default_factory=list)  # each page that the bridge was asked to open: url and error
     error: str | None = None  # the code
     message: str | None = None
     refused: bool = False  # the error is the bridge's own decision

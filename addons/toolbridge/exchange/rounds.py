@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from toolbridge.model.events import End, Output, Usage
+from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Call, Opaque, Part, Search, Source, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import WEB_SEARCH, Choice
@@ -17,7 +18,7 @@ class Rounds:
     said: list[Output] = field(default_factory=list)  # all that the client has been given
     sources: list[Source] = field(default_factory=list)  # of the searches that the bridge ran
     usage: Usage = field(default_factory=Usage)
-    denials: int = 0  # rounds in which the model was denied a search
+    denials: int = 0  # rounds in which the model was denied a search or a fetch
     paused: bool = False  # the upstream itself broke the last round off
     reminder: str | None = None  # set once a reply has broken a restriction, and the model has been asked again
 
@@ -30,6 +31,10 @@ class Rounds:
     def searches(self) -> list[Search]:
         """Those that were run."""
         return [part for part in self.said if isinstance(part, Search) and part.error != "max_uses_exceeded"]
+
+    @property
+    def has_fetched(self) -> bool:
+        return any(isinstance(part, Fetch) and part.error != "max_uses_exceeded" for part in self.said)
 
     @property
     def allows_no_more_calls(self) -> bool:
@@ -58,8 +63,8 @@ class Rounds:
             request.turns.append(Turn("assistant", [_copy(part) for part in self.said]))
             request.is_resumed = self.paused and not self.reminder
             choice = request.choice
-            if choice and choice.mode == "required" and choice.permits(WEB_SEARCH):
-                request.choice = Choice(allowed=choice.allowed, hosted=choice.hosted)  # a search was that call
+            if choice and choice.mode == "required" and (choice.permits(WEB_SEARCH) or self.has_fetched):
+                request.choice = Choice(allowed=choice.allowed, hosted=choice.hosted)  # that call has been made
             if request.max_tokens:
                 request.max_tokens -= self.usage.output
         if self.reminder:

@@ -43,6 +43,7 @@ class Spending:
     """What one request has used up, over all its attempts. A retry or a fallback gets none of it afresh."""
 
     searches: SearchCount = field(default_factory=SearchCount)
+    fetches: int = 0
     retries: int = 0
 
     def spend_retry(self) -> bool:

@@ -4,6 +4,7 @@ from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.hosted.searcher import Searcher
 from toolbridge.exchange.outgoing import without_envelopes
+from toolbridge.exchange.page_commands import run_page_commands
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.exchange.together import together
 from toolbridge.model.errors import MALFORMED_REPLY, MALFORMED_REQUEST, Failure
@@ -11,6 +12,7 @@ from toolbridge.model.limits import MAX_SEARCHES
 from toolbridge.model.parts import Search
 from toolbridge.model.search_commands import Query, SearchCommands
 from toolbridge.model.tools import WebSearch
+from toolbridge.profile import Target
 from toolbridge.protocols.base.interface import Action
 from toolbridge.rules.checks.sources import source_check
 from toolbridge.rules.search.ability import able_to, check_block_list, who_searches, why_not
@@ -30,13 +32,7 @@ def run_search_commands(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
         yield from _pass_on(routed, attempt, restrictions)
         return
 
-    runners = who_searches(restrictions, target, route_searchers)
-    if not runners:
-        output = f"toolbridge: no search was run: {why_not(restrictions, target, route_searchers)}."
-    else:
-        searcher = Searcher(runners, restrictions, routed)
-        routed.report.upstream = str(searcher.targets[0])
-        output = yield from _carry_out(commands, searcher, routed)
+    output = yield from _carry_out(commands, target, routed)
     routed.client.reply(protocol.write_search_output(output))
 
 
@@ -52,16 +48,29 @@ def _pass_on(routed: RoutedRequest, attempt: Attempt, restrictions: WebSearch) -
     routed.client.reply(reply, headers)
 
 
-def _carry_out(commands: SearchCommands, searcher: Searcher, routed: RoutedRequest) -> Steps[str]:
+def _carry_out(commands: SearchCommands, target: Target, routed: RoutedRequest) -> Steps[str]:
     """The text that the client gives its model, which therefore also says what could not be done."""
-    outputs = [
-        f"toolbridge: `{name}` cannot be served on this route. Only `search_query` can." for name in commands.unserved
-    ]
-    outputs += yield from together(_run_query(query, searcher, routed) for query in commands.queries)
+    outputs = [f"toolbridge: `{name}` cannot be served on this route." for name in commands.unserved]
+    searched, opened = yield from together(
+        [_run_queries(commands, target, routed), run_page_commands(commands.on_pages, commands.restrictions, routed)]
+    )
+    outputs += searched + opened
     output = "\n\n".join(outputs) or "toolbridge: no command was given."
     if commands.max_tokens:
         return output[: commands.max_tokens * BYTES_PER_TOKEN]
     return output
+
+
+def _run_queries(commands: SearchCommands, target: Target, routed: RoutedRequest) -> Steps[list[str]]:
+    if not commands.queries:
+        return []
+    restrictions, route_searchers = commands.restrictions, routed.destination.search
+    runners = who_searches(restrictions, target, route_searchers)
+    if not runners:
+        return [f"toolbridge: no search was run: {why_not(restrictions, target, route_searchers)}."]
+    searcher = Searcher(runners, restrictions, routed)
+    routed.report.upstream = str(searcher.targets[0])
+    return (yield from together(_run_query(query, searcher, routed) for query in commands.queries))
 
 
 def _run_query(query: Query, searcher: Searcher, routed: RoutedRequest) -> Steps[str]:

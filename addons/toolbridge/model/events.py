@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from toolbridge.model.json import Json
+from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Call, Compaction, Reasoning, Search, Text
 
-type Output = Text | Reasoning | Call | Search | Compaction
+type Output = Text | Reasoning | Call | Search | Fetch | Compaction
 type Stop = Literal["done", "length", "refusal", "sequence", "pause"]
 
 

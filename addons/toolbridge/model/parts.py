@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from toolbridge.model.json import Json
+from toolbridge.model.pages import Fetch, Page
 from toolbridge.model.tools import HostedTool, Kind, Tool, ToolName
 
 # Part of every id and envelope that the bridge makes, so that it knows them again. The digit is the format's version.
@@ -123,6 +124,7 @@ class Opaque:
     advice: str = ""  # if it is refused, what to do instead
     is_file: bool = False  # it is an attached file whose text was given, and `stand_in` is that text
     references: list[Reference] = field(default_factory=list)  # tool names inside it
+    page: Page | None = None  # the page inside it, if it is the result of an upstream's own web fetch
     needs: str | None = None  # the entry in `tool_kinds` that an upstream must have to take it as it is
 
 
@@ -176,5 +178,16 @@ class Compaction:
 
 
 type Part = (
-    Text | Media | Reasoning | Call | Result | Search | Reference | Declaration | ToolChange | Compaction | Opaque
+    Text
+    | Media
+    | Reasoning
+    | Call
+    | Result
+    | Search
+    | Fetch
+    | Reference
+    | Declaration
+    | ToolChange
+    | Compaction
+    | Opaque
 )

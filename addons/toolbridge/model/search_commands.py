@@ -13,8 +13,30 @@ class Query:
 
 
 @dataclass(frozen=True, slots=True)
+class OpenPage:
+    url: str
+    line: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Find:
+    url: str
+    pattern: str
+
+
+@dataclass(frozen=True, slots=True)
+class Click:
+    url: str
+    link: int  # its number on that page
+
+
+type PageCommand = OpenPage | Find | Click
+
+
+@dataclass(frozen=True, slots=True)
 class SearchCommands:
     restrictions: WebSearch
     queries: list[Query]
+    on_pages: list[PageCommand]
     unserved: list[str]  # the names of commands that the bridge cannot carry out itself
     max_tokens: int | None  # of the whole output

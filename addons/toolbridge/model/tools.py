@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from toolbridge.model.json import Json
 
 type Kind = Literal[
-    "function", "custom", "tool_search", "web_search", "apply_patch", "shell", "local_shell", "computer"
+    "function", "custom", "tool_search", "web_search", "web_fetch", "apply_patch", "shell", "local_shell", "computer"
 ]
 
 # Tools that a vendor defines and the client runs, and whose calls have a form of their own.
@@ -27,11 +27,12 @@ class ToolName(NamedTuple):
     @property
     def is_hosted(self) -> bool:
         """Whether the upstream or the bridge runs it. The client runs all others."""
-        return self.kind == "web_search"
+        return self.kind in ("web_search", "web_fetch")
 
 
 TOOL_SEARCH = ToolName("tool_search", kind="tool_search")
 WEB_SEARCH = ToolName("web_search", kind="web_search")
+WEB_FETCH = ToolName("web_fetch", kind="web_fetch")
 
 
 @dataclass(slots=True, eq=False)
@@ -81,6 +82,45 @@ class HostedTool:
     loads_tools: bool = False  # it is a tool search, through which the upstream itself loads deferred tools
     members: list[Tool] = field(default_factory=list)  # tools inside it that the client runs, which any upstream takes
     untranslatable: list[str] = field(default_factory=list)  # what may be a restriction, so that it is not withheld
+
+
+@dataclass(frozen=True, slots=True)
+class ToolFilter:
+    """Some tools: only those named, or else all but those named."""
+
+    only: bool = False
+    names: frozenset[str] = frozenset()
+
+    def admits(self, name: str | None) -> bool:
+        """None is a tool whose name is not known. It might be any, so only a filter that admits all admits it."""
+        if name is None:
+            return not self.only and not self.names
+        return (name in self.names) == self.only
+
+
+@dataclass(frozen=True, slots=True)
+class UrlSources:
+    """Where in the conversation a URL must be, for web fetch to open it."""
+
+    user_input: bool = True
+    client_tools: ToolFilter = field(default_factory=ToolFilter)  # whose results count
+    hosted_tools: ToolFilter = field(default_factory=ToolFilter)
+
+
+@dataclass(slots=True, eq=False)
+class WebFetch(HostedTool):
+    """Hosted web fetch, with its restrictions. The bridge runs it on a route with `search`.
+
+    On any other route it is a hosted tool like the rest.
+    """
+
+    allowed_domains: list[str] = field(default_factory=list)
+    blocked_domains: list[str] = field(default_factory=list)
+    max_uses: int | None = None
+    max_content_tokens: int | None = None
+    url_sources: UrlSources = field(default_factory=UrlSources)
+    is_direct: bool = True  # the model may call it itself, and not only from code that the upstream runs
+    wants_citations: bool = False
 
 
 type AnyTool = Tool | WebSearch | HostedTool

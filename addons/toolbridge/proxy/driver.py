@@ -21,6 +21,7 @@ from toolbridge.exchange.commands import (
     Compute,
     Computed,
     DropUpstream,
+    GetPage,
     Head,
     Input,
     Respond,
@@ -29,6 +30,8 @@ from toolbridge.exchange.commands import (
 )
 from toolbridge.exchange.exchange import Exchange, crashed
 from toolbridge.model.errors import Failure
+from toolbridge.model.pages import NoPage
+from toolbridge.network.pages import get_page
 from toolbridge.network.pool import NoReply, Pool, Reply
 from toolbridge.proxy.renewal import usable_credential
 from toolbridge.workers.pool import JobFailed, Workers
@@ -120,6 +123,9 @@ class Driver:
             case SendUpstream():
                 call = self._calls[command.call] = _Call()
                 call.task = self._loop.create_task(self._run_call(command, call))
+            case GetPage():
+                call = self._calls[command.call] = _Call()
+                call.task = self._loop.create_task(self._get_page(command))
             case Compute():
                 call = self._calls[command.call] = _Call()
                 call.task = self._loop.create_task(self._run_job(command))
@@ -176,6 +182,20 @@ class Driver:
             self._crash(bug)
         else:
             self._feed(job.call, Computed(value))
+
+    # Web pages
+
+    async def _get_page(self, request: GetPage) -> None:
+        number = request.call
+        try:
+            async with get_page(request.url, self._pool.settings, request.seconds) as reply:
+                self._feed(number, Head(reply.status, {name.lower(): value for name, value in reply.headers.items()}))
+                while number in self._calls:
+                    self._feed(number, await reply.content.readany() or Closed())
+        except NoPage as failure:
+            self._feed(number, failure)
+        except Exception as bug:
+            self._crash(bug)
 
     # Upstream calls
 

@@ -147,6 +147,7 @@ def _summary(report: Json) -> Json:
         "tokens": record.tokens(report),
         "searches": report["searches"],
         "searched": [_search_line(search) for search in report.get("searched", ())],
+        "pages": [f"{page['url']}: {page['error'] or 'opened'}" for page in report.get("pages", ())],
         "renamed": [f"{name} as {wire}" for name, wire in report["names"].items()],
         "notices": [f"{name} ({why})" if why else name for name, why in report["notices"].items()],
         "passed over": report["passed_over"],

@@ -1,6 +1,7 @@
 from abc import ABC, abstractmethod
 
 from toolbridge.exchange.commands import Steps
+from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Call, Search
 from toolbridge.model.tools import Tool
 
@@ -13,7 +14,7 @@ class BridgeTool(ABC):
         """The function that the model is offered."""
 
     @abstractmethod
-    def run(self, call: Call) -> Steps[Search]:
+    def run(self, call: Call) -> Steps[Search | Fetch]:
         """Carry out one call, within the client's restrictions.
 
         What it returns is shown to the client, and `rules.history.replay` makes it the call's result for the model.

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from toolbridge.model.errors import Failure
 from toolbridge.model.events import Close, Delta, End, Event, Frame, Open, Output, Start, whole_text
 from toolbridge.model.json import Json, digest
+from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import MARK, Call, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
@@ -37,6 +38,7 @@ class ReplyWriter(ABC):
         self.frames: list[Json] = []
         self.called = False  # the client has a whole call to run
         self.searches = 0
+        self.fetches = 0
         self._turn_count = len(request.turns)
         self._seed = ""
 
@@ -79,6 +81,8 @@ class ReplyWriter(ABC):
             self.called = True
         elif isinstance(part, Search) and part.error != "max_uses_exceeded":
             self.searches += 1
+        elif isinstance(part, Fetch) and part.error != "max_uses_exceeded":
+            self.fetches += 1
 
     @abstractmethod
     def open(self, part: Output) -> None: ...

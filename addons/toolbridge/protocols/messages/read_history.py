@@ -20,7 +20,7 @@ from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import ToolName, WebSearch
 from toolbridge.protocols.base.turns import text_of
 from toolbridge.protocols.base.unknown import as_labelled_text, unknown_content
-from toolbridge.protocols.messages import fields, search
+from toolbridge.protocols.messages import fetch, fields, search
 from toolbridge.protocols.messages.read_tools import read_tool
 
 # Claude Code's first system line changes on every request, which would defeat another upstream's prefix cache.
@@ -34,6 +34,7 @@ class HistoryReader:
         self._body = body
         self._messages = objects(body, "messages")
         self._request = request
+        self._unanswered_fetches: dict[str, Json] = {}  # the first block of each, by its id
 
     def instructions(self) -> list[Part]:
         parts = self._content(self._body, "system")
@@ -86,6 +87,10 @@ class HistoryReader:
                 return self._search(block)
             case "web_search_tool_result":
                 return self._search(block)
+            case "server_tool_use" | "web_fetch_tool_result" if fetch.is_bridges(block):
+                return self._bridges_fetch(block)
+            case "web_fetch_tool_result":
+                return _anthropics_fetch(block)
             case "image" | "document":
                 return self._media(block)
             case "search_result":
@@ -164,6 +169,13 @@ class HistoryReader:
             return Opaque("a search", block, stand_in=[part] if part else [])
         return part
 
+    def _bridges_fetch(self, block: Json) -> Part | None:
+        """Read either half of a fetch that the bridge ran. The pair becomes one part, where its result stands."""
+        if fetch.is_use(block):
+            self._unanswered_fetches[need(block, "id", str)] = block
+            return None
+        return fetch.read_result(block, self._unanswered_fetches.pop(need(block, "tool_use_id", str), {}))
+
     @cached_property
     def _searches(self) -> dict[int, tuple[Json, Json | None]]:
         """Each search's use and result, by the identity of either block.
@@ -193,6 +205,12 @@ def _call(block: Json) -> Call | Opaque:
     if tool.namespace:  # a peer gets the toolset whole, so the rules must not rename its calls
         return Opaque("a call of a toolset's member", block, stand_in=[call])
     return call
+
+
+def _anthropics_fetch(block: Json) -> Opaque:
+    result = unknown_content(block)
+    result.page = fetch.read_page(block.get("content"))
+    return result
 
 
 def _found_tools(block: Json) -> Opaque:

@@ -3,10 +3,11 @@
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import End, Output, Stop, Usage
 from toolbridge.model.json import Json, SurrogateFilter, as_object, dumps, present
+from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.protocols.base.writing import ReplyWriter
-from toolbridge.protocols.messages import fold, search
+from toolbridge.protocols.messages import fetch, fold, search
 from toolbridge.protocols.messages.errors import write_error
 
 _STOP_REASONS: dict[Stop, str] = {
@@ -76,6 +77,9 @@ class MessagesWriter(ReplyWriter):
                     self._write_block(_THINKING | {"signature": part.token})
                 for block in search.write_pair(part, self.mint("srvtoolu", self._index + 1)):
                     self._write_block(block)
+            case Fetch():
+                for block in fetch.write_pair(part, self.mint("srvtoolu", self._index + 1)):
+                    self._write_block(block)
 
     def end(self, end: End) -> None:
         self._begin()
@@ -83,8 +87,8 @@ class MessagesWriter(ReplyWriter):
         if self.called and end.stop == "done":
             reason = "tool_use"
         usage = _usage(end.usage)
-        if self.searches:
-            usage["server_tool_use"] = {"web_search_requests": self.searches, "web_fetch_requests": 0}
+        if self.searches or self.fetches:
+            usage["server_tool_use"] = {"web_search_requests": self.searches, "web_fetch_requests": self.fetches}
         delta = {"stop_reason": reason, "stop_sequence": end.sequence}
         self.frames += [{"type": "message_delta", "delta": delta, "usage": usage}, {"type": "message_stop"}]
 

@@ -1,25 +1,27 @@
 """Opening the envelopes in a history, and giving the upstream as much of their contents as it can take."""
 
 from collections.abc import Collection
+from typing import TypeGuard
 
 from toolbridge.model.json import dumps, maybe
+from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Call, Compaction, Part, Reasoning, Result, Search, Text
 from toolbridge.model.request import Request, Turn
-from toolbridge.model.tools import WEB_SEARCH, ToolName
+from toolbridge.model.tools import WEB_FETCH, WEB_SEARCH, ToolName
 from toolbridge.profile import Target
 from toolbridge.rules.history.compaction import replay_compaction
 from toolbridge.rules.history.envelope import is_from, unseal
 from toolbridge.rules.history.seal import unpack_search
+from toolbridge.rules.pages.wording import fetch_history_text, fetch_result_text
 from toolbridge.rules.search.wording import findings_text, history_text
 
 
 def replay(request: Request, target: Target, bridge_tools: Collection[ToolName] = ()) -> None:
     """Replace each sealed part of the history. `bridge_tools` are those that the bridge itself offers on this turn."""
-    searches_as_calls = WEB_SEARCH in bridge_tools
-    opener = _Opener(request, target, searches_as_calls)
+    opener = _Opener(request, target, bridge_tools)
     request.turns = [turn for turn in request.turns if opener.open_turn(turn)]
-    if searches_as_calls:
-        request.turns = _with_searches_as_calls(request.turns)
+    if bridge_tools:
+        request.turns = _with_uses_as_calls(request.turns)
 
 
 class _Opener:
@@ -29,10 +31,11 @@ class _Opener:
     envelope is the fuller record, so the search that follows it is left out.
     """
 
-    def __init__(self, request: Request, target: Target, searches_as_calls: bool) -> None:
+    def __init__(self, request: Request, target: Target, bridge_tools: Collection[ToolName]) -> None:
         self._request = request
         self._target = target
-        self._searches_as_calls = searches_as_calls
+        self._searches_as_calls = WEB_SEARCH in bridge_tools
+        self._fetches_as_calls = WEB_FETCH in bridge_tools
         self._client_shows_searches = request.client.search is not None and request.client.search.shown
         self._skip_search = False
         self._inline: Text | None = None  # the last part, if it is reasoning that goes back as text
@@ -46,12 +49,14 @@ class _Opener:
             inline, self._inline = self._inline, None
             if inline and isinstance(part, Text) and turn.role == "assistant":
                 inline.text += part.text  # they were one text, and nothing may come between them
-            elif not isinstance(part, (Reasoning, Search, Compaction)):
+            elif not isinstance(part, (Reasoning, Search, Fetch, Compaction)):
                 parts.append(part)
             elif isinstance(part, Reasoning):
                 parts += self._reasoning(part)
             elif isinstance(part, Compaction):
                 parts.append(replay_compaction(part, self._request, self._target))
+            elif isinstance(part, Fetch):
+                parts.append(part if self._fetches_as_calls else Text(fetch_history_text(part)))
             elif not skip_search:
                 parts.append(self._search(part))
         turn.parts = parts
@@ -99,22 +104,23 @@ class _Opener:
         return profile.traits.search.replays_foreign or search.original is not None
 
 
-def _with_searches_as_calls(turns: list[Turn]) -> list[Turn]:
-    """Give the model back its own view of the searches that the bridge ran: each round's calls, then their results."""
+def _with_uses_as_calls(turns: list[Turn]) -> list[Turn]:
+    """Give the model back its own view of the tools that the bridge ran: each round's calls, then their results."""
     rewritten: list[Turn] = []
-    last: Search | None = None  # the latest search, while nothing else has come after it
+    last: Search | Fetch | None = None  # the latest use, while nothing else has come after it
     for turn in turns:
         rest: list[Part] = []
         for part in sorted(turn.parts, key=_is_mixed):
-            if not isinstance(part, Search) or part.findings is None:
+            if not _was_run_by_bridge(part):
                 rest.append(part)
                 last = None
                 continue
             if last is None or last.round != part.round:
                 rewritten += [Turn("assistant", rest, turn.original if part.mixed else None), Turn("user", [])]
             asking, answering = rewritten[-2:]
-            asking.parts.append(Call(part.id, WEB_SEARCH, dumps(part.action).decode()))
-            answering.parts.append(Result(part.id, [Text(findings_text(part))]))
+            call, result = _call_and_result(part)
+            asking.parts.append(call)
+            answering.parts.append(result)
             rest, last = [], part
         if rest or not turn.parts:
             rewritten.append(Turn(turn.role, rest, turn.original, is_prefill=turn.is_prefill))
@@ -122,9 +128,21 @@ def _with_searches_as_calls(turns: list[Turn]) -> list[Turn]:
     return rewritten
 
 
-def _is_mixed(part: Part) -> bool:
-    """Whether it is a search from a round that also called the client's tools.
+def _was_run_by_bridge(part: Part) -> TypeGuard[Search | Fetch]:
+    return isinstance(part, Fetch) or (isinstance(part, Search) and part.findings is not None)
 
-    That round was its reply's last, so the search goes after all else, wherever the client kept its envelope.
+
+def _call_and_result(use: Search | Fetch) -> tuple[Call, Result]:
+    if isinstance(use, Fetch):
+        tool, text = WEB_FETCH, fetch_result_text(use)
+    else:
+        tool, text = WEB_SEARCH, findings_text(use)
+    return Call(use.id, tool, dumps(use.action).decode()), Result(use.id, [Text(text)])
+
+
+def _is_mixed(part: Part) -> bool:
+    """Whether it is a search or a fetch from a round that also called the client's tools.
+
+    That round was its reply's last, so it goes after all else, wherever the client kept its envelope.
     """
-    return isinstance(part, Search) and part.mixed
+    return isinstance(part, (Search, Fetch)) and part.mixed

@@ -4,8 +4,10 @@ from collections import deque
 from collections.abc import Iterator
 
 from toolbridge.model.json import dumps
+from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Call, Compaction, Media, Opaque, Part, Result, Search, Text
 from toolbridge.model.request import Request
+from toolbridge.rules.pages.wording import fetch_history_text
 from toolbridge.rules.search.wording import history_text
 from toolbridge.rules.tokens import BYTES_PER_TOKEN, MEDIA_TOKENS
 
@@ -61,6 +63,8 @@ def _entries(parts: list[Part], speaker: str) -> Iterator[Text | Media | Compact
                 yield from _entries(part.content, f"result of call {part.call_id}")
             case Search():
                 yield Text(history_text(part))
+            case Fetch():
+                yield Text(fetch_history_text(part))
             case Media(url=""):
                 yield Text(f"[{speaker}]\n[A stored {part.kind} was here.]")
             case Media():

@@ -7,7 +7,7 @@ from toolbridge.model.errors import Code, Failure
 from toolbridge.model.tools import WebSearch
 from toolbridge.model.traits import ListForm, SearchAbility
 from toolbridge.profile import Target
-from toolbridge.rules.search.domains import Place
+from toolbridge.rules.search.domains import DomainRules, Place
 
 type SearchTarget = Target | Engine  # a model whose upstream has hosted search, or an engine
 
@@ -83,6 +83,14 @@ def check_lists(search: WebSearch, ability: SearchAbility, upstream: str) -> Non
     for code, entries, form in lists:
         if problem := _misfit(entries, form, ability.most_domains):
             raise Failure(code, f"`{code.name}` {problem}", upstream=upstream)
+
+
+def exact_rules(allowed: list[str], blocked: list[str]) -> DomainRules:
+    """Domain lists that the bridge itself applies to pages. Only an entry that names no domain is refused."""
+    for code, entries in [(Code.allowed_domains, allowed), (Code.blocked_domains, blocked)]:
+        if problem := _misfit(entries, "paths", most=None):
+            raise Failure(code, f"`{code.name}` {problem}")
+    return DomainRules(allowed, blocked)
 
 
 def check_block_list(search: WebSearch, ability: SearchAbility | None, upstream: str) -> None:

@@ -1,0 +1,60 @@
+"""The URLs that web fetch may open: those that came from someone other than the model.
+
+A model that could fetch any URL could write a secret into one. So its own words do not count, and nor does the system
+prompt.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from toolbridge.model.pages import Fetch, Page
+from toolbridge.model.parts import Call, Media, Opaque, Part, Result, Search, Text
+from toolbridge.model.request import Turn
+from toolbridge.model.tools import WEB_FETCH, WEB_SEARCH, UrlSources
+from toolbridge.rules.pages.urls import urls_in
+
+
+class KnownUrls:
+    def __init__(self, turns: list[Turn], sources: UrlSources) -> None:
+        """The texts are gathered at once, since the rules will change `turns`. They are read only if need be."""
+        self._sources = sources
+        self._called: dict[str, str] = {}  # the name of each call's tool, by the call's id
+        self._texts = [text for turn in turns for text in self._texts_in(turn.parts, turn.role == "user")]
+
+    def __contains__(self, url: str) -> bool:
+        """`url` is as `page_url` spells it."""
+        return url in self._urls
+
+    @cached_property
+    def _urls(self) -> set[str]:
+        return {url for text in self._texts for url in urls_in(text)}
+
+    def _texts_in(self, parts: list[Part], are_users: bool) -> Iterator[str]:
+        sources = self._sources
+        for part in parts:
+            match part:
+                case Call():
+                    self._called[part.id] = part.tool.name
+                case Result():
+                    if sources.client_tools.admits(self._called.get(part.call_id)):
+                        yield from _words(part.content)
+                case Search():
+                    if sources.hosted_tools.admits(WEB_SEARCH.name):
+                        yield from (source.url for source in part.sources)
+                case Fetch(page=Page() as page) | Opaque(page=Page() as page):
+                    if sources.hosted_tools.admits(WEB_FETCH.name):
+                        yield from (page.url, page.text)
+                case Opaque():
+                    yield from self._texts_in(part.stand_in or [], are_users)
+                case _ if are_users and sources.user_input:
+                    yield from _words([part])
+
+
+def _words(parts: list[Part]) -> Iterator[str]:
+    for part in parts:
+        if isinstance(part, Text):
+            yield part.text
+        elif isinstance(part, Media) and not part.url.startswith("data:"):
+            yield part.url
+        elif isinstance(part, Opaque):
+            yield from _words(part.stand_in or [])

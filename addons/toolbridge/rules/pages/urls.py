@@ -1,0 +1,43 @@
+"""The URLs of pages: one spelling for each, and finding them in text."""
+
+import re
+from collections.abc import Iterator
+
+from yarl import URL
+
+from toolbridge.model.limits import MAX_URL
+from toolbridge.model.pages import NoPage
+
+_PLAIN = r"""[^\s<>"`\\()\[\]\u3000-\u303f\uff00-\uff0f\uff1a-\uff1f]"""  # the last three are CJK punctuation
+# Brackets belong to a URL only in pairs, so the one that closes a Markdown link is left out.
+URL_PATTERN = rf"https?://(?:{_PLAIN}++|\({_PLAIN}*+\)|\[{_PLAIN}*+\])++"
+_URL = re.compile(URL_PATTERN, re.IGNORECASE)
+_ENDS_A_SENTENCE = ".,;:!?'*_"
+
+
+def page_url(text: str, base: str | None = None) -> str:
+    """A URL as it is checked and then sent: in ASCII, with no fragment. A relative one starts from `base`."""
+    if len(text) > MAX_URL:
+        raise NoPage("url_too_long", "its URL is too long")
+    try:
+        url = URL(text.strip())
+        if base:
+            url = URL(base, encoded=True).join(url)
+        host, _ = url.raw_host, url.port  # reading a port checks it
+    except ValueError:
+        raise NoPage("invalid_tool_input", "that is not a valid URL") from None
+    if url.scheme not in ("http", "https") or not host:
+        raise NoPage("invalid_tool_input", "only a whole http:// or https:// URL can be opened")
+    if url.raw_user is not None or url.raw_password is not None:
+        raise NoPage("url_not_allowed", "its URL holds a login")
+    return str(url.origin()) + url.raw_path_qs
+
+
+def urls_in(text: str) -> Iterator[str]:
+    """Each URL in a text, as `page_url` spells it. One that ends in punctuation is given with and without that."""
+    for found in _URL.findall(text):
+        for written in {found, found.rstrip(_ENDS_A_SENTENCE)}:
+            try:
+                yield page_url(written)
+            except NoPage:
+                continue
