@@ -55,6 +55,7 @@ MOVING = {
 }
 STAYING = {
     "bad request": rejecting("Wrong."),
+    "bad request that is quoted": rejecting(f"Wrong: {'word ' * 50} insufficient balance"),
     "unknown model": rejecting("No such model.", 404),
     "unknown model under 503": rejecting("No channel.", 503, code="model_not_found"),
     "policy under 403": rejecting("Your input was flagged.", 403),

@@ -30,6 +30,8 @@ REQUESTS = {
     "streamed": ("messages", request("messages", stream=True)),
     "temperature": ("messages", request("messages", temperature=0.5)),
     "thinking": ("messages", request("messages", thinking={"type": "adaptive"})),
+    "no_thinking": ("messages", request("messages", thinking={"type": "disabled"})),
+    "after_call": ("messages", request("messages", spelling.round_trip("messages", Call("read")), user("Go on."))),
     "schema": ("messages", request("messages", output_config=FORMAT)),
     "forced": ("messages", request("messages", tools=["read"], tool_choice=spelling.forcing("messages", "read"))),
     "image": ("messages", request("messages", user([image("messages")]))),
@@ -60,6 +62,8 @@ def test_a_rejected_request_is_adjusted_and_only_facts_about_the_model_are_kept(
     assert accepted != rejected
     assert first.report.failed_attempts[0]["adjustment"] == learned | case.get("once", {})
     assert first.report.learned.get("main/upstream-model", {}) == learned
+    for line in bridge.memory.learned_settings(now=0):
+        assert tomllib.loads(line.partition(": ")[2]) == {"models": {"upstream-model": learned}}
     if "once" not in case:
         assert later.sent[0].json == accepted
     if not learned:

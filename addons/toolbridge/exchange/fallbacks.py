@@ -87,8 +87,11 @@ class _Turns[P: Provider]:
         The last one left is always tried. So after them comes the resting one that will be ready soonest.
         """
         routed = self._routed
+        candidates = self._candidates()
+        if len(candidates) == 1:
+            return candidates
         ready, resting = [], []
-        for candidate in self._candidates():
+        for candidate in candidates:
             seconds = seconds_of_rest(candidate, routed.memory, routed.now)
             if seconds:
                 resting.append((seconds, candidate))
@@ -132,7 +135,7 @@ class _Turns[P: Provider]:
         if failure.foreign:
             failure.raw = None
         rest(candidate, failure, self._routed.memory, self._routed.now)
-        self._failures.append((candidate, failure))
+        self._failures.append((candidate, failure.with_traceback(None)))  # whose frames hold the attempt's body
 
     def _is_clients_peer(self, provider: P) -> bool:
         if not (self._for_client and isinstance(provider, Target)):
@@ -157,7 +160,6 @@ class _Turns[P: Provider]:
         if self._for_client and len(self._failures) > 1:
             self._routed.report.upstream = str(candidate.provider)
         failure.settled = True
-        self._failures.clear()  # their tracebacks hold this object, and with it the request's body
         return failure
 
 

@@ -87,12 +87,18 @@ class Subject:
 
 
 def as_settings(subject: Subject, values: Json) -> str:
-    """Profile values as a line of the settings file, and the table that it goes in. JSON spells them as TOML does."""
+    """Profile values as a line of the settings file, and the table that it goes in."""
     is_bare = re.fullmatch(r"[A-Za-z0-9_-]+", subject.upstream)
     table = subject.upstream if is_bare else json.dumps(subject.upstream)
     glob = re.sub(r"[*?[]", r"[\g<0>]", subject.model)
-    pairs = ", ".join(f"{key} = {json.dumps(value)}" for key, value in values.items())
-    return f"under [upstreams.{table}]: models.{json.dumps(glob)} = {{ {pairs} }}"
+    return f"under [upstreams.{table}]: models.{json.dumps(glob)} = {_as_toml(values)}"
+
+
+def _as_toml(value: object) -> str:
+    """A profile's value in TOML, which spells all but a table as JSON does."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_as_toml(item)}" for key, item in value.items()) + " }"
+    return json.dumps(value)
 
 
 class Memory:

@@ -15,6 +15,7 @@ from toolbridge.wire.wordings import means, number, rejections_in, status_for
 
 _LONGEST_MESSAGE = 4000
 _LONGEST_CODE = 200
+_OWN_WORDS = 200  # characters. Further on, a message may be quoting the request, which must not move it to a fallback.
 _SHORT_WAIT = 60  # seconds. A quota that comes back sooner is only a rate limit.
 
 
@@ -41,7 +42,7 @@ def upstream_failure(body: Any, status: int = 0) -> Failure:
     delay = delay_in_error(error.fields, message)
     kind = error.codes[0] if error.codes else None
     failure = Failure(Code.upstream_error, message, status, kind, raw=_for_peer(body, error), retry_after=delay)
-    _correct_scope(failure, words)
+    _correct_scope(failure, words[:_OWN_WORDS])
     return failure
 
 
