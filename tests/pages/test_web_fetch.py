@@ -87,13 +87,13 @@ def test_the_conversation_goes_on_where_the_bridge_does_not_fetch(upstream):
 
 
 def test_each_hop_is_a_call_in_the_report():
-    outcome = ask(fetching(), redirect("/new?day=1#top"), page(), DONE)
+    outcome = ask(fetching(), redirect("/new?signed=a%2Fb#top"), page(), DONE)
 
     report = outcome.result.report.saved(str)
     hops = [(call["url"], call["status"]) for call in report["calls"] if call["protocol"] == "page"]
     assert hops == [(URL, 302), ("https://tides.example/new", 200)]
     assert report["pages"] == [{"url": URL, "error": None}]
-    assert results(outcome)[0]["url"] == "https://tides.example/new?day=1"
+    assert results(outcome)[0]["url"] == "https://tides.example/new?signed=a%2Fb"
 
 
 def test_a_pages_text_is_marked_as_data_and_cannot_end_the_mark():
@@ -184,6 +184,7 @@ def test_a_redirect_is_held_to_the_rules_before_it_is_followed(lists, location):
         (URL, "url_not_allowed"),
         ("ftp://tides.example/", "invalid_tool_input"),
         ("https://[tides", "invalid_tool_input"),
+        ("https://tides\0.example/", "invalid_tool_input"),
         (5, "invalid_tool_input"),
         (f"{URL}?{'a' * 250}", "url_too_long"),
     ],

@@ -11,7 +11,7 @@ from toolbridge.model.pages import Fetch, Page
 from toolbridge.model.parts import Call, Media, Opaque, Part, Result, Search, Text
 from toolbridge.model.request import Turn
 from toolbridge.model.tools import WEB_FETCH, WEB_SEARCH, UrlSources
-from toolbridge.rules.pages.urls import urls_in
+from toolbridge.rules.pages.urls import respelled, urls_in
 
 
 class KnownUrls:
@@ -22,12 +22,16 @@ class KnownUrls:
         self._texts = [text for turn in turns for text in self._texts_in(turn.parts, turn.role == "user")]
 
     def __contains__(self, url: str) -> bool:
-        """`url` is as `page_url` spells it."""
-        return url in self._urls
+        """`url` is as `page_url` spells it. Most URLs are written so, which spares the work of respelling them all."""
+        return url in self._written or url in self._respelled
 
     @cached_property
-    def _urls(self) -> set[str]:
+    def _written(self) -> set[str]:
         return {url for text in self._texts for url in urls_in(text)}
+
+    @cached_property
+    def _respelled(self) -> set[str]:
+        return respelled(self._written)
 
     def _texts_in(self, parts: list[Part], are_users: bool) -> Iterator[str]:
         sources = self._sources

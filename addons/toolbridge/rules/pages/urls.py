@@ -1,7 +1,9 @@
 """The URLs of pages: one spelling for each, and finding them in text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from urllib.parse import quote
 
 from yarl import URL
 
@@ -12,6 +14,8 @@ _PLAIN = r"""[^\s<>"`\\()\[\]\u3000-\u303f\uff00-\uff0f\uff1a-\uff1f]"""  # the 
 # Brackets belong to a URL only in pairs, so the one that closes a Markdown link is left out.
 URL_PATTERN = rf"https?://(?:{_PLAIN}++|\({_PLAIN}*+\)|\[{_PLAIN}*+\])++"
 _URL = re.compile(URL_PATTERN, re.IGNORECASE)
+_HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:.]+")  # a name in ASCII, or an address
+_RESERVED = "!$%&'()*+,/:;=?@[]"
 _ENDS_A_SENTENCE = ".,;:!?'*_"
 
 
@@ -26,18 +30,27 @@ def page_url(text: str, base: str | None = None) -> str:
         host, _ = url.raw_host, url.port  # reading a port checks it
     except ValueError:
         raise NoPage("invalid_tool_input", "that is not a valid URL") from None
-    if url.scheme not in ("http", "https") or not host:
+    if url.scheme not in ("http", "https") or not _HOST.fullmatch(host or ""):
         raise NoPage("invalid_tool_input", "only a whole http:// or https:// URL can be opened")
     if url.raw_user is not None or url.raw_password is not None:
         raise NoPage("url_not_allowed", "its URL holds a login")
-    return str(url.origin()) + url.raw_path_qs
+    query = text.strip().partition("#")[0].partition("?")[2]  # as it is written, since it may be signed
+    if not query:
+        return f"{url.origin()}{url.raw_path}"
+    return f"{url.origin()}{url.raw_path}?{quote(query, safe=_RESERVED, errors='replace')}"
 
 
 def urls_in(text: str) -> Iterator[str]:
-    """Each URL in a text, as `page_url` spells it. One that ends in punctuation is given with and without that."""
+    """Each URL in a text, as it is written. One that ends in punctuation is given with and without that."""
     for found in _URL.findall(text):
-        for written in {found, found.rstrip(_ENDS_A_SENTENCE)}:
-            try:
-                yield page_url(written)
-            except NoPage:
-                continue
+        yield found
+        yield found.rstrip(_ENDS_A_SENTENCE)
+
+
+def respelled(urls: Iterable[str]) -> set[str]:
+    """Those of `urls` that could be opened, as `page_url` spells them."""
+    spelled = set()
+    for url in urls:
+        with suppress(NoPage):
+            spelled.add(page_url(url))
+    return spelled
