@@ -50,6 +50,8 @@ class Finding(NamedTuple):
     outcome: Literal["dropped", "refused", "malformed"]
     advice: str = ""  # of a refusal, what to do instead. Of a malformed field, what is wrong with it.
     unless: Feature | None = None  # it is translated after all for an upstream that carries this
+    needs: str | None = None  # it is refused between two peers too, unless the upstream's `tool_kinds` has this
+    kind: str | None = None  # the protocol's own code for the refusal, on which its clients act
 
 
 @dataclass(slots=True, eq=False)

@@ -36,10 +36,10 @@ class Profile:
 
     @property
     def takes_from_peer(self) -> Collection[str]:
-        """The entries of `tool_kinds` that hold. A change of tools can stand only in a system message."""
+        """The entries of `tool_kinds` that hold. A change of tools or effort can stand only in a system message."""
         kinds = self.tools.tool_kinds
         if self.server.system_role == "user":
-            return [kind for kind in kinds if kind != "tool_changes"]
+            return [kind for kind in kinds if kind not in ("tool_changes", "message_effort")]
         return kinds
 
     @property

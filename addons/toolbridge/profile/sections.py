@@ -17,6 +17,8 @@ type ToolKind = Literal[
     "configuration_update",
     "named_output",
     "tool_changes",
+    "message_effort",
+    "thread",
     "predefined",
 ]
 type HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]

@@ -5,6 +5,8 @@ from toolbridge.model.json import Json
 
 # On these Claude Code retries, steps down to older models and sheds features for good. A 424 it shows once.
 _MISREAD = (400, 402, 403, 404, 422)
+# With this code Anthropic's tool runner stops asking for a stored thread, and sends the whole history.
+NO_THREADS = "thread_unsupported_request"
 _TYPES = {
     401: "authentication_error",
     402: "billing_error",
@@ -36,4 +38,6 @@ def write_error(failure: Failure) -> tuple[int, Json]:
     if failure.lasting and failure.foreign:
         kind = "invalid_request_error"  # in mid-stream, the only type that Claude Code shows once
     body = failure.raw or {"error": {"message": message}}
+    if failure.kind == NO_THREADS and not failure.raw:
+        body["error"]["details"] = {"error_code": NO_THREADS}
     return status, body | {"type": "error", "error": {"type": kind} | body["error"]}

@@ -59,7 +59,7 @@ TOOL = Fields(
     enable_zoom=_DESCRIBED,
     max_wait_seconds=_DESCRIBED,
 )
-MESSAGE = Fields("messages", "role content", output_config=dropped("The request's own effort applies."))
+MESSAGE = Fields("messages", "role content", output_config=enforced("The last effort applies to the request."))
 BLOCK = Fields(
     "content",
     "type text source title context id name input tool_use_id content tool_name toolset_name tool tool_changes",

@@ -1,9 +1,10 @@
 """Reads a Messages request: its tools and settings here, and its history in `read_history`."""
 
 from toolbridge.model.json import Json, digest, maybe, need, number, objects, strings
-from toolbridge.model.request import Finding, Format, Request
+from toolbridge.model.request import Finding, Format, Request, Updates
 from toolbridge.model.tools import WEB_SEARCH, Choice, ToolName
 from toolbridge.protocols.messages import fields
+from toolbridge.protocols.messages.errors import NO_THREADS
 from toolbridge.protocols.messages.read_history import HistoryReader
 from toolbridge.protocols.messages.read_tools import read_tool
 from toolbridge.protocols.messages.traits import TRAITS
@@ -24,8 +25,11 @@ def read_request(body: Json) -> Request:
     request.stop = strings(body, "stop_sequences")
     if body.get("mcp_servers"):
         request.needs_relay.append("mcp_servers")
+    if "thread" in request.findings:  # a server that ignored it would get only the newest messages from now on
+        request.findings["thread"] = request.findings["thread"]._replace(needs="thread", kind=NO_THREADS)
     _read_choice(body, request)
     _read_output(body, request)
+    _read_later_effort(body, request)
     _read_thinking(body, request)
     _read_metadata(body, request)
     return request
@@ -64,6 +68,15 @@ def _read_output(body: Json, request: Request) -> None:
     shape = maybe(config, "format", dict) or maybe(body, "output_format", dict)
     if shape:
         request.format = Format(need(shape, "schema", dict), original=fields.FORMAT.review(shape, request))
+
+
+def _read_later_effort(body: Json, request: Request) -> None:
+    """Read the last effort that a system message sets. Claude Code changes its effort so, to keep its cached prefix."""
+    for message in reversed(objects(body, "messages")):
+        effort = maybe(maybe(message, "output_config", dict) or {}, "effort", str)
+        if effort:
+            request.updates = Updates("message_effort", effort)
+            return
 
 
 def _read_thinking(body: Json, request: Request) -> None:

@@ -27,9 +27,10 @@ def read_format(shape: Json, spec: Json, request: Request) -> Format | None:
 
 
 def was_replaced(own: Json | None, shape: Format | None) -> bool:
-    """Whether a rule has replaced or removed the format that the client sent as `own`."""
-    asked_for_one = own is not None and own.get("type") not in (None, "text")
-    return asked_for_one and (shape is None or shape.original is None)
+    """Whether a rule has set, replaced or removed the format that the client sent as `own`."""
+    if shape is not None:
+        return shape.original is None
+    return own is not None and own.get("type") not in (None, "text")
 
 
 def write_format(shape: Format | None, nested: bool) -> Json | None:

@@ -24,7 +24,7 @@ def drop_empty_turns(request: Request, profile: Profile) -> None:
 
     A peer's system turn may be there for its settings. A paused turn may hold only the search that it began.
     """
-    keeps_settings = request.native and profile.server.system_role != "user"
+    keeps_settings = request.native and "message_effort" in profile.takes_from_peer
     paused = request.turns[-1] if request.is_resumed else None
 
     def stays(turn: Turn) -> bool:
