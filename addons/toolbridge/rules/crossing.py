@@ -8,14 +8,13 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import pairwise
 
+from toolbridge.model.effort import effort_for
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import dumps
 from toolbridge.model.parts import Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import AnyTool, Choice, HostedTool, Tool, ToolName
 from toolbridge.model.traits import Traits
-
-_EFFORT_BY_BUDGET = {4096: "low", 16384: "medium"}  # the effort for a thinking budget of up to so many tokens
 
 
 def cross(request: Request, upstream: Traits) -> None:
@@ -28,7 +27,7 @@ def cross(request: Request, upstream: Traits) -> None:
     if request.format:
         request.format.original = None
     if request.thinking_budget and not request.effort:
-        request.effort = _effort_for(request.thinking_budget)
+        request.effort = effort_for(request.thinking_budget)
     request.instructions = _crossed_parts(request.instructions, request)
     request.turns = [turn for turn in request.turns if _cross_turn(turn, request)]
 
@@ -144,10 +143,6 @@ def _cross_choice(choice: Choice, request: Request) -> None:
         raise _untranslatable_tool(choice.hosted[0], request)
     choice.hosted = []
     choice.original = None
-
-
-def _effort_for(budget: int) -> str:
-    return next((effort for most, effort in _EFFORT_BY_BUDGET.items() if budget <= most), "high")
 
 
 def _cross_turn(turn: Turn, request: Request) -> bool:
