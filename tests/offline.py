@@ -11,6 +11,7 @@ from functools import cache
 
 from tests.support import wire
 from tests.support.upstream import Close, Reset, Response
+from tests.support.wire import sse
 from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Router
 from toolbridge.config.settings import Settings
@@ -58,7 +59,7 @@ class Result:
 
     @property
     def events(self):
-        return [json.loads(line[6:]) for line in self.body.splitlines() if line.startswith(b"data: {")]
+        return sse.parse(self.body) if "event-stream" in self.headers.get("content-type", "") else []
 
     @property
     def notices(self):
@@ -86,7 +87,7 @@ def router(text):
 
 def start(client, body, to, *, path=None, headers=None, memory=None, keys=None):
     """An Exchange that has yet to start. `to` is a profile's name, or whole settings."""
-    data = body if isinstance(body, bytes) else json.dumps(body).encode()
+    data = body if isinstance(body, bytes) else json.dumps(wire.body_for(client, body)).encode()
     incoming = Incoming("POST", path or wire.path_for(client, body), headers or {}, data)
     return Exchange(incoming, router(to if "\n" in to else settings(to)), Keyring(keys or {}), memory=memory)
 

@@ -38,14 +38,19 @@ def obedient(request):
     shape = body.get("response_format") or (body.get("text") or body.get("output_config") or {}).get("format")
     if shape and shape.get("type") != "text":
         return Text(json.dumps(_example(shape.get("json_schema", shape).get("schema") or {"type": "object"})))
+    settings = body.get("generationConfig", {})
+    if settings.get("responseMimeType") == "application/json":
+        return Text(json.dumps(_example(settings.get("responseJsonSchema") or {"type": "object"})))
     return Text("Done.")
 
 
 def _forced_tool(body):
     """The name of a client's tool that the request obliges the model to call, if there is one."""
     callable_names = [name for name in requests.tools(body) if name != "web_search"]
-    match body.get("tool_choice"):
-        case "required" | {"type": "any"}:
+    match body.get("tool_choice") or body.get("toolConfig", {}).get("functionCallingConfig"):
+        case {"mode": "ANY", "allowedFunctionNames": named}:
+            pass
+        case "required" | {"type": "any"} | {"mode": "ANY"}:
             named = callable_names
         case {"mode": "required", "tools": [first, *_]} | {"allowed_tools": {"mode": "required", "tools": [first, *_]}}:
             named = [name for name in callable_names if name.endswith(first.get("function", first).get("name", "?"))]

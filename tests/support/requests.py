@@ -43,7 +43,8 @@ def last_result(body):
 def text(body, role=None):
     """All prompts, messages and results, or only the messages of one role."""
     if role:
-        return _text([message for message in messages(body) if message.get("role") == role])
+        roles = ("assistant", "model") if role == "assistant" else (role,)
+        return _text([message for message in messages(body) if message.get("role") in roles])
     return _text([*prompts(body), *messages(body)])
 
 

@@ -66,7 +66,7 @@ class ClientReply:
         assert self._answer
         self._answer.writer.write(event)
 
-    def flush(self, last: bool = False) -> None:
+    def flush(self, last: bool = False, pause: float = 0) -> None:
         """Send what has been written, or fold it for a client that wants JSON."""
         answer = self._answer
         assert answer
@@ -78,7 +78,7 @@ class ClientReply:
             data = self.protocol.encode(self._joiner.pass_on(frames))
             if not self.committed:
                 self._respond(200, answer.headers, _STREAM_HEADERS, None)
-            self._out.append(SendClient(data, last))
+            self._out.append(SendClient(data, last, pause))
 
     def finish(self, end: End, reshape: Callable[[Json], Json] | None = None) -> None:
         """End the answer. `reshape` makes the JSON reply of an endpoint that has a shape of its own."""
@@ -110,7 +110,8 @@ class ClientReply:
         if self.committed and self._answer:
             self._answer.writer.take()  # whatever is left was being written as things went wrong
             self._answer.writer.fail(failure)
-            self.flush(last=True)
+            can_wait = failure.code is not Code.shutting_down
+            self.flush(last=True, pause=self.protocol.pause_before_error if can_wait else 0)
             return
         status, body = self.protocol.write_error(failure)
         headers = failure.headers | _retry_headers(failure) | {"x-toolbridge-error": failure.code.name}

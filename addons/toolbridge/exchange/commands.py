@@ -137,6 +137,7 @@ class Respond:
 class SendClient:
     data: bytes
     last: bool = False
+    pause: float = 0  # seconds to wait first, so that the client reads it by itself. Only the last data may have one.
 
 
 @dataclass(slots=True)

@@ -45,7 +45,7 @@ def _leave_search_out(request: Request) -> None:
 def _ask_counter(routed: RoutedRequest, outgoing: OutgoingRequest) -> Steps[Json | None]:
     """The reply for the client, or None if the upstream turns out to have no counter."""
     native = outgoing.request.native
-    sent = outgoing.protocol.write_count_request(outgoing.body, outgoing.request)
+    sent = outgoing.protocol.write_count_request(outgoing.body, outgoing.request, outgoing.attempt.target.model)
     try:
         reply, _ = yield from routed.upstream.fetch(outgoing.attempt, Action.COUNT_TOKENS, sent, native)
         with MALFORMED_REPLY:

@@ -1,6 +1,7 @@
 """Making a request ready for one attempt: the rules, then the upstream protocol's writer, then the profile's edits."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from toolbridge.config.upstreams import vendor_profile
 from toolbridge.exchange.attempts import Attempt
@@ -35,7 +36,8 @@ def prepare(request: Request, attempt: Attempt, situation: Situation) -> Outgoin
         body = protocol.write_request(request, target, plan.stream)
         if leave_room_for_prompt(body, request, target.profile):
             body = protocol.write_request(request, target, plan.stream)
-    return OutgoingRequest(attempt, protocol, request, edit_body(body, request, target.profile), plan)
+    body = protocol.edit_body(body, partial(edit_body, request=request, profile=target.profile))
+    return OutgoingRequest(attempt, protocol, request, body, plan)
 
 
 def without_envelopes(request: Request, model: str) -> Json:

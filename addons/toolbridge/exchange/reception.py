@@ -35,7 +35,7 @@ _SERVED_BY: dict[Action, Callable[[RoutedRequest, Attempt], Steps[None]]] = {
     Action.COMPACT: compact,
     Action.SEARCH: run_search_commands,
 }
-_TRACES = (f'"{MARK}.'.encode(), f"_{MARK}_".encode())  # of an envelope, and of an id that the bridge made
+_TRACES = (f'"{MARK}'.encode(), f"_{MARK}_".encode())  # of an envelope, and of an id that the bridge made
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 

@@ -47,8 +47,11 @@ class SearchAbility:
     """Whether one search may have an allow list and a block list."""
     most_domains: int | None
     """The longest list, if there is a limit."""
-    use_limit: Literal["none", "sent", "cut"]
-    """How `max_uses` is kept: not at all, by a field of the request, or by the bridge ending the reply."""
+    use_limit: Literal["none", "sent", "cut", "once"]
+    """How `max_uses` is kept: not at all, by a field of the request, or by the bridge ending the reply.
+
+    With "once", a whole request counts as one use. So beside other tools, each search gets a request of its own.
+    """
     cached: bool
     """Whether it can search cached pages only."""
 

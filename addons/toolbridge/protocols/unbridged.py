@@ -1,16 +1,19 @@
-"""The APIs that carry prompts and that the bridge does not translate: batches and legacy completions."""
+"""The APIs that carry prompts and that the bridge does not translate: batches, legacy completions and interactions."""
 
 from collections.abc import Iterator
 
 from toolbridge.model.json import as_object
-from toolbridge.wire.paths import ending
+from toolbridge.wire.paths import ending, plain_path
 
 _UPLOAD = "/files"  # OpenAI takes a batch's requests as a file, with one on each line
+_MODEL_IN_PATH = ":batchgeneratecontent"  # Google's, after /models/MODEL
 _APIS = {
     "/batches": "batches",
     _UPLOAD: "batches",
     "/completions": "legacy completions",
     "/complete": "legacy completions",
+    _MODEL_IN_PATH: "batches",
+    "/interactions": "interactions",
 }
 
 
@@ -24,6 +27,8 @@ def models_named(path: str, body: bytes) -> Iterator[str]:
     """The models in a request to one of these APIs, whose `body` is already decompressed."""
     if ending(path, _APIS) == _UPLOAD:
         return _models_in_upload(body)
+    if ending(path, _APIS) == _MODEL_IN_PATH:
+        return iter([plain_path(path).rpartition(":")[0].partition("/models/")[2]])
     return _models_in_json(body)
 
 

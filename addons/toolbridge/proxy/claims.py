@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
+from urllib.parse import parse_qsl, unquote
 
 from mitmproxy import http
 from mitmproxy.connection import Client
@@ -11,10 +12,11 @@ from mitmproxy.proxy import mode_specs
 from mitmproxy.proxy.context import Context
 
 from toolbridge.config.credentials import is_secret
+from toolbridge.config.login import fits_header
 from toolbridge.config.redaction import REDACTED
 from toolbridge.config.routing import Router
 from toolbridge.exchange.commands import Headers, Incoming
-from toolbridge.protocols import endpoint_at
+from toolbridge.protocols import PROTOCOLS, endpoint_at
 from toolbridge.protocols.unbridged import unbridged_api_at
 from toolbridge.proxy.http_objects import read_headers
 
@@ -65,22 +67,28 @@ class Claim:
     trusted: bool = False
     credentials: Headers | None = None
     reverse_host: str | None = None  # in reverse mode, the client's `Host`, which mitmproxy goes on to overwrite
+    path_with_keys: str | None = None  # the path as it came, if its query held a credential
 
     def hide_credentials(self, request: http.Request, headers: Headers) -> None:
         self.credentials = {name: headers[name] for name in filter(is_secret, headers) if not name.startswith("proxy-")}
         for name in self.credentials:
             request.headers[name] = REDACTED
+        without_keys = _without_keys(request.path)
+        if without_keys != request.path:
+            self.path_with_keys, request.path = request.path, without_keys
 
     def return_credentials(self, request: http.Request) -> None:
         for name, value in (self.credentials or {}).items():
             if request.headers.get(name) == REDACTED:
                 request.headers[name] = value.encode("latin-1")
+        if self.path_with_keys and request.path == _without_keys(self.path_with_keys):
+            request.path = self.path_with_keys
 
     def incoming(self, request: http.Request) -> Incoming:
         """The request as it stands, which is after any edit in mitmweb."""
         hidden = self.credentials or {}
         headers: Headers = {}
-        credentials: Headers = {}
+        credentials = _keys_in_query(self.path_with_keys or request.path)
         for name, value in read_headers(request.headers).items():
             if not is_secret(name):
                 headers[name] = value
@@ -101,6 +109,25 @@ class Claim:
             self.trusted,
             fronts_server=self.reverse_host is not None,
         )
+
+
+def _without_keys(path: str) -> str:
+    """The path with each credential in its query redacted."""
+    bare, mark, query = path.partition("?")
+    pairs = []
+    for pair in query.split("&"):
+        name, _, value = pair.partition("=")
+        pairs.append(f"{name}={REDACTED}" if value and is_secret(unquote(name)) else pair)
+    return bare + mark + "&".join(pairs)
+
+
+def _keys_in_query(path: str) -> Headers:
+    """A key that a protocol lets its clients give in the query, as the header that would have carried it."""
+    if "?" not in path:
+        return {}
+    query = dict(parse_qsl(path.partition("?")[2].replace("+", "%2B")))
+    keys = {each.key_header: query.get(each.key_parameter) for each in PROTOCOLS.values() if each.key_parameter}
+    return {header: key for header, key in keys.items() if key and key != REDACTED and fits_header(key)}
 
 
 def claim(request: http.Request, context: Context, tunnelled: bool, stranger: bool, router: Router) -> Claim | None:

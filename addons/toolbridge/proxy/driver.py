@@ -115,6 +115,9 @@ class Driver:
 
     def _carry_out(self, command: Command) -> None:
         match command:
+            case SendClient() if command.pause:
+                later: list[Command] = [SendClient(command.data, command.last)]
+                self._loop.call_later(command.pause, self._step, lambda: later)
             case SendClient():
                 if command.data:
                     self._client.send(command.data)

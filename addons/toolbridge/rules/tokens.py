@@ -15,7 +15,7 @@ def estimate(value: Any) -> int:
 def _size(value: Any) -> int:
     """The bytes that a value counts as. An image or a file has a flat price, since its base64 is not read as text."""
     match value:
-        case {"type": "base64"}:
+        case {"type": "base64"} | {"mimeType": str(), "data": str()} | {"mime_type": str(), "data": str()}:
             return MEDIA_TOKENS * BYTES_PER_TOKEN
         case str() if value.startswith("data:") and ";base64," in value[:100]:
             return MEDIA_TOKENS * BYTES_PER_TOKEN

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.json import Json, loads
+from toolbridge.model.json import Json, loads, objects
 from toolbridge.model.limits import MAX_EVENT
 from toolbridge.wire import sse
 from toolbridge.wire.compression import decompress
 from toolbridge.wire.errors import excerpt, holds_error, upstream_failure
 
 _SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b"error:", b":")
+_ARRAY_OF_FRAMES = re.compile(rb"\[\s*\{")  # how Google streams when a gateway drops `alt=sse`
 _LINES_OF_JSON = re.compile(rb"\{[^\n]*\}\r?\n\s*+\{")  # a stream whose frames have no `data:` before them
 _PADDING = b"\xef\xbb\xbf \t\r\n"  # a byte-order mark, and the blank lines that some vendors send as keep-alives
 
@@ -69,6 +70,8 @@ class Framing:
             return ()  # cut before it began
         if _LINES_OF_JSON.match(data):
             return sse.Parser().feed(b"".join(b"data: %s\n\n" % line for line in data.splitlines()))
+        if _ARRAY_OF_FRAMES.match(data):
+            return objects({"the array": loads(data)}, "the array")
         if not data.startswith(b"{"):
             problem = f"the reply is neither JSON nor an event stream. Check base_url. It begins: {excerpt(data)}"
             raise Failure(Code.bad_reply, problem)

@@ -21,7 +21,11 @@ def has_usual_prefix(path: str, name: str) -> bool:
     return _normal(path).removesuffix(name) in _USUAL_PREFIXES
 
 
-def _normal(path: str) -> str:
-    """The path in lower case, without its query, escapes, dot segments and spare slashes."""
-    bare = unquote(path.partition("?")[0]).lower()
+def plain_path(path: str) -> str:
+    """The path without its query, escapes, dot segments and spare slashes."""
+    bare = unquote(path.partition("?")[0])
     return posixpath.normpath("/" + bare.lstrip("/"))
+
+
+def _normal(path: str) -> str:
+    return plain_path(path).lower()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.json import Json, Malformed, dumps, loads
+from toolbridge.model.json import Json, Malformed, as_object, dumps, loads
 from toolbridge.model.limits import MAX_EVENT, MB
 
 DONE: Json = {}  # `data: [DONE]`, known by identity
@@ -87,7 +87,7 @@ def _parse_event(event: bytes) -> Json | None:
     if len(payload) > MAX_EVENT:
         raise too_large()
     if not payload or payload.isspace():
-        return _error_field(event)
+        return _error_field(event) or _bare_error(event)
     try:
         frame = loads(payload)
     except Malformed as error:
@@ -113,6 +113,12 @@ def _error_field(event: bytes) -> Json | None:
     except Malformed:
         frame = {"type": "error", "error": error.decode(errors="replace")}
     return frame
+
+
+def _bare_error(event: bytes) -> Json | None:
+    """The frame for an error that stands in a stream as plain JSON, as Google sends one."""
+    frame = as_object(event.decode(errors="replace")) if event.lstrip().startswith(b"{") else None
+    return frame if frame and frame.get("error") else None
 
 
 def _values(event: bytes, field: bytes) -> list[bytes]:

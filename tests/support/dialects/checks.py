@@ -6,7 +6,7 @@ from functools import cache
 from typing import get_args
 
 NAME_CHARACTER = "[A-Za-z0-9_-]"
-_EVENT = re.compile(rb"(?:event: ([^\r\n]*)\n)?data: ([^\r\n]*)\n\n")
+_EVENT = re.compile(rb"(?:event: ([^\r\n]*)\n)?(?:data: ([^\r\n]*)\n\n|(\{\"error\"[^\r\n]*)\n\Z)")
 
 
 def assert_unique(values, what):
@@ -28,7 +28,7 @@ def framed_events(body, named):
     """The events of a stream that must hold nothing else. If `named`, each must have an `event:` line."""
     found = list(_EVENT.finditer(body))
     assert b"".join(match[0] for match in found) == body
-    events = [(match[1], json.loads(match[2])) for match in found if match[2] != b"[DONE]"]
+    events = [(match[1], json.loads(match[2] or match[3])) for match in found if match[2] != b"[DONE]"]
     assert all(name.decode() == event["type"] if name else not named for name, event in events)
     return [event for _, event in events]
 

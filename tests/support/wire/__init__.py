@@ -16,6 +16,13 @@ def path_for(protocol, body):
     return path(protocol, fields.get("model"), fields.get("stream"))
 
 
+def body_for(protocol, body):
+    """What a client sends to `path_for(protocol, body)`."""
+    if protocol not in DIALECTS or not isinstance(body, dict):
+        return body
+    return DIALECTS[protocol].binding.body(body)
+
+
 def protocol_at(path):
     return next((protocol for protocol, dialect in DIALECTS.items() if dialect.binding.owns(path)), None)
 

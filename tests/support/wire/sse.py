@@ -9,8 +9,9 @@ def event(data, named=True):
 
 
 def parse(stream):
-    """The JSON of each event in a stream's bytes, without `[DONE]`."""
-    payloads = [line[5:].strip() for line in stream.splitlines() if line.startswith(b"data:")]
+    """The JSON of each event in a stream's bytes, without `[DONE]`. Gemini's error has no `data:` before it."""
+    lines = [line for line in stream.splitlines() if line.startswith((b"data:", b'{"error"'))]
+    payloads = [line.removeprefix(b"data:").strip() for line in lines]
     return [json.loads(payload) for payload in payloads if payload != b"[DONE]"]
 
 

@@ -17,14 +17,18 @@ def offer_tools(request: Request, routed: RoutedRequest, target: Target) -> dict
     """Replace each hosted tool that the route has the bridge run with its function, and return those tools."""
     if request.compact and upstream_compacts(request, target.profile):
         return {}  # the upstream's own compaction must be relayed
-    offered = {WEB_SEARCH: _offer_search(request, routed), WEB_FETCH: offer_fetch(request, routed)}
+    offered = {WEB_SEARCH: _offer_search(request, routed, target), WEB_FETCH: offer_fetch(request, routed)}
     return {name: tool for name, tool in offered.items() if tool}
 
 
-def _offer_search(request: Request, routed: RoutedRequest) -> SearchTool | None:
+def _offer_search(request: Request, routed: RoutedRequest, target: Target) -> SearchTool | None:
     search = merge_searches(request)
-    runners = able_to(search, routed.destination.search) if search else []
-    if search is None or not runners:
+    if search is None:
+        return None
+    runners = able_to(search, routed.destination.search)
+    if not runners and _searches_apart(request, target):
+        runners = able_to(search, [target])
+    if not runners:
         return None
 
     searcher = Searcher(runners, search, routed)
@@ -32,3 +36,13 @@ def _offer_search(request: Request, routed: RoutedRequest) -> SearchTool | None:
     tool = SearchTool(searcher, routed.spending.searches, is_permitted)
     request.tools[request.tools.index(search)] = tool.declaration()
     return tool
+
+
+def _searches_apart(request: Request, target: Target) -> bool:
+    """Whether the model's own upstream is to get each search as a request of its own, since it takes no limit.
+
+    A peer's request goes as it is. So does one that only searches, which is such a request already.
+    """
+    ability = target.search_ability
+    is_peers = request.client.name == target.profile.protocol
+    return ability is not None and ability.use_limit == "once" and not (is_peers or request.only_searches)

@@ -1,7 +1,7 @@
 """All that the rest of the bridge knows of a protocol."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import ClassVar
@@ -71,6 +71,10 @@ class WireProtocol(ABC):
     """The endpoints that it has, each under a base URL."""
     key_header: ClassVar[str]
     """The header that carries a key. In `authorization` it is a bearer token."""
+    key_parameter: ClassVar[str | None] = None
+    """The query parameter in which a client may give its key instead."""
+    pause_before_error: ClassVar[float] = 0
+    """The seconds to wait before an error in mid-stream, for clients that miss one that arrives with other bytes."""
 
     @property
     def name(self) -> str:
@@ -141,6 +145,10 @@ class WireProtocol(ABC):
     def write_request(self, request: Request, target: Target, stream: bool) -> Json:
         """Write a request's body, and leave each `original` in it as it is."""
 
+    def edit_body(self, body: Json, edit: Callable[[Json], Json]) -> Json:
+        """Apply a profile's edits, which name plain fields. A protocol that nests its settings lays them flat first."""
+        return edit(body)
+
     def headers_for(self, body: Json) -> dict[str, str]:
         """The headers that a translated body needs beside it."""
         return {}
@@ -154,7 +162,7 @@ class WireProtocol(ABC):
 
     # The smaller endpoints. A protocol needs these only for the actions that are in its `paths`.
 
-    def write_count_request(self, body: Json, request: Request) -> Json:
+    def write_count_request(self, body: Json, request: Request, model: str) -> Json:
         """What the token counter takes of a body that `write_request` wrote."""
         raise NotImplementedError
 

@@ -83,7 +83,7 @@ class Messages(WireProtocol):
     def headers_for(self, body: Json) -> dict[str, str]:
         return thinking.headers_for(body)
 
-    def write_count_request(self, body: Json, request: Request) -> Json:
+    def write_count_request(self, body: Json, request: Request, model: str) -> Json:
         return {key: body[key] for key in request.original or _COUNTED if key in body}
 
     def read_count(self, reply: Json) -> int:

@@ -67,7 +67,7 @@ class Responses(WireProtocol):
     def reply_reader(self, request: Request, relaying: bool, amending: bool) -> ReplyReader:
         return ResponsesReader(request, relaying, amending)
 
-    def write_count_request(self, body: Json, request: Request) -> Json:
+    def write_count_request(self, body: Json, request: Request, model: str) -> Json:
         return {key: body[key] for key in request.original or _COUNTED if key in body}
 
     def read_count(self, reply: Json) -> int:

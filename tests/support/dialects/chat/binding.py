@@ -5,6 +5,10 @@ def path(model, stream):
     return "/v1/chat/completions"
 
 
+def body(fields):
+    return fields
+
+
 def owns(path):
     return "/chat/completions" in path
 

@@ -5,6 +5,11 @@ def path(model, stream):
     return "/v1/messages"
 
 
+def body(fields):
+    """What is sent of a test's request, whose `model` and `stream` may belong in the path."""
+    return fields
+
+
 def owns(path):
     return "/messages" in path
 

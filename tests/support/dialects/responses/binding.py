@@ -5,6 +5,10 @@ def path(model, stream):
     return "/v1/responses"
 
 
+def body(fields):
+    return fields
+
+
 def owns(path):
     return "/responses" in path
 

@@ -1,0 +1,36 @@
+"""Google's API is defined in protobuf, whose JSON can spell one request in several ways. Readers see only one."""
+
+import re
+
+from toolbridge.model.json import Json, maybe, objects
+
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])_([a-z])")
+
+
+def camel(value: Json) -> Json:
+    """`value` with its own keys in camelCase. The Python SDK sends some in snake_case."""
+    if "_" not in "".join(value):
+        return value
+    return {camel_name(key): item for key, item in value.items()}
+
+
+def camel_name(name: str) -> str:
+    return _WORD_BREAK.sub(lambda match: match[1].upper(), name)
+
+
+def member(holder: Json, key: str) -> Json:
+    """An object, in camelCase. An absent one is empty."""
+    return camel(maybe(holder, key, dict) or {})
+
+
+def members(holder: Json, key: str) -> list[Json]:
+    """A list of objects, each in camelCase. One object by itself counts as a list, as in Google's own examples."""
+    value = holder.get(key)
+    if type(value) is dict:
+        return [camel(value)]
+    return [camel(each) for each in objects(holder, key)]
+
+
+def standard_base64(data: str) -> str:
+    """Bytes as the other protocols spell them. Google's take the URL-safe alphabet too, and the Python SDK uses it."""
+    return data.replace("-", "+").replace("_", "/") + "=" * (-len(data) % 4)

@@ -1,0 +1,112 @@
+"""Writes a history as Gemini's contents and parts."""
+
+import mimetypes
+from collections.abc import Iterable
+
+from toolbridge.model.json import Json, as_object, maybe, present
+from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
+from toolbridge.model.request import Turn
+from toolbridge.protocols.base.turns import is_as_read, text_of
+from toolbridge.protocols.genai import signatures
+from toolbridge.protocols.genai.spelling import member
+from toolbridge.protocols.genai.traits import GenaiDialect
+
+
+def write_contents(turns: list[Turn], dialect: GenaiDialect) -> list[Json]:
+    contents = []
+    calls: dict[str, Call] = {}  # of the model's latest turn, in the order that they were written
+    for turn in turns:
+        if turn.role == "assistant":
+            parts, calls = _model_parts(turn)
+            content = (turn.original or {}) | {"role": "model"}
+        else:
+            parts = _user_parts(turn, calls, dialect)
+            content = turn.original if turn.original and turn.role == "user" else {"role": "user"}
+        if parts:
+            contents.append(content | {"parts": parts})
+    return contents
+
+
+def write_parts(parts: Iterable[Part]) -> list[Json]:
+    """The parts that are the same in any role."""
+    written = []
+    for part in parts:
+        match part:
+            case Text(original=dict(original)) | Media(original=dict(original)) | Opaque(original=original):
+                written.append(original)
+            case Text() if part.text:  # an empty one is a 400
+                written.append({"text": part.text})
+            case Media():
+                written.append(_media(part))
+    return written
+
+
+def _model_parts(turn: Turn) -> tuple[list[Json], dict[str, Call]]:
+    """The parts of one of the model's turns, and its calls by their ids."""
+    parts: list[Json] = []
+    records: list[Json] = []
+    calls: dict[int, Call] = {}  # by the identity of the `functionCall` that each became
+    for part in turn.parts:
+        match part:
+            case Call():
+                parts.append(_call(part))
+                calls[id(parts[-1]["functionCall"])] = part
+            case Reasoning(original=dict(original)):
+                (records if signatures.is_record(original) else parts).append(original)
+            case _:
+                parts += write_parts([part])
+    if records:
+        parts = signatures.put_back(records, parts)
+    signatures.sign_first_call(parts)
+    in_order = (calls.get(id(part.get("functionCall"))) for part in parts)
+    return parts, {call.id: call for call in in_order if call}
+
+
+def _call(call: Call) -> Json:
+    if call.original is None:
+        return {"functionCall": {"id": call.id, "name": call.tool.name, "args": as_object(call.arguments) or {}}}
+    return call.original | {"functionCall": _renamed(member(call.original, "functionCall"), call)}
+
+
+def _renamed(given: Json, call: Call) -> Json:
+    """A peer's own call or result, with the name and the id that the upstream knows. One with no id stays without."""
+    return given | {"name": call.tool.name} | present(id=call.id if given.get("id") else None)
+
+
+def _user_parts(turn: Turn, calls: dict[str, Call], dialect: GenaiDialect) -> list[Json]:
+    """The results in the order of their calls, and then all else."""
+    results = [part for part in turn.parts if isinstance(part, Result)]
+    if len(results) > 1:
+        places = {call_id: place for place, call_id in enumerate(calls)}
+        results.sort(key=lambda result: places.get(result.call_id, 0))
+    parts: list[Json] = []
+    following: list[Part] = []
+    for result in results:
+        call = calls.get(result.call_id)
+        if result.original and is_as_read(result.content):
+            given = member(result.original, "functionResponse")
+            parts.append(result.original | {"functionResponse": _renamed(given, call) if call else given})
+            continue
+        media = [part for part in result.content if isinstance(part, Media)]
+        fits_inside = dialect.media_in_results and all(each.url.startswith("data:") for each in media)
+        parts.append(_result(result, call, media if fits_inside else []))
+        if media and not fits_inside:
+            following += [Text(f"From the result of call {result.call_id}:"), *media]
+    return parts + write_parts([*following, *turn.parts])
+
+
+def _result(result: Result, call: Call | None, media: list[Media]) -> Json:
+    """The output stays a string, because Gemini takes a `$ref` key inside an object for a reference."""
+    name = call.tool.name if call else maybe(member(result.original or {}, "functionResponse"), "name", str)
+    response = {"error" if result.error else "output": text_of(result.content)}
+    written = present(id=result.call_id, name=name, response=response, parts=write_parts(media) or None)
+    return {"functionResponse": written}
+
+
+def _media(media: Media) -> Json:
+    if media.url.startswith("data:"):
+        header, _, data = media.url.partition(",")
+        return {"inlineData": {"mimeType": header.removeprefix("data:").partition(";")[0], "data": data}}
+    guessed, _ = mimetypes.guess_type(media.url.partition("?")[0])
+    usual = "image/jpeg" if media.kind == "image" else "application/pdf"
+    return {"fileData": {"mimeType": guessed or usual, "fileUri": media.url}}

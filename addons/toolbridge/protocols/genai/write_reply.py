@@ -1,0 +1,106 @@
+"""Writes a reply as a stream of Gemini's chunks."""
+
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.events import End, Output, Stop, Usage
+from toolbridge.model.json import Json, as_object, present
+from toolbridge.model.pages import Fetch
+from toolbridge.model.parts import Call, Reasoning, Search, Text
+from toolbridge.model.request import Request
+from toolbridge.protocols.base.writing import ReplyWriter
+from toolbridge.protocols.genai import signatures
+from toolbridge.protocols.genai.carrying import Carried, write_signature
+from toolbridge.protocols.genai.errors import write_error
+from toolbridge.protocols.genai.grounding import GroundingWriter
+
+_FINISH_REASONS: dict[Stop, str] = {"length": "MAX_TOKENS", "pause": "MAX_TOKENS", "refusal": "SAFETY"}
+
+
+class GenaiWriter(ReplyWriter):
+    """Clients join a reply's texts into one, and a call goes out only when it is whole."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._shows_thoughts = request.thinking == "shown"  # a client that did not ask takes every part for the answer
+        self._grounding = GroundingWriter()
+        self._carried: list[Carried] = []  # the envelopes that wait for a part to sign
+        self._length = 0  # of the text since the last call, in characters
+        self._size = 0  # of all the text, in bytes
+        self._last_character = ""
+        self._gap = ""  # between the texts of two rounds
+
+    def open(self, part: Output) -> None:
+        """Write nothing. No chunk announces a part."""
+
+    def delta(self, part: Output, text: str) -> None:
+        if isinstance(part, Text):
+            self._chunk({"text": self._gap + text})
+            self._length += len(self._gap)
+            self._size += len(self._gap)
+            self._gap = ""
+        elif isinstance(part, Reasoning) and self._shows_thoughts:
+            self._chunk({"text": text, "thought": True})
+
+    def close(self, part: Output) -> None:
+        if isinstance(part, (Reasoning, Search)) and part.token:
+            self._carried.append(Carried(part.token, self._length))
+        match part:
+            case Text():
+                self._grounding.add_citations(part.text, part.citations, self._size)
+                self._length += len(part.text)
+                self._size += len(part.text.encode())
+                self._last_character = part.text[-1:]
+            case Search():
+                self._grounding.add_search(part)
+                if part.findings is not None:
+                    self._end_round()
+            case Fetch():
+                self._carried.append(Carried(part, self._length))
+                self._grounding.add_fetch(part)
+                self._end_round()
+            case Call(cut=False):
+                arguments = as_object(part.arguments)
+                if arguments is None:
+                    raise Failure(Code.bad_reply, f"the arguments for `{part.tool.name}` are not a JSON object.")
+                self._chunk(self._signed({"functionCall": {"id": part.id, "name": part.tool.name, "args": arguments}}))
+                self._length = 0
+
+    def end(self, end: End) -> None:
+        """End with an empty text, as Gemini does. The Python SDK forgets a turn in which a chunk has no part."""
+        self._chunk(self._signed({"text": ""}))
+        last = self.frames[-1]
+        last["candidates"][0]["finishReason"] = _FINISH_REASONS.get(end.stop, "STOP")
+        last["candidates"][0] |= self._grounding.fields()
+        last["usageMetadata"] = _usage(end.usage)
+
+    def fail(self, failure: Failure) -> None:
+        _, body = write_error(failure)
+        self.frames.append({"error": body["error"]})
+
+    def keep_alive(self) -> None:
+        self.frames.append({})  # Gemini CLI cannot parse a comment
+
+    def _end_round(self) -> None:
+        """Keep the next round's text from running into the last one's."""
+        if self._last_character.strip():
+            self._gap = "\n\n"
+
+    def _signed(self, part: Json) -> Json:
+        """`part` with the envelopes that have gathered."""
+        if self._carried:
+            part[signatures.KEY] = write_signature(self._carried)
+            self._carried = []
+        return part
+
+    def _chunk(self, part: Json) -> None:
+        candidate = {"content": {"role": "model", "parts": [part]}, "index": 0}
+        self.frames.append({"candidates": [candidate], "modelVersion": self.model, "responseId": self.seed})
+
+
+def _usage(usage: Usage) -> Json:
+    return present(
+        promptTokenCount=usage.input,
+        cachedContentTokenCount=usage.cached or None,
+        candidatesTokenCount=max(0, usage.output - usage.reasoning),
+        thoughtsTokenCount=usage.reasoning or None,
+        totalTokenCount=usage.input + usage.output,
+    )

@@ -1,0 +1,1 @@
+"""The test dialect of Gemini's own protocol."""
