@@ -1,6 +1,17 @@
-"""From a client's model to the targets that serve it."""
+"""From a client's model to the targets that serve it.
 
-from dataclasses import dataclass
+A model goes by the first of these that applies:
+
+1. A route above the catch-all that matches it.
+2. A catch-all that keeps the client's model. OpenRouter's names look just like `UPSTREAM/MODEL`.
+3. The target that it names as `UPSTREAM/MODEL`, if some route has that target in its `to`.
+4. The target that it names on a loopback upstream, unless the bridge has a client key, and so may serve other people.
+5. The catch-all.
+
+So a name alone never sends a prompt to a remote target that the user did not route to.
+"""
+
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import combinations
@@ -14,6 +25,7 @@ from toolbridge.engines import ENGINES, Engine
 from toolbridge.model.json import Json
 from toolbridge.profile import Target
 from toolbridge.rules.search.ability import SearchTarget
+from toolbridge.wire.hosts import is_loopback
 
 API_HOSTS = ("api.anthropic.com", "api.openai.com", "chatgpt.com")
 _TO, _SEARCH = "toolbridge_to", "toolbridge_search"
@@ -28,6 +40,10 @@ class Destination:
     search: list[SearchTarget]
     vision: Target | None = None
 
+    def serves_like(self, other: "Destination | None") -> bool:
+        """Whether a request would be served in just the same way by the other, though that may be another route."""
+        return other is not None and replace(other, route=self.route) == self
+
 
 class Router:
     """Checked settings. Building one raises BadSetting for anything that could not be served."""
@@ -37,6 +53,7 @@ class Router:
         searchers = search.split(",") if search else []
         self.settings = settings
         self.routes = _with_search(_with_catch_all(settings.routes, to), searchers)
+        self.catch_all = next((route for route in self.routes if route.model == "*"), None)
         self.hosts = {*API_HOSTS, *map(_host, settings.intercept)}
         self.find = lru_cache(maxsize=256)(self._find)
         self._upstreams: dict[str, UpstreamSettings] = {}
@@ -87,18 +104,57 @@ class Router:
         """The names that a client can ask for: literal patterns, and the models behind the globs."""
         names = []
         for route in self.routes:
-            is_glob = any(char in route.model for char in "*?[")
-            if is_glob:
-                names += [spec.partition("/")[2] for spec in route.to]
-            else:
+            if not is_glob(route.model):
                 names.append(route.model)
+                continue
+            for spec in _with_models(route.to):
+                spellings = (spec.partition("/")[2], spec)
+                names.append(next((name for name in spellings if self.answerer(name) == spec), ""))
         return [name for name in dict.fromkeys(names) if name and self.find(name)]
 
+    def nameable(self) -> list[str]:
+        """Each `UPSTREAM/MODEL` in the routes that a client reaches by asking for it."""
+        specs = dict.fromkeys(spec for route in self.routes for spec in _with_models(route.to))
+        return [spec for spec in specs if self.answerer(spec) == spec]
+
+    def answerer(self, model: str) -> str | None:
+        """The `UPSTREAM/MODEL` that is asked first for a client's model."""
+        destination = self.find(model)
+        return str(destination.targets[0]) if destination else None
+
     def _find(self, model: str) -> Destination | None:
-        for route in self.routes:
-            if fnmatchcase(model, route.model):
-                return self.destination(route, model)
-        return None
+        route = next((route for route in self.routes if fnmatchcase(model, route.model)), None)
+        may_name_a_target = route is None or (route is self.catch_all and _has_model(route.to[0]))
+        if may_name_a_target and _has_model(model):
+            route = self._route_with(model) or self._loopback_route(model) or route
+        return self.destination(route, model) if route else None
+
+    def _route_with(self, spec: str) -> Route | None:
+        """The route that has this target in its `to`, cut down to that target and the fallbacks after it.
+
+        Of several routes, the one that asks it soonest applies, and among those the catch-all. A fallback that keeps
+        the client's model stays only on the catch-all, since no other route was meant to send it this name.
+        """
+        routes = [route for route in self.routes if spec in _with_models(route.to)]
+        if not routes:
+            return None
+        route = min(routes, key=lambda each: (_with_models(each.to).index(spec), each is not self.catch_all))
+        specs = [each.strip() for each in route.to if _has_model(each) or route is self.catch_all]
+        return route.model_copy(update={"to": specs[specs.index(spec) :]})
+
+    def _loopback_route(self, spec: str) -> Route | None:
+        """A route to this target if it is on this machine. It has the catch-all's search, and no fallback."""
+        name = spec.partition("/")[0]
+        if self.settings.client_key_env or spec != spec.strip():
+            return None
+        if name not in self._upstreams:
+            if "base_url" not in PROFILES.get(name, {}) or name in self._engines:
+                return None
+            self._upstreams[name] = UpstreamSettings(name, {})
+        host = urlsplit(self._target(spec, "", {}).connection.base_url).hostname
+        if not is_loopback(host or ""):
+            return None
+        return Route(model=spec, to=[spec], search=self.catch_all.search if self.catch_all else [])
 
     def _target(self, spec: str, model: str, limits: Json) -> Target:
         name, _, fixed = spec.strip().partition("/")
@@ -155,6 +211,20 @@ class Router:
         if "base_url" not in PROFILES[name]:
             raise _no_address(name, place)
         self._upstreams[name] = UpstreamSettings(name, {})
+
+
+def is_glob(pattern: str) -> bool:
+    """Whether a route's `model` stands for many names, and not for one."""
+    return any(char in pattern for char in "*?[")
+
+
+def _has_model(spec: str) -> bool:
+    """Whether it is written `UPSTREAM/MODEL`. A bare `UPSTREAM` keeps the client's model."""
+    return bool(spec.strip().partition("/")[2])
+
+
+def _with_models(specs: list[str]) -> list[str]:
+    return [spec.strip() for spec in specs if _has_model(spec)]
 
 
 def _no_address(name: str, place: str) -> BadSetting:

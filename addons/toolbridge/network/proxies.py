@@ -7,7 +7,8 @@ from urllib.request import getproxies_environment
 
 from yarl import URL
 
-from toolbridge.network.sockets import Listeners, is_listener, is_loopback
+from toolbridge.network.sockets import Listeners, is_listener
+from toolbridge.wire.hosts import is_loopback
 
 _SCHEMES = ("https", "http")
 

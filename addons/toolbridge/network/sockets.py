@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from ipaddress import ip_address
 from typing import Any
 
+from toolbridge.wire.hosts import is_loopback
+
 type Listeners = Callable[[], Iterable[tuple[Any, ...]]]  # gives the address and port of each listening socket
 
 # A connection whose other end has vanished is noticed within a minute. Each system has only some of these names.
@@ -37,16 +39,6 @@ def new_socket(to: tuple[Any, ...], listeners: Listeners, local_address: str | N
         made.close()
         raise
     return made
-
-
-def is_loopback(host: str) -> bool:
-    """Whether a name or an address always means this machine. Connecting to 0.0.0.0 reaches loopback too."""
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return f".{host.lower().rstrip('.')}".endswith(".localhost")
-    address = getattr(address, "ipv4_mapped", None) or address
-    return address.is_loopback or address.is_unspecified
 
 
 def is_listener(host: str, port: int, listeners: Listeners) -> bool:

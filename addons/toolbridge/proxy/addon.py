@@ -14,6 +14,7 @@ from toolbridge.model.errors import Failure
 from toolbridge.proxy import record
 from toolbridge.proxy.claims import host_name, is_stranger
 from toolbridge.proxy.gates import fail_closed
+from toolbridge.proxy.outcomes import Outcomes
 from toolbridge.proxy.renewal import LoginKeeper
 from toolbridge.proxy.state import State
 from toolbridge.proxy.terminal import Terminal
@@ -37,6 +38,7 @@ class Toolbridge:
             LoginKeeper(self.state),
             Terminal(),
             Views(),
+            Outcomes(),
             Disconnect(self.state),
         ]
         self._running = False

@@ -82,13 +82,21 @@ def write(flow: http.HTTPFlow, report: Json) -> None:
 # The log
 
 
+def worth_telling(flow: http.HTTPFlow) -> Json | None:
+    """The report of a bridged request that named a model or failed, and None for any other flow."""
+    report: Json | None = flow.metadata.get(KEY)
+    if not report or not (report["model"] or report["error"]):
+        return None
+    if flow.request.method == "HEAD":
+        return None  # Claude Code starts with one, to see whether anything answers
+    return report
+
+
 def log(flow: http.HTTPFlow) -> None:
     """Log one line for a bridged request that has ended."""
-    report = flow.metadata.get(KEY)
-    if not report or not (report["model"] or report["error"]):
+    report = worth_telling(flow)
+    if not report:
         return
-    if flow.request.method == "HEAD":
-        return  # Claude Code starts with one, to see whether anything answers
     level = logging.WARNING if report["error"] else logging.INFO
     if logger.isEnabledFor(level):
         logger.log(level, " | ".join(_facts(flow, report)))
