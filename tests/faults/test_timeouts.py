@@ -99,10 +99,10 @@ def test_the_timeout_counts_from_the_last_byte_so_a_long_reply_is_not_cut(client
     assert as_reply(commands).answer.startswith(OPENING)
 
 
-@pytest.mark.parametrize(("stream", "falls_back"), [(False, True), (True, False)])
-def test_a_timeout_falls_back_unless_a_keep_alive_has_reached_the_client(stream, falls_back):
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_timeout_falls_back_whether_or_not_keep_alives_have_reached_the_client(stream):
     settings = offline.settings("chat").replace('"main/upstream-model"', '["main/first", "main/second"]')
     exchange = offline.start("messages", question("messages", "any", stream=stream), settings)
     exchange.start(0)
     _, commands = wait_out(exchange)
-    assert any(isinstance(command, SendUpstream) for command in commands) == falls_back
+    assert any(isinstance(command, SendUpstream) for command in commands)

@@ -28,7 +28,10 @@ _PASSWORD = "password-for-tests"
 
 def settings(server):
     """The model names a protocol, or a route that renames, falls back or has another upstream search."""
-    text = "".join(upstream_table(name, server) + route(f"{name}/model", name) for name in wire.PROTOCOLS)
+    never_rests = "max_rest = 0"  # the bridge is shared, and one test's fault must not outlast it
+    text = "".join(
+        upstream_table(name, server, extra=never_rests) + route(f"{name}/model", name) for name in wire.PROTOCOLS
+    )
     text += upstream_table("gateway", server, "responses", 'tool_aliases = { Read = "read_file" }')
     text += route("gateway/gpt-5.5", "claude-*") + route(["chat/first", "responses/second"], "fallback")
     return text + route("chat/model", "searching", 'search = "responses/finder"')

@@ -130,7 +130,7 @@ def cut_stream():
     ],
 )
 def test_an_odd_reply_is_shown_as_far_as_it_goes(web, upstream, answer, shown):
-    upstream.enqueue(answer)
+    upstream.always(answer)  # a request on a reused connection that closes at once is sent again
     post(web, body("chat", stream=True))
 
     view = web.view("response")
