@@ -41,7 +41,7 @@ def test_the_models_that_the_routes_serve_are_listed_in_a_shape_that_each_client
     assert [openai.types.Model.model_validate(model).id for model in listing["data"]] == [
         "fast",
         "gpt-5.5",
-        "claude-opus-5-6",
+        "anthropic/claude-opus-5-6",  # the bare name would be answered by another model
     ]
     assert all(anthropic.types.ModelInfo.model_validate(model).display_name for model in listing["data"])
     assert (response.status, listing["has_more"], listing["models"]) == (200, False, [])
