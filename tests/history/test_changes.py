@@ -1,5 +1,7 @@
 """What clients put into a history when a conversation's goal, settings or tools change."""
 
+import json
+
 import pytest
 
 from tests.exchange.driver import Route, send
@@ -47,9 +49,13 @@ def test_the_last_update_is_the_effort(upstream):
 @on_plain_profiles
 def test_so_is_the_effort_of_the_last_system_message(upstream):
     lower = system([]) | {"output_config": {"effort": "low"}}
-    body = request("messages", user("Hi."), lower, output_config={"effort": "high"})
+    first = system("Be brief.") | {"output_config": {"effort": "high"}}
+    body = request("messages", user("Hi."), first, assistant("Hello."), user("More."), lower)
 
-    assert effort_of(accepted("messages", body, upstream)) == "low"
+    sent = accepted("messages", body | {"output_config": {"effort": "high"}}, upstream)
+
+    assert effort_of(sent) == "low"
+    assert "high" not in json.dumps(sent)
 
 
 @on_plain_profiles

@@ -36,6 +36,9 @@ def replace_extensions(request: Request, kinds: Collection[str]) -> None:
     """Between two peers, replace what only the protocol's own vendor takes. `kinds` is what the upstream does take."""
     if not request.native:
         return
+    for name, finding in request.findings.items():
+        if finding.needs and finding.needs not in kinds:
+            raise Failure(Code.unsupported_field, f"it does not take `{name}`. {finding.advice}", kind=finding.kind)
     if request.updates and request.updates.needs not in kinds:
         _apply_updates(request)
     if "predefined" not in kinds:
@@ -43,7 +46,8 @@ def replace_extensions(request: Request, kinds: Collection[str]) -> None:
             if tool.is_predefined:
                 _cross_tool(tool)
 
-    request.turns = [turn for turn in request.turns if _replace_in_turn(turn, kinds, request)]
+    if Opaque in {type(part) for turn in request.turns for part in turn.parts}:
+        request.turns = [turn for turn in request.turns if _replace_in_turn(turn, kinds, request)]
 
 
 def _replace_in_turn(turn: Turn, kinds: Collection[str], request: Request) -> bool:
@@ -80,7 +84,7 @@ def _apply_findings(request: Request, upstream: Traits) -> None:
                 request.notice(name)
             case "refused":
                 problem = f"`{name}` has no equivalent in the {upstream.name} protocol."
-                raise Failure(Code.unsupported_field, f"{problem} {finding.advice}")
+                raise Failure(Code.unsupported_field, f"{problem} {finding.advice}", kind=finding.kind)
             case "malformed":
                 raise Failure(Code.malformed_request, f"the request is malformed: {finding.advice}")
 

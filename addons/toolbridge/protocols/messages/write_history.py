@@ -35,6 +35,8 @@ def _message(turn: Turn, profile: Profile) -> Json:
     original = turn.original or {}
     if turn.role == "system" and _system_role(turn, profile) == "user":
         return {"role": "user", "content": write_blocks(turn.parts)}
+    if "output_config" in original and not turn.has_settings:
+        original = {key: value for key, value in original.items() if key != "output_config"}
     if _is_bare_string(original, turn.parts):
         return original
     return original | {"role": turn.role, "content": write_blocks(turn.parts)}

@@ -35,7 +35,8 @@ class _Loader:
 
     def apply(self) -> None:
         request = self._request
-        request.turns = [turn for turn in request.turns if self._visit(turn)]
+        if self._has_work():
+            request.turns = [turn for turn in request.turns if self._visit(turn)]
         if request.declarations:
             request.declarations = [part for part in request.parts() if isinstance(part, Declaration)]
         if request.choice and request.choice.tool:
@@ -50,6 +51,12 @@ class _Loader:
             request.tools = [tool for tool in request.tools if self._is_offered(tool)]
             for declaration in request.declarations:
                 declaration.tools = [tool for tool in declaration.tools if self._is_offered(tool)]
+
+    def _has_work(self) -> bool:
+        """Whether the history may change the tools. Most do not, and this is far quicker than a visit of each turn."""
+        if any(tool.deferred for tool in self._declared.values()):
+            return True
+        return not {Declaration, Reference, ToolChange}.isdisjoint(map(type, self._request.parts()))
 
     def _visit(self, turn: Turn) -> bool:
         """Take in the tools that a turn loads or declares, and say whether the turn stays."""

@@ -46,6 +46,8 @@ def _arrange_translated(request: Request, profile: Profile) -> None:
 def _arrange_messages(request: Request, profile: Profile) -> None:
     """Make each of the assistant's replies one message, with the results of its calls in the next."""
     request.turns = order.join_assistant_turns(request.turns)
+    count = len(request.turns)
     content.drop_empty_turns(request, profile)
-    request.turns = order.join_assistant_turns(request.turns)
+    if len(request.turns) < count:  # an empty turn may have stood between two of the assistant's
+        request.turns = order.join_assistant_turns(request.turns)
     calls.pair_in_order(request)

@@ -32,7 +32,15 @@ def drop_empty_turns(request: Request, profile: Profile) -> None:
             return True
         return turn is paused or (turn.has_settings and keeps_settings)
 
-    request.turns = [turn for turn in request.turns if stays(turn)]
+    kept = []
+    is_superseded = False  # a later turn's settings are now the request's, and an earlier turn's would override them
+    for turn in reversed(request.turns):
+        if stays(turn):
+            turn.has_settings = turn.has_settings and not is_superseded
+            kept.append(turn)
+        elif turn.has_settings:
+            is_superseded = True
+    request.turns = kept[::-1]
 
 
 def fill_empty_user_turns(request: Request) -> None:
