@@ -18,7 +18,7 @@ def test_every_capture_is_answered_on_every_profile_with_its_history_whole(name,
 
     outcome = send("messages" if name.startswith("claude") else "responses", body, profile)
 
-    if name.startswith("claude-search") and profile in [*CHAT_PROFILES, "llamacpp"]:
+    if name.startswith("claude-search") and profile in [*CHAT_PROFILES, "llamacpp", "minimax"]:
         assert "search =" in outcome.refusal("search_unavailable")
         return
     sent = outcome.sent

@@ -11,8 +11,11 @@ from tests.support.samples import ROOT
 
 SCRIPT = ROOT / "addons/bridge.py"
 KEY = "sk-upstream-key-for-tests"
-CHAT_PROFILES = ["chat", "commandcode", "deepseek", "gemini", "groq", "kimi", "mistral", "ollama", "openrouter", "xai"]
-PROFILES = ["messages", "anthropic", "responses", "openai", "chatgpt", *CHAT_PROFILES]
+CHAT_PROFILES = [
+    *("chat", "cerebras", "commandcode", "deepseek", "fireworks", "gemini", "groq", "kimi", "lmstudio", "mistral"),
+    *("ollama", "openrouter", "qwen", "together", "vllm", "zai"),
+]
+PROFILES = ["messages", "anthropic", "minimax", "responses", "openai", "chatgpt", "azure", "xai", *CHAT_PROFILES]
 
 
 def upstream_table(name, server, profile=None, extra=""):

@@ -17,7 +17,17 @@ from toolbridge.profile.sections import ToolKind
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.interface import Action
 
-PROFILES: dict[str, Json] = tomllib.loads(files(__package__).joinpath("profiles.toml").read_text(encoding="utf-8"))
+
+def _built_in_profiles() -> dict[str, Json]:
+    """The tables of all the files in `profiles`, by name."""
+    tables: dict[str, Json] = {}
+    for file in files(__package__).joinpath("profiles").iterdir():
+        if file.name.endswith(".toml"):
+            tables |= tomllib.loads(file.read_text(encoding="utf-8"))
+    return dict(sorted(tables.items()))
+
+
+PROFILES = _built_in_profiles()
 
 _MERGED = ("tool_aliases", "headers", "default_headers", "hints", "add", "defaults")
 
@@ -76,10 +86,11 @@ def _base_tables(name: str, table: Json) -> list[Json]:
     if not isinstance(base, str) or base not in known:
         problem = "is missing." if base is None else f'"{base}" is not a profile.'
         raise BadSetting(f"upstreams.{name}.profile: {problem} {suggest(str(base), known)}")
-    tables: list[Json] = []
-    while base:
-        tables.insert(0, known[base])
-        base = known[base].get("profile")
+    tables = [known[base]]
+    while "profile" in tables[0]:
+        general = known[tables[0]["profile"]]
+        # One vendor never inherits another's address, to which its key would then go.
+        tables.insert(0, {key: value for key, value in general.items() if key != "base_url"})
     return tables
 
 

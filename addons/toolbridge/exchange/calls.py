@@ -74,6 +74,7 @@ class UpstreamCalls:
         """Send a request for an answer, and wait until its reply begins. `listen` must follow."""
         native, stream = outgoing.request.native, outgoing.plan.stream
         extra = {} if native else outgoing.protocol.headers_for(outgoing.body)
+        extra |= headers.for_session(self._incoming, outgoing.attempt.profile, outgoing.request)
         with _answering(outgoing):
             return (yield from self._open(outgoing.attempt, Action.ANSWER, outgoing.body, native, stream, extra))
 
@@ -203,7 +204,8 @@ class UpstreamCalls:
             self.drop(number, cancel=True)
             renewed = replace(command, call=self.next_number, renew=True)
             number, head = yield from self.send(renewed, str(target), profile.protocol)
-        call = OpenCall(number, head, headers.for_client(head.headers, native))
+        returned = headers.with_clients_model(head.headers, target, self._report.model)
+        call = OpenCall(number, head, headers.for_client(returned, native))
         if not 200 <= head.status < 300:
             with self._ending(number):
                 raise (yield from self._failure(call))

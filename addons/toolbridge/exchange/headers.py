@@ -1,11 +1,14 @@
 """Which headers cross the bridge."""
 
 import re
-from urllib.parse import urlsplit
+import string
+from urllib.parse import quote, urlsplit
 
 from toolbridge.config.credentials import SHORTEST_SECRET, bare_key, is_secret
 from toolbridge.exchange.commands import Headers, Incoming
-from toolbridge.profile import Profile
+from toolbridge.model.json import digest
+from toolbridge.model.request import Request
+from toolbridge.profile import Profile, Target
 from toolbridge.profile.sections import Connection
 
 # These describe one hop or one encoding of the body.
@@ -16,6 +19,7 @@ _OF_THE_HOP = re.compile(
 _OF_THE_ACCOUNT = ("chatgpt-account-id", "openai-organization", "openai-project")
 _ALWAYS_RETURNED = ("retry-after", "retry-after-ms", "x-should-retry", "request-id", "x-request-id")
 _WELL_FORMED = re.compile(r"[a-z0-9_.-]+:[^\x00-\x1f\x7f]*")
+_PLAIN_KEY = re.compile(r"[!-~]{1,64}")
 _OURS = {"content-type": "application/json", "accept-encoding": "identity"}
 
 
@@ -31,7 +35,25 @@ def for_upstream(incoming: Incoming, profile: Profile, native: bool, stream: boo
             for name, value in incoming.headers.items()
             if not (_OF_THE_HOP.fullmatch(name) or name in _OF_THE_ACCOUNT or any(key in value for key in keys))
         }
+    for name in profile.connection.remove_headers:
+        headers.pop(name.lower(), None)
     return headers | _OURS | {"accept": "text/event-stream" if stream else "application/json"}
+
+
+def for_session(incoming: Incoming, profile: Profile, request: Request) -> Headers:
+    """The header that keeps a conversation on the machine that has cached it. A peer's own stays."""
+    name, key = (profile.connection.session_header or "").lower(), request.cache_key
+    if not (name and key) or (request.native and name in incoming.headers):
+        return {}
+    return {name: key if _PLAIN_KEY.fullmatch(key) else digest(key)}
+
+
+def with_clients_model(upstreams: Headers, target: Target, model: str | None) -> Headers:
+    """Name the client's own model, as the body does. Codex takes another for a sign that its account was flagged."""
+    if model is None or model == target.model:
+        return upstreams
+    naming = map(str.lower, target.connection.model_headers)
+    return upstreams | {name: quote(model, safe=string.punctuation + " ") for name in naming if name in upstreams}
 
 
 def for_client(upstreams: Headers, native: bool) -> Headers:

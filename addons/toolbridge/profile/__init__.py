@@ -50,6 +50,8 @@ class Profile:
         ability = self.traits.search.ability
         if not self.search.supports_blocked_domains:
             ability = replace(ability, block_list="none")
+        if self.search.max_domains:
+            ability = replace(ability, most_domains=self.search.max_domains)
         if ability.use_limit == "sent" and not self.search.limits_search:
             ability = replace(ability, use_limit="cut")
         return replace(ability, cached=ability.cached and self.search.cached_search)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from toolbridge.model.limits import LONGEST_REST
+from toolbridge.profile.schema_dialects import SchemaDialectName
 
 type Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 type ToolKind = Literal[
@@ -52,6 +53,12 @@ class Connection(Section):
     """Headers sent with every request. They are kept out of flows, like the key."""
     default_headers: dict[HeaderName, HeaderValue] = {}
     """Headers sent unless a client of the same protocol sent its own."""
+    remove_headers: list[HeaderName] = []
+    """Headers of a peer's that are not passed on."""
+    session_header: HeaderName | None = None
+    """A header that carries the conversation's cache key, so that its requests reach the same cache."""
+    model_headers: list[HeaderName] = []
+    """Headers of a reply that name the model. A peer finds the name that it asked for in them."""
     hints: dict[int, str] = {}
     """Advice appended to the upstream's errors, by status."""
     max_rest: Annotated[float, Field(ge=0, le=LONGEST_REST)] = 3600
@@ -87,6 +94,12 @@ class ToolSupport(Section):
     """Renumbers every call id in the history, from `{name}` and `{n}`."""
     strict_schemas: bool = False
     """Repair tool schemas for clients of the same protocol too."""
+    schema_dialect: SchemaDialectName = "any"
+    """The [part of JSON Schema](vendors.md#schemas) that it takes in tools and formats: `any`, `claude` or `kimi`."""
+    strict_dialect: SchemaDialectName = "any"
+    """The same, for strict tools and formats only."""
+    max_tools: PositiveInt | None = None
+    """How many tools one request may declare. More are refused."""
     full_regex: bool = True
     r"""Whether a schema's `pattern` may use lookaround, `\p` and `\0`."""
     named_choice: bool = True
@@ -108,6 +121,8 @@ class SearchSupport(Section):
     """Whether it takes a limit on searches. If not, the bridge cuts the stream."""
     supports_blocked_domains: bool = False
     """Whether a block list is sent. Sources and citations are then checked against it."""
+    max_domains: PositiveInt | None = None
+    """The longest domain list that it takes. Unset, the protocol's own limit."""
     trusted_allow_list: bool = False
     """Whether it is known to obey an allow list. If not, sources and citations are checked against the list."""
     alpha_search: bool = False
@@ -129,6 +144,8 @@ class ModelLimits(Section):
     """The reasoning efforts that the model takes. Others move to the nearest. Unset, any is sent."""
     json_schema: bool = True
     """Whether it can hold an answer to a JSON schema. If not, the model is told the schema."""
+    json_object: bool = True
+    """Whether it has a mode for any JSON object. If not, the model is told to give one."""
     max_stop_sequences: int | None = None
     """How many stop sequences it takes. With more, the bridge cuts the text."""
     images: bool | None = None
@@ -182,7 +199,7 @@ class BodyEdits(Section):
     defaults: dict[str, Any] = {}
     """Body fields that are set when absent."""
     remove: list[str] = []
-    """Body fields that are dropped, with a notice."""
+    """Body fields that are dropped, with a notice. Here and in `only`, a dot leads into an object."""
     only: dict[str, list[Any]] = {}
     """Body fields that are dropped unless they have one of these values."""
     refuse: list[str] = []

@@ -1,5 +1,7 @@
 """Applying a profile's edits to the body that a protocol has written. The profile names the fields."""
 
+from typing import Any
+
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json
 from toolbridge.model.request import Request
@@ -23,13 +25,33 @@ def edit_body(body: Json, request: Request, profile: Profile) -> Json:
 
 def _remove(body: Json, request: Request, profile: Profile) -> None:
     edits, carries = profile.body, profile.traits.carries
-    unwanted = [*edits.remove, *(key for key, values in edits.only.items() if body.get(key) not in values)]
+    unwanted = [*edits.remove, *(key for key, values in edits.only.items() if _value_at(body, key) not in values)]
     needs_no_notice = set(carries.get(Feature.OUTPUT_LIMIT, ()))  # the bridge enforces it, and has said so
     if not request.native:
         needs_no_notice.update(carries.get(Feature.STREAM_USAGE, ()))  # the client never sent it
     for key in unwanted:
-        if body.pop(key, None) is not None and key not in needs_no_notice:
+        if _pop(body, key) is not None and key not in needs_no_notice:
             request.notice(key)
+
+
+def _value_at(body: Json, path: str) -> Any:
+    """The value of a field. A dot leads into an object, as in `reasoning.context`."""
+    key, _, rest = path.partition(".")
+    value = body.get(key)
+    if not rest:
+        return value
+    return _value_at(value, rest) if isinstance(value, dict) else None
+
+
+def _pop(body: Json, path: str) -> Any:
+    """Remove a field and return its value. An object around it is copied first, since it may be the client's own."""
+    key, _, rest = path.partition(".")
+    if not rest:
+        return body.pop(key, None)
+    if _value_at(body, path) is None:
+        return None
+    body[key] = dict(body[key])
+    return _pop(body[key], rest)
 
 
 def _add(body: Json, fields: Json, request: Request) -> None:

@@ -33,6 +33,7 @@ from toolbridge.rules.search.citations import AwaitCitations
 from toolbridge.rules.search.hosted import fit_search
 from toolbridge.rules.settings import fit_effort, fit_output_limit
 from toolbridge.rules.tools.choice import fit_choice
+from toolbridge.rules.tools.count import check_tool_count
 from toolbridge.rules.tools.ids import ClientIds, fit_ids
 from toolbridge.rules.tools.loading import load_tools
 from toolbridge.rules.tools.names import Names
@@ -160,6 +161,7 @@ def _fit_tools(
     names = choose_names(request, profile)
     load_tools(request, profile.takes_from_peer, names)
     loosened = fit_choice(request, profile, names, declared)
+    check_tool_count(request, profile)
     rename(request, profile, names)
     unencrypted = fit_schemas(request, profile)
     ids = ClientIds(request, fit_ids(request, profile.tools))

@@ -55,5 +55,7 @@ class ChatDialect(Section):
     """Fields that every assistant message needs."""
     first_call_defaults: dict[str, Any] = Field(default={})
     """Fields that the first call of every message needs."""
+    cache_control: bool = False
+    """Add a top-level `cache_control` to a request that has none, for a gateway in front of Claude."""
     after_results: str | None = None
     """An assistant message to put between tool results and a user message."""

@@ -1,6 +1,6 @@
 """Writes a Chat request: its tools and settings here, and its messages in `write_history`."""
 
-from toolbridge.model.json import Json, present
+from toolbridge.model.json import Json, dumps, present
 from toolbridge.model.request import Request
 from toolbridge.model.tools import WEB_SEARCH, Choice, HostedTool, Tool, WebSearch
 from toolbridge.profile import Target
@@ -10,6 +10,7 @@ from toolbridge.protocols.openai_shared.request import was_replaced, write_forma
 
 
 def write_request(request: Request, target: Target, stream: bool) -> Json:
+    dialect = target.profile.dialect_as(ChatDialect)
     body = dict(request.original or {})
     body["model"] = target.model
     body["messages"] = write_messages(request, target.profile)
@@ -17,13 +18,20 @@ def write_request(request: Request, target: Target, stream: bool) -> Json:
         body |= {"stream": True, "stream_options": {"include_usage": True}}
     _write_search(body, request.search)
     _write_tools(body, request)
-    _write_limits(body, request, target.profile.dialect_as(ChatDialect))
+    _write_limits(body, request, dialect)
     if not request.native or was_replaced(body.get("response_format"), request.format):
         body.pop("response_format", None)
         body |= present(response_format=write_format(request.format, nested=True))
     if not request.native:
         body |= present(temperature=request.temperature, top_p=request.top_p)
+    if dialect.cache_control and not _sets_breakpoints(request):
+        body["cache_control"] = {"type": "ephemeral"}
     return body
+
+
+def _sets_breakpoints(request: Request) -> bool:
+    """Whether a peer has cache breakpoints of its own. One more could be past the limit."""
+    return request.native and b'"cache_control":' in dumps(request.original)
 
 
 def _write_limits(body: Json, request: Request, dialect: ChatDialect) -> None:
@@ -74,6 +82,9 @@ def _tool(tool: Tool | HostedTool) -> Json:
         return tool.original
     name, kind = tool.name.name, tool.name.kind
     if tool.original:
-        return tool.original | {kind: tool.original[kind] | present(name=name, parameters=tool.schema)}
+        own = tool.original[kind] | present(name=name, parameters=tool.schema)
+        if own.get("strict") and not tool.strict:
+            own["strict"] = False
+        return tool.original | {kind: own}
     spec = present(name=name, description=tool.description, strict=tool.strict or None, parameters=tool.schema)
     return {"type": "function", "function": spec}

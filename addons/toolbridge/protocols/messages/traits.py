@@ -3,7 +3,7 @@
 from typing import Literal
 
 from toolbridge.model.traits import Feature, MediaTraits, SearchAbility, SearchTraits, Traits
-from toolbridge.profile.sections import Section
+from toolbridge.profile.sections import Effort, Section
 
 TRAITS = Traits(
     name="messages",
@@ -49,6 +49,12 @@ class MessagesDialect(Section):
 
     thinking: Literal["adaptive", "budget"] = "adaptive"
     """How the model is asked to think."""
+    thinking_types: list[Literal["adaptive", "enabled", "between_tools", "disabled"]] | None = None
+    """The types of `thinking` that it takes from a peer. Another becomes the nearest. Unset, any is sent."""
+    max_effort_without_thinking: Effort = "max"
+    """The highest effort that it takes while thinking is off."""
+    remarks_in_thinking: bool = False
+    """Whether its words between calls come as thinking. Summaries are then asked for, or they would be empty."""
     drop_block: bool = False
     """Ask that thinking bound to an older prefix be dropped, not rejected."""
     cache_breakpoints: bool = False

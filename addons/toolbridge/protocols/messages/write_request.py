@@ -11,7 +11,7 @@ from toolbridge.protocols.messages.traits import MessagesDialect
 from toolbridge.protocols.messages.write_history import write_blocks, write_messages
 from toolbridge.protocols.messages.write_tools import write_tool
 
-_DEFAULT_MAX_TOKENS = 32000  # the field is required
+_DEFAULT_MAX_TOKENS = 32000  # the field is required, and a much longer reply would time out unless it is streamed
 
 
 def write_request(request: Request, target: Target, stream: bool) -> Json:
@@ -28,7 +28,7 @@ def write_request(request: Request, target: Target, stream: bool) -> Json:
     _write_tools(body, request)
     _write_output_config(body, request)
     if request.native:
-        _refit_limits(body, request, dialect)
+        _refit_limits(body, request, profile)
     else:
         _write_settings(body, request, profile, dialect)
         if dialect.cache_breakpoints:
@@ -72,21 +72,24 @@ def _write_output_config(body: Json, request: Request) -> None:
         config.pop("format", None)
         body.pop("output_format", None)
     elif shape.original is None and shape.schema is not None:
+        body.pop("output_format", None)
         config["format"] = {"type": "json_schema", "schema": present(description=shape.description) | shape.schema}
     body |= present(output_config=config or None)
 
 
-def _refit_limits(body: Json, request: Request, dialect: MessagesDialect) -> None:
+def _refit_limits(body: Json, request: Request, profile: Profile) -> None:
     """Change a Messages client's own settings where the rules have."""
     clamped = request.max_tokens not in (None, body.get("max_tokens"))
     body |= present(max_tokens=request.max_tokens)
     if body.get("stop_sequences") and not request.stop:
         del body["stop_sequences"]
-    thinking.refit(body, request, dialect, clamped)
+    thinking.refit(body, request, profile, clamped)
 
 
 def _write_settings(body: Json, request: Request, profile: Profile, dialect: MessagesDialect) -> None:
-    usual_limit = min(profile.limits.max_output_tokens or _DEFAULT_MAX_TOKENS, _DEFAULT_MAX_TOKENS)
+    usual_limit = profile.limits.max_output_tokens or _DEFAULT_MAX_TOKENS
+    if not body.get("stream"):
+        usual_limit = min(usual_limit, _DEFAULT_MAX_TOKENS)
     body["max_tokens"] = usual_limit if request.max_tokens is None else request.max_tokens
     body |= present(stop_sequences=request.stop or None, thinking=thinking.write(body, request, dialect))
     for name, value in (("temperature", request.temperature), ("top_p", request.top_p)):

@@ -13,6 +13,8 @@ def write_tool(tool: AnyTool) -> Json:
     declared = dict(tool.original or present(description=tool.description, strict=tool.strict or None))
     if declared.get("defer_loading") and not tool.deferred:
         del declared["defer_loading"]
+    if declared.get("strict") and not tool.strict:
+        del declared["strict"]
     if tool.original and tool.is_predefined:
         return declared
     return declared | present(name=tool.name.name, input_schema=tool.schema)

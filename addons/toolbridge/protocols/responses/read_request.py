@@ -26,6 +26,7 @@ def read_request(body: Json) -> Request:
     request.max_tokens = maybe(body, "max_output_tokens", int)
     request.temperature = number(body, "temperature")
     request.top_p = number(body, "top_p")
+    request.cache_key = maybe(body, "prompt_cache_key", str)
     request.continues = maybe(body, "previous_response_id", str)
     request.needs_relay = [key for key in ("top_logprobs", "background") if body.get(key)]
     _read_search_limit(body, request)

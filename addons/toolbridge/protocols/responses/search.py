@@ -5,6 +5,7 @@ from toolbridge.model.parts import Search, Source
 from toolbridge.model.request import Finding, Request
 from toolbridge.model.tools import WebSearch
 from toolbridge.protocols.base.search import Declaration, Location, read_action, write_location
+from toolbridge.protocols.responses.traits import ResponsesDialect
 
 _VERSIONS = ("web_search", "web_search_2025_08_26", "web_search_preview", "web_search_preview_2025_03_11")
 # A failed call has no code of its own. The first wording that its error holds decides.
@@ -60,10 +61,23 @@ def read_tool(declared: Json, request: Request) -> WebSearch:
     )
 
 
-def write_tool(search: WebSearch, ask_live: bool) -> Json:
-    """Declare a search. `ask_live` is for an upstream that searches only cached pages unless told otherwise."""
-    if search.original:
-        return search.original
+def write_tool(search: WebSearch, dialect: ResponsesDialect) -> Json:
+    """Declare a search with the fields that this upstream takes, under its names for them."""
+    declared = search.original or _declaration(search, dialect.ask_live_search)
+    written = {key: value for key, value in declared.items() if key not in dialect.remove_from_search}
+    if search.blocked_domains:
+        filters = written["filters"] = dict(declared["filters"])
+        filters[dialect.block_list_field] = filters.pop("blocked_domains")
+    return written
+
+
+def dropped_fields(search: WebSearch, dialect: ResponsesDialect) -> list[str]:
+    declared = search.original or _declaration(search, dialect.ask_live_search)
+    return [key for key in dialect.remove_from_search if key in declared]
+
+
+def _declaration(search: WebSearch, ask_live: bool) -> Json:
+    """`ask_live` is for an upstream that searches only cached pages unless told otherwise."""
     filters = present(allowed_domains=search.allowed_domains or None, blocked_domains=search.blocked_domains or None)
     return present(
         type="web_search",

@@ -1,5 +1,7 @@
 """What Responses can express, and the keys of a profile that only it reads."""
 
+from pydantic import Field
+
 from toolbridge.model.tools import PREDEFINED_KINDS
 from toolbridge.model.traits import Feature, MediaTraits, SearchAbility, SearchTraits, Traits
 from toolbridge.profile.sections import Section
@@ -52,5 +54,9 @@ class ResponsesDialect(Section):
 
     phase: bool = False
     """Mark assistant messages as commentary or final answer."""
+    block_list_field: str = "blocked_domains"
+    """The name of a block list in the search tool's `filters`."""
+    remove_from_search: list[str] = Field(default=[])
+    """Fields of the search tool that are dropped, with a notice."""
     ask_live_search: bool = False
     """Whether live search must be asked for with `external_web_access`."""

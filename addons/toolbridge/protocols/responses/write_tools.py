@@ -66,6 +66,8 @@ def _write_search_fields(body: Json, hosted: WebSearch, request: Request, profil
     body.pop("max_tool_calls", None)
     if profile.search.limits_search:
         body |= present(max_tool_calls=hosted.max_uses)
+    for key in search.dropped_fields(hosted, profile.dialect_as(ResponsesDialect)):
+        request.notice(f"tools.{key}")
     is_checked = hosted.blocked_domains or (hosted.allowed_domains and not profile.search.trusted_allow_list)
     included = body.get("include") or []
     if (is_checked or not request.native) and _SOURCES not in included:
@@ -91,7 +93,7 @@ def write_tools(tools: Sequence[AnyTool], profile: Profile) -> list[Json]:
 
 def _tool(tool: AnyTool, profile: Profile) -> Json:
     if isinstance(tool, WebSearch):
-        return search.write_tool(tool, profile.dialect_as(ResponsesDialect).ask_live_search)
+        return search.write_tool(tool, profile.dialect_as(ResponsesDialect))
     if isinstance(tool, HostedTool):
         return tool.original
     if tool.original is not None:
@@ -110,4 +112,6 @@ def _updated(original: Json, tool: Tool) -> Json:
     updated = original | present(name=name, description=tool.description, parameters=tool.schema)
     if updated.get("defer_loading") and not tool.deferred:
         del updated["defer_loading"]
+    if updated.get("strict") and not tool.strict:
+        updated["strict"] = False
     return updated

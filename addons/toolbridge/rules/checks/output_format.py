@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from toolbridge.model.events import Delta, End, Event, Open, Stage, whole_text
 from toolbridge.model.json import Malformed, dumps, loads
@@ -11,6 +12,7 @@ from toolbridge.model.traits import Feature
 from toolbridge.profile import Profile
 from toolbridge.rules.checks.broken import broken
 from toolbridge.rules.schemas import is_too_open
+from toolbridge.rules.schemas.strictness import format_in_dialects
 from toolbridge.rules.schemas.validation import checker
 
 _OPENING_FENCE = re.compile(r"(`{3,}|~{3,})[A-Za-z0-9]*")
@@ -23,26 +25,37 @@ def fit_format(request: Request, profile: Profile) -> "FormatCheck | None":
     if wanted is None:
         return None
     if not _can_send(wanted, profile):
-        request.instructions.append(Text(_instruction(wanted)))
-        request.format = _nearest(wanted, profile)
-        return FormatCheck(wanted, may_stream=False)
-    if request.native:
-        return None
-    if wanted.schema is not None and is_too_open(wanted.schema, request, profile):
-        wanted.strict = False
-    return FormatCheck(wanted, may_stream=True)
+        return _tell_model(wanted, request, profile)
+    if wanted.schema is not None:
+        if not request.native and is_too_open(wanted.schema, request, profile):
+            wanted.strict = False
+        fitted = format_in_dialects(wanted.schema, request, profile)
+        if fitted is None:
+            return _tell_model(wanted, request, profile)
+        if fitted.schema is not wanted.schema:
+            request.format = replace(wanted, schema=fitted.schema, original=None)
+            request.notice("format.schema", "what this upstream rejects was respelled, or moved into descriptions")
+        if fitted.is_loosened:
+            return FormatCheck(wanted, may_stream=False)
+    return None if request.native else FormatCheck(wanted, may_stream=True)
+
+
+def _tell_model(wanted: Format, request: Request, profile: Profile) -> "FormatCheck":
+    request.instructions.append(Text(_instruction(wanted)))
+    request.format = _nearest(wanted, profile)
+    return FormatCheck(wanted, may_stream=False)
 
 
 def _can_send(shape: Format, profile: Profile) -> bool:
     if shape.schema is None:
-        return profile.sends(Feature.JSON_OBJECT)
+        return profile.sends(Feature.JSON_OBJECT) and profile.limits.json_object
     return profile.sends(Feature.OUTPUT_SCHEMA) and profile.limits.json_schema
 
 
 def _nearest(shape: Format, profile: Profile) -> Format | None:
     """The upstream's mode for any JSON object, where it has one and the answer is to be an object."""
     is_object = shape.schema is not None and shape.schema.get("type") == "object"
-    return Format(None) if is_object and profile.sends(Feature.JSON_OBJECT) else None
+    return Format(None) if is_object and _can_send(Format(None), profile) else None
 
 
 def _instruction(shape: Format) -> str:

@@ -4,6 +4,7 @@ A reference such as `#/oneOf/0/properties/id` would dangle once the branches are
 would change their meaning. Their targets become definitions, which a merge leaves alone.
 """
 
+import re
 from itertools import count
 from typing import Any
 from urllib.parse import urldefrag, urljoin
@@ -12,12 +13,12 @@ from toolbridge.model.json import Json, dumps
 from toolbridge.rules.schemas.budget import Budget
 from toolbridge.rules.schemas.walking import DEFINITIONS, children, follow_pointer, keyword, walk
 
-_INTO_DEFINITIONS = tuple(f"#/{name}/" for name in DEFINITIONS)
+_INTO_DEFINITIONS = re.compile(r"#/(\$defs|definitions)/")
 _ONLY_AT_THE_ROOT = (*DEFINITIONS, "$schema", "$id")
 
 
-def point_at_definitions(root: Json, budget: Budget) -> None:
-    """Edit `root` so that every reference within it points into its definitions."""
+def point_at_definitions(root: Json, budget: Budget, staying: re.Pattern[str] = _INTO_DEFINITIONS) -> None:
+    """Edit `root` so that every reference within it points into its definitions. Those that match `staying` do."""
     addresses = _Addresses(root)
     free_names = (f"shared_{n}" for n in count(1) if f"shared_{n}" not in keyword(root, "$defs", dict))
     names: dict[int, str] = {}
@@ -28,7 +29,7 @@ def point_at_definitions(root: Json, budget: Budget) -> None:
         target = addresses.target_of(schema)
         if target is None:
             continue
-        if reference.startswith(_INTO_DEFINITIONS) and follow_pointer(root, reference) is target:
+        if staying.match(reference) and follow_pointer(root, reference) is target:
             continue
         if id(target) not in names:
             names[id(target)] = next(free_names)

@@ -8,6 +8,7 @@ from toolbridge.model.request import Request
 from toolbridge.model.tools import TOOL_SEARCH, Tool, ToolName
 from toolbridge.profile import Profile
 from toolbridge.rules.schemas.merging import has_root_branches, merge_root_branches
+from toolbridge.rules.schemas.strictness import fit_dialects
 from toolbridge.rules.schemas.walking import keyword, required_names, walk
 
 _RICH_REGEX = re.compile(r"\\[0pP]|\(\?<?[=!]")  # `\0`, `\p` and lookaround
@@ -36,6 +37,7 @@ def fit_schemas(request: Request, profile: Profile) -> set[ToolName]:
         if tool.strict and is_too_open(tool.schema, request, profile):
             tool.strict = False
             request.notice("tools.strict", "this upstream's strict mode allows no optional fields")
+    fit_dialects(request, profile)
     return encrypted
 
 

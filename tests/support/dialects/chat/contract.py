@@ -1,5 +1,6 @@
 """What a vendor of Chat Completions answers with a 400, as assertions."""
 
+from tests.support.dialects import schemas
 from tests.support.dialects.checks import NAME_CHARACTER, assert_unique
 
 NAMES = {
@@ -43,4 +44,34 @@ def check(body, headers, vendor):
     assert declared or "parallel_tool_calls" not in body
     if isinstance(choice := body.get("tool_choice"), dict) and choice["type"] != "allowed_tools":
         assert choice[choice["type"]]["name"] in declared
+    check_vendor(body, vendor)
     return declared + [call[call["type"]]["name"] for call in calls], [call["id"] for call in calls]
+
+
+def check_vendor(body, vendor):
+    """The rules of single vendors, from their API references and the errors that their users report."""
+    functions = [tool["function"] for tool in body.get("tools", []) if tool["type"] == "function"]
+    choice, shape = body.get("tool_choice", "auto"), body.get("response_format", {})
+    formats = [shape["json_schema"]["schema"]] if shape.get("type") == "json_schema" else []
+    is_forced = choice not in ("auto", "none")
+    assert vendor not in ("groq", "kimi", "zai") or len(functions) <= 128, "too many tools"
+    match vendor:
+        case "kimi":
+            for schema in [*(each["parameters"] for each in functions if "parameters" in each), *formats]:
+                schemas.check_kimi(schema)
+            is_off = body.get("thinking") == {"type": "disabled"}
+            assert not is_off or not body["model"].startswith(("kimi-k2.7", "kimi-k3")), "it always thinks"
+            assert not is_forced or is_off or (choice == "required" and body["model"].startswith("kimi-k3"))
+        case "zai":
+            assert choice == "auto"
+            assert not formats
+            assert isinstance(body.get("stop"), str) or len(body.get("stop") or []) <= 1
+        case "qwen":
+            assert not is_forced or body.get("enable_thinking") is False, "a forced call while thinking"
+        case "lmstudio":
+            assert isinstance(choice, str)
+            assert shape.get("type") != "json_object"
+        case "cerebras":
+            assert all("reasoning_content" not in message for message in body["messages"])
+        case "openrouter" if body["model"].startswith("anthropic/"):
+            schemas.check_claude([each["parameters"] for each in functions if each.get("strict")], formats)

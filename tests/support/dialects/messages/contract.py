@@ -3,6 +3,7 @@
 import json
 import re
 
+from tests.support.dialects import schemas
 from tests.support.dialects.checks import NAME_CHARACTER, assert_unique
 
 NAMES = {"messages": NAME_CHARACTER + "{1,128}"}
@@ -15,7 +16,7 @@ def check(body, headers, vendor):
     blocks, waiting = [], []
     for message in body["messages"]:
         content = message["content"]
-        assert content, "an empty message"
+        assert content or (message["role"] == "system" and "output_config" in message), "an empty message"
         content = [{"type": "text", "text": content}] if isinstance(content, str) else content
         answered = [block["tool_use_id"] for block in content if block["type"] == "tool_result"]
         assert sorted(answered) == sorted(waiting), f"calls {waiting} are followed by results {answered}"
@@ -58,5 +59,41 @@ def check(body, headers, vendor):
     system = body.get("system", "")
     assert isinstance(system, str) or all(block["type"] == "text" for block in system), "the system prompt is text only"
     assert json.dumps(body).count('"cache_control"') <= 4
+    if vendor == "anthropic":
+        check_claude(body)
     calls = [block for block in blocks if block["type"] == "tool_use"]
     return declared + [call["name"] for call in calls], [call["id"] for call in calls]
+
+
+def check_claude(body):
+    """The rules of Anthropic's own models, from its guides to structured outputs, thinking and migration."""
+    config = body.get("output_config", {})
+    shape = config.get("format") or body.get("output_format")
+    strict = [tool["input_schema"] for tool in body.get("tools", []) if tool.get("strict") and "input_schema" in tool]
+    schemas.check_claude(strict, [shape["schema"]] if shape else [])
+
+    named = re.fullmatch(r"claude-([a-z]+)-(\d)(?:-(\d))?(?:-\d{8})?", body["model"])
+    if not named:
+        return
+    family, version = named[1], float(f"{named[2]}.{named[3] or 0}")
+    always_thinks = family == "fable" or (family != "haiku" and version >= 5.5)
+    takes = {
+        None: True,
+        "adaptive": version >= 4.6,
+        "enabled": version <= 4.6,
+        "disabled": not always_thinks,
+        "between_tools": (family, version) == ("sonnet", 5.5),
+    }
+    thinking = body.get("thinking", {}).get("type")
+    assert takes[thinking], f"thinking of the type {thinking}"
+    if thinking in ("disabled", "between_tools") and version >= 5 and (family, version) != ("sonnet", 5):
+        assert config.get("effort") not in ("xhigh", "max"), "a top effort without thinking"
+    if always_thinks and version > 5:
+        assert body.get("tool_choice", {}).get("type") not in ("any", "tool"), "a forced call"
+    if version >= 4.7:
+        assert body.keys().isdisjoint({"temperature", "top_p", "top_k"}), "a sampling parameter"
+    if version < 4.8:
+        assert all(message["role"] != "system" for message in body["messages"]), "a system message"
+    if version < 5 or (family != "opus" and version == 5):
+        assert all("output_config" not in message for message in body["messages"]), "an effort in a message"
+    assert body.get("max_tokens", 1) <= (64000 if version <= 4.5 else 128000)

@@ -1,5 +1,7 @@
 """What a vendor of OpenAI Responses answers with a 400, as assertions."""
 
+import re
+
 from tests.support import requests
 from tests.support.dialects.checks import NAME_CHARACTER, assert_unique
 
@@ -39,5 +41,24 @@ def check(body, headers, vendor):
     assert searchable or not any(tool.get("defer_loading") for tool in top), "a deferred tool without `tool_search`"
     if isinstance(choice := body.get("tool_choice"), dict) and "name" in choice:
         assert ".".join(filter(None, [choice.get("namespace"), choice["name"]])) in declared
+    check_vendor(body, headers, vendor)
     named = [each["name"] for each in (*declared.values(), *calls) if "name" in each]
     return named, [call["call_id"] for call in calls if call.get("execution") != "server"]
+
+
+def check_vendor(body, headers, vendor):
+    """The rules of single vendors and models, from their guides and the errors that their users report."""
+    tools = body.get("tools") or []
+    if vendor in ("openai", "chatgpt", "azure") and re.match(r"gpt-(4|5$|5-|5\.[0-5])", body["model"]):
+        assert "x-openai-internal-codex-responses-lite" not in headers
+        if not re.match(r"gpt-5\.[45]", body["model"]):
+            assert body.get("reasoning", {}).get("context") != "all_turns"
+            assert all(tool["type"] != "tool_search" for tool in tools)
+    if vendor == "xai":
+        assert "metadata" not in body
+        for tool in tools:
+            assert tool["type"] not in ("namespace", "custom", "tool_search")
+            assert tool.keys().isdisjoint({"external_web_access", "search_context_size"})
+            filters = tool.get("filters", {})
+            assert filters.keys() <= {"allowed_domains", "excluded_domains"}
+            assert all(len(domains) <= 5 for domains in filters.values())
