@@ -14,7 +14,7 @@ MEDIA = {"image", "document", "input_image", "input_file", "image_url", "file"}
 
 def check(body, headers, protocol, vendor, *, translated=True, media=True):
     history = requests.messages(body)
-    if vendor in ("openai", "chatgpt"):
+    if vendor in ("openai", "chatgpt", "azure"):
         history = [item for item in history if not item.get("type", "").startswith("custom_tool_call")]
     content_types = set(_CHECKS[protocol](body, history, translated))
     contracts.check(body, headers, protocol, vendor)
