@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from toolbridge.config.settings import BadSetting, check_variable, suggest, validating
+from toolbridge.config.settings import BadSetting, Mistakes, check_variable, suggest, validating
 from toolbridge.config.upstreams import checked_url
 from toolbridge.engines import ENGINES, Engine
 from toolbridge.engines.description import Api
@@ -20,9 +20,22 @@ def is_engine(name: str, table: Json) -> bool:
 
 def read_engine(name: str, table: Json) -> Engine:
     place = f"upstreams.{name}"
+    mistakes = Mistakes()
     for key in table:
-        if key not in _SETTINGS:
-            raise BadSetting(f"{place}.{key}: is not a setting of a search engine. {suggest(key, _SETTINGS)}")
+        with mistakes.noted():
+            _check_key(key, place)
+    with mistakes.noted():
+        engine = _engine(name, {key: value for key, value in table.items() if key in _SETTINGS}, place)
+    mistakes.raise_any()
+    return engine
+
+
+def _check_key(key: str, place: str) -> None:
+    if key not in _SETTINGS:
+        raise BadSetting(f"{place}.{key}: is not a setting of a search engine. {suggest(key, _SETTINGS)}")
+
+
+def _engine(name: str, table: Json, place: str) -> Engine:
     built_in = ENGINES[table.get("profile", name)]
     values = built_in["connection"] | {key: value for key, value in table.items() if key != "profile"}
     if table.get("api_key_env"):

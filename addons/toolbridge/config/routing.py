@@ -11,6 +11,7 @@ A model goes by the first of these that applies:
 So a name alone never sends a prompt to a remote target that the user did not route to.
 """
 
+import re
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -18,14 +19,11 @@ from itertools import combinations
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from toolbridge.config.engines import is_engine, read_engine
-from toolbridge.config.settings import BadSetting, Route, Settings, check_variable, read_settings, suggest
-from toolbridge.config.upstreams import PROFILES, UpstreamSettings
-from toolbridge.engines import ENGINES, Engine
-from toolbridge.model.json import Json
+from toolbridge.config.providers import Providers
+from toolbridge.config.settings import BadSetting, Mistakes, Route, Settings, check_variable, read_settings
+from toolbridge.engines import Engine
 from toolbridge.profile import Target
 from toolbridge.rules.search.ability import SearchTarget
-from toolbridge.wire.hosts import is_loopback
 
 API_HOSTS = ("api.anthropic.com", "api.openai.com", "chatgpt.com")
 _TO, _SEARCH = "toolbridge_to", "toolbridge_search"
@@ -46,7 +44,7 @@ class Destination:
 
 
 class Router:
-    """Checked settings. Building one raises BadSetting for anything that could not be served."""
+    """Checked settings. Building one raises BadSetting with everything in them that could not be served."""
 
     def __init__(self, settings: Settings, to: str | None = None, search: str | None = None) -> None:
         """`to` and `search` are the options of those names, which have the last word."""
@@ -54,34 +52,40 @@ class Router:
         self.settings = settings
         self.routes = _with_search(_with_catch_all(settings.routes, to), searchers)
         self.catch_all = next((route for route in self.routes if route.model == "*"), None)
-        self.hosts = {*API_HOSTS, *map(_host, settings.intercept)}
         self.find = lru_cache(maxsize=256)(self._find)
-        self._upstreams: dict[str, UpstreamSettings] = {}
-        self._engines: dict[str, Engine] = {}
-        for name, table in settings.upstreams.items():
-            if is_engine(name, table):
-                self._engines[name] = read_engine(name, table)
-            else:
-                self._upstreams[name] = UpstreamSettings(name, table)
 
-        check_variable(settings.client_key_env, "client_key_env")
-        for spec in searchers:
-            self._check_search(spec, _SEARCH)
+        mistakes = Mistakes()
+        with mistakes.noted():
+            check_variable(settings.client_key_env, "client_key_env")
+        self.hosts = _intercepted_hosts(settings.intercept, mistakes)
+        self._providers = Providers(settings.upstreams, mistakes)
+        self._check_routes(searchers, to, mistakes)
+        mistakes.raise_any()
+
+    def _check_routes(self, searchers: list[str], to: str | None, mistakes: Mistakes) -> None:
+        """Check all that the routes name. What an option has put in a route is blamed on that option."""
+        providers = self._providers
+        checks = [(providers.check_search, spec, _SEARCH) for spec in searchers]
         for index, route in enumerate(self.routes):
-            place = _TO if to and route is self.routes[-1] else f"routes[{index}].to"
-            for spec in route.to:
-                self._check(spec, place)
-            for spec in route.search:
-                self._check_search(spec, f"routes[{index}].search")
+            place = f"routes[{index}]"
+            is_from_option = bool(to) and route is self.routes[-1]
+            checks += [(providers.check_target, spec, _TO if is_from_option else f"{place}.to") for spec in route.to]
+            if route.search != searchers:
+                checks += [(providers.check_search, spec, f"{place}.search") for spec in route.search]
             if route.vision is not None:
-                self._check_vision(route.vision, f"routes[{index}].vision")
+                checks.append((providers.check_vision, route.vision, f"{place}.vision"))
+        for check, spec, place in checks:
+            with mistakes.noted():
+                check(spec, place)
 
     def destination(self, route: Route, model: str) -> Destination:
         """Work out a route's targets for the model that a client asked for."""
         limits = route.model_dump(include={"max_output_tokens", "context_window", "efforts"}, exclude_none=True)
-        search = [self._engines.get(spec.strip()) or self._target(spec, model, {}) for spec in route.search]
-        vision = self._target(route.vision, model, {}) if route.vision else None
-        return Destination(route.model, [self._target(spec, model, limits) for spec in route.to], search, vision)
+        providers = self._providers
+        targets = [providers.target(spec, model, limits) for spec in route.to]
+        search = [providers.searcher(spec, model) for spec in route.search]
+        vision = providers.target(route.vision, model, {}) if route.vision else None
+        return Destination(route.model, targets, search, vision)
 
     def warnings(self) -> list[str]:
         """What is valid, and probably not what was meant."""
@@ -144,73 +148,9 @@ class Router:
 
     def _loopback_route(self, spec: str) -> Route | None:
         """A route to this target if it is on this machine. It has the catch-all's search, and no fallback."""
-        name = spec.partition("/")[0]
-        if self.settings.client_key_env or spec != spec.strip():
-            return None
-        if name not in self._upstreams:
-            if "base_url" not in PROFILES.get(name, {}) or name in self._engines:
-                return None
-            self._upstreams[name] = UpstreamSettings(name, {})
-        host = urlsplit(self._target(spec, "", {}).connection.base_url).hostname
-        if not is_loopback(host or ""):
+        if self.settings.client_key_env or spec != spec.strip() or not self._providers.is_on_loopback(spec):
             return None
         return Route(model=spec, to=[spec], search=self.catch_all.search if self.catch_all else [])
-
-    def _target(self, spec: str, model: str, limits: Json) -> Target:
-        name, _, fixed = spec.strip().partition("/")
-        return Target(name, fixed or model, self._upstreams[name].profile(fixed or model, limits))
-
-    def _is_engine(self, name: str) -> bool:
-        return name in self._engines or (name in ENGINES and name not in self._upstreams)
-
-    def _check_search(self, spec: str, place: str) -> None:
-        name, slash, _ = spec.strip().partition("/")
-        if self._is_engine(name):
-            if slash:
-                raise BadSetting(f'{place}: a search engine has no models. Write "{name}".')
-            self._add_engine(name, place)
-            return
-        if not slash and name not in self._upstreams and name not in PROFILES:
-            fix = suggest(name, [*self._engines, *ENGINES])
-            raise BadSetting(f'{place}: "{name}" is neither a search engine nor an UPSTREAM/MODEL. {fix}')
-        self._check(spec, place)
-        if not self._target(spec, "", {}).search_ability:
-            fix = f'Name an engine ({", ".join(ENGINES)}) or an upstream that has, such as "openai/gpt-5.5".'
-            raise BadSetting(f'{place}: "{spec}" has no hosted web search. {fix}')
-
-    def _add_engine(self, name: str, place: str) -> None:
-        """Make a built-in engine known, unless the settings have a table for it."""
-        if name in self._engines:
-            return
-        if "base_url" not in ENGINES[name]["connection"]:
-            raise _no_address(name, place)
-        self._engines[name] = read_engine(name, {})
-
-    def _check_vision(self, spec: str, place: str) -> None:
-        self._check(spec, place)
-        target = self._target(spec, "", {})
-        if not target.model:
-            raise BadSetting(f'{place}: name the model too, as in "ollama/qwen3-vl".')
-        if target.profile.limits.images is False:
-            raise BadSetting(f'{place}: "{spec}" takes no images. Name a model that does, such as "ollama/qwen3-vl".')
-
-    def _check(self, spec: str, place: str) -> None:
-        """Check one `UPSTREAM/MODEL`, and set up a built-in upstream the first time that a route names it."""
-        name, _, model = spec.strip().partition("/")
-        if "," in model or model != model.strip():
-            raise BadSetting(
-                f'{place}: write one UPSTREAM/MODEL. Fallbacks are a list in a route: to = ["a/x", "b/y"].'
-            )
-        if name in self._upstreams:
-            return
-        if self._is_engine(name):
-            raise BadSetting(f'{place}: "{name}" is a search engine, and has no models. Name it in `search`.')
-        if name not in PROFILES:
-            known = [*self._upstreams, *(name for name, table in PROFILES.items() if "base_url" in table)]
-            raise BadSetting(f'{place}: "{name}" is not an upstream. Write UPSTREAM/MODEL. {suggest(name, known)}')
-        if "base_url" not in PROFILES[name]:
-            raise _no_address(name, place)
-        self._upstreams[name] = UpstreamSettings(name, {})
 
 
 def is_glob(pattern: str) -> bool:
@@ -225,10 +165,6 @@ def _has_model(spec: str) -> bool:
 
 def _with_models(specs: list[str]) -> list[str]:
     return [spec.strip() for spec in specs if _has_model(spec)]
-
-
-def _no_address(name: str, place: str) -> BadSetting:
-    return BadSetting(f'{place}: "{name}" has no address of its own. Add [upstreams.{name}] with a base_url.')
 
 
 def _with_catch_all(routes: list[Route], to: str | None) -> list[Route]:
@@ -253,11 +189,29 @@ def _with_search(routes: list[Route], search: list[str]) -> list[Route]:
 
 def load(config: str | Path | None, to: str | None = None, search: str | None = None) -> Router:
     """The routes of a settings file, with `to` as the catch-all and `search` as the usual search targets."""
+    mistakes = Mistakes()
     try:
-        return Router(read_settings(Path(config).expanduser()) if config else Settings(), to, search)
+        with mistakes.noted():
+            settings = read_settings(Path(config).expanduser(), mistakes) if config else Settings()
+            router = Router(settings, to, search)
+        mistakes.raise_any()
     except BadSetting as error:
-        in_file = config and not str(error).startswith((f"{_TO}: ", f"{_SEARCH}: "))
-        raise BadSetting(f"{config}: {error}" if in_file else str(error)) from None
+        raise BadSetting(*(_with_file(mistake, config) for mistake in error.mistakes)) from None
+    return router
+
+
+def _with_file(mistake: str, config: str | Path | None) -> str:
+    """The mistake, headed by its file unless it is in an option."""
+    is_in_option = re.match(r"toolbridge_(to|search|context_window): ", mistake)
+    return f"{config}: {mistake}" if config and not is_in_option else mistake
+
+
+def _intercepted_hosts(entries: list[str], mistakes: Mistakes) -> set[str]:
+    hosts = set(API_HOSTS)
+    for entry in entries:
+        with mistakes.noted():
+            hosts.add(_host(entry))
+    return hosts
 
 
 def _host(entry: str) -> str:

@@ -5,21 +5,47 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 
 from toolbridge.config.profile_table import profile_table
+from toolbridge.model.json import Json
 from toolbridge.profile.sections import Effort
 
 type Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 type Strings = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+type _Steps = tuple[str | int, ...]  # the keys and indexes that lead to a value
 
 
 class BadSetting(Exception):
-    """A setting that cannot be used. The message names the key and the fix."""
+    """Settings that cannot be used. The message has a line for each mistake, which names the key and the fix."""
+
+    def __init__(self, *mistakes: str) -> None:
+        super().__init__("\n".join(mistakes))
+        self.mistakes = mistakes
+
+
+class Mistakes:
+    """Gathers the mistakes of several checks, so that the user can correct all of them in one edit."""
+
+    def __init__(self) -> None:
+        self._found: list[str] = []
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        """A mistake in the block ends only the block."""
+        try:
+            yield
+        except BadSetting as error:
+            self._found += error.mistakes
+
+    def raise_any(self) -> None:
+        if self._found:
+            raise BadSetting(*dict.fromkeys(self._found))
 
 
 class Route(BaseModel):
@@ -60,19 +86,47 @@ class Settings(BaseModel):
     """Seconds of silence toward a streaming client before it gets a keep-alive."""
 
 
-def read_settings(path: Path) -> Settings:
-    """Read a TOML file and check its shape. Its routes and upstreams are checked when a Router is built."""
+def read_settings(path: Path, mistakes: Mistakes) -> Settings:
+    """Read a TOML file and check its shape. Its routes and upstreams are checked when a Router is built.
+
+    Values of the wrong shape are noted in `mistakes` and left out, so that the rest can still be checked.
+    """
+    table = _read_toml(path)
+    with mistakes.noted(), validating():
+        return Settings.model_validate(table)
+
+    values = _sound_values(Settings, table, required={})
+    if isinstance(table.get("routes"), list):
+        values["routes"] = [_sound_route(entry) for entry in table["routes"]]
+    return Settings.model_construct(**values)
+
+
+def _sound_route(entry: object) -> Route:
+    """What is right in a route. One with nothing right keeps its place, so that later ones keep their numbers."""
+    values = _sound_values(Route, entry, required={"to": "any"}) if isinstance(entry, dict) else {}
+    values.setdefault("to", [])
+    return Route.model_construct(**values)
+
+
+def _sound_values(shape: type[BaseModel], table: Json, required: Json) -> Json:
+    """Those of a table's values that are valid, each by itself."""
+    values = {}
+    for key, value in table.items():
+        with suppress(ValidationError):
+            values[key] = getattr(shape.model_validate(required | {key: value}), key)
+    return values
+
+
+def _read_toml(path: Path) -> Json:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        table = tomllib.loads(text)
+        return tomllib.loads(text)
     except OSError as error:
         raise BadSetting(f"cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise BadSetting("is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise BadSetting(f"is not valid TOML: {error}.{_slip(text, error)}") from error
-    with validating():
-        return Settings.model_validate(table)
 
 
 _SLIPS = {
@@ -102,24 +156,48 @@ def check_variable(name: str | None, place: str) -> None:
 
 @contextmanager
 def validating(*table: str) -> Iterator[None]:
-    """Turn pydantic's complaint about something in `table` into a BadSetting. It never quotes a value."""
+    """Turn pydantic's complaints about something in `table` into a BadSetting. It never quotes a value."""
     try:
         yield
     except ValidationError as error:
-        # A misspelt key also makes the right one missing, and is the better thing to report.
-        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        steps = (*table, *first["loc"])
-        key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
-        problem = f"{first['msg']}."
-        if first["type"] == "missing":
-            problem = "is missing. Add it."
-        elif first["type"] == "extra_forbidden":
-            problem = f"is not a setting. {_place(str(steps[-1]), str(steps[0]))}"
-        elif first["type"] in ("list_type", "dict_type") and not table and len(steps) < 3 and steps[0] in _HEADINGS:
-            problem = f"begin each with {_HEADINGS[str(steps[0])]}."
-        elif first["type"] == "string_pattern_mismatch" and re.search(r"\.(default_)?headers\.", key):
-            problem = "holds a line break, or a character that a header cannot carry."
-        raise BadSetting(f"{key}: {problem}") from None
+        problems: dict[str, str] = {}
+        missing: list[_Steps] = []
+        for found in error.errors():
+            steps = (*table, *takewhile(_is_key_or_index, found["loc"]))
+            if found["type"] == "missing":
+                missing.append(steps)
+            else:
+                problems.setdefault(_spelled(steps), _problem(steps, found["type"], found["msg"]))
+        for steps in missing:
+            if not _is_misspelt(steps, problems):
+                problems[_spelled(steps)] = "is missing. Add it."
+        raise BadSetting(*(f"{key}: {problem}" for key, problem in problems.items())) from None
+
+
+def _is_key_or_index(step: str | int) -> bool:
+    """Where a setting takes a text or a list, pydantic complains once for each, under that type's name."""
+    return step not in ("str", "list[str]")
+
+
+def _spelled(steps: _Steps) -> str:
+    """A place in the file, such as `routes[0].to`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
+
+
+def _problem(steps: _Steps, kind: str, pydantics_words: str) -> str:
+    if kind == "extra_forbidden":
+        return f"is not a setting. {_place(str(steps[-1]), str(steps[0]))}"
+    if kind in ("list_type", "dict_type") and len(steps) < 3 and steps[0] in _HEADINGS:
+        return f"begin each with {_HEADINGS[str(steps[0])]}."
+    if kind == "string_pattern_mismatch" and re.search(r"\.(default_)?headers\.", _spelled(steps)):
+        return "holds a line break, or a character that a header cannot carry."
+    return f"{pydantics_words}."
+
+
+def _is_misspelt(missing: _Steps, problems: dict[str, str]) -> bool:
+    """Whether another key in the same table was meant to be the missing one. That is then just one mistake."""
+    table, offer = _spelled(missing[:-1]), f'Did you mean "{missing[-1]}"?'
+    return any(key.startswith(f"{table}.") and offer in problem for key, problem in problems.items())
 
 
 _HEADINGS = {"routes": "[[routes]]", "upstreams": "[upstreams.NAME]"}
