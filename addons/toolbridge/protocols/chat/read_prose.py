@@ -20,6 +20,7 @@ class ProseReader:
         self._space: list[str] = []  # white space that waits for words. Anthropic rejects a block of nothing else.
         self._citations: dict[Citation, None] = {}
         self._reasoning: Reasoning | None = None
+        self._is_speaking = False  # the last delta was of the open text
         self._reasoning_field: str | None = None  # where the upstream puts it, and so wants it back
 
         # Reasoning that has no text, on its way to the next reasoning part that closes.
@@ -32,6 +33,7 @@ class ProseReader:
 
     def say(self, text: str) -> None:
         if self._text:
+            self._is_speaking = True
             self._reader.delta(self._text, text)
         elif text.strip():
             self._open_text(text)
@@ -44,6 +46,9 @@ class ProseReader:
             return
         if self._reasoning is None:
             self._reasoning = self._reader.open(Reasoning())
+        elif self._is_speaking:
+            self._reader.charge_part()  # each stretch waits in memory until the text ends
+        self._is_speaking = False
         self._reader.delta(self._reasoning, text)
         self._reasoning_field = field or self._reasoning_field
 
