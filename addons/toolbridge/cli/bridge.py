@@ -11,9 +11,11 @@ from tempfile import TemporaryDirectory
 from typing import IO
 
 from toolbridge.cli.setup import Problem
+from toolbridge.model.json import Json
 
 # Seconds for the bridge to stop. It first finishes a login's refresh, which may take 70: a kill could lose the login.
 _PATIENCE = 80
+_OUTCOMES = "outcomes.jsonl"
 
 
 @dataclass(slots=True)
@@ -24,7 +26,9 @@ class Bridge:
     address: tuple[str, int] | None  # None if it only takes redirected connections
     web_url: str | None
     certificate: str
+    proxies: list[str]  # those through which it reaches upstreams
     log: Path | None = None
+    folder: Path | None = None  # a private one, which goes when the bridge does
 
     @property
     def url(self) -> str:
@@ -32,6 +36,18 @@ class Bridge:
         host, port = self.address
         host = "127.0.0.1" if host in ("0.0.0.0", "::") else host
         return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+    def finish(self) -> list[Json]:
+        """Stop a bridge that runs in the background, and return the outcome of each request that it served.
+
+        They are read only then, because a client can have its whole reply before the outcome is written.
+        """
+        assert self.folder
+        _stop(self.process)
+        outcomes = []
+        with suppress(FileNotFoundError), (self.folder / _OUTCOMES).open("rb") as lines:
+            outcomes = [json.loads(line) for line in lines if line.endswith(b"\n")]  # a crash may cut the last
+        return outcomes
 
 
 def as_flags(options: Sequence[str]) -> list[str]:
@@ -78,6 +94,8 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     """Ask the bridge to stop, and wait for it. If a signal ends the wait, the bridge is left to finish by itself."""
     assert process.stdin
     assert process.stdout
+    if process.stdin.closed:
+        return  # it has been asked already
     process.stdout.close()
     with suppress(OSError), process.stdin:
         process.stdin.write(b"\n")
@@ -103,7 +121,7 @@ def in_background(
     """A bridge on a free port, which neither reads nor writes ~/.mitmproxy."""
     with TemporaryDirectory(prefix="toolbridge-") as scratch:
         log = log or Path(scratch, "log")
-        options = {"confdir": scratch, "listen_port": 0, **options}
+        options = {"confdir": scratch, "listen_port": 0, "toolbridge_outcomes": Path(scratch, _OUTCOMES), **options}
         with _open_privately(log) as file, started(options, arguments, web, file, scratch) as bridge:
-            bridge.log = log
+            bridge.log, bridge.folder = log, Path(scratch)
             yield bridge

@@ -97,10 +97,12 @@ class Parent:
         addresses = [
             address[:2] for server in servers if isinstance(server.mode, direct) for address in server.listen_addrs
         ]
+        proxies = ctx.master.addons.get("toolbridge").state.pool.settings.proxies.by_scheme.values()
         ready = {
             "address": next(iter(addresses), None),
             "web_url": getattr(ctx.master, "web_url", None),
             "certificate": str(Path(ctx.options.confdir, "mitmproxy-ca-cert.pem").expanduser().absolute()),
+            "proxies": list(dict.fromkeys(str(proxy) for proxy in proxies if proxy.url)),
         }
         with suppress(BrokenPipeError):  # the command has already ended
             os.write(1, f"{json.dumps(ready)}\n".encode())
