@@ -31,6 +31,11 @@ TABLE = '[upstreams.gw]\nprofile = "chat"\nbase_url = "http://gw.test/v1"\n'
             ["intercept", "intercept", "upstreams.brave.images", "upstreams.brave.mend", "upstreams.brave.base_url"],
             id="hosts-and-an-engine",
         ),
+        pytest.param(
+            '[upstreams.groq]\nbase_url = "groq.test"\nmnd = true\napi_key_env = ["A", "$B"]\nmodels.a.files = 7',
+            [f"upstreams.groq.{key}" for key in ("base_url", "mnd", "api_key_env", 'models."a".files')],
+            id="one-upstream",
+        ),
         pytest.param('routes = [3, {to = "x/y"}]', ["routes[0]", "routes[1].to"], id="no-table"),
     ],
 )

@@ -10,7 +10,7 @@ from typing import get_args
 from urllib.parse import SplitResult, urlsplit
 
 from toolbridge.config.profile_table import in_sections, profile_table
-from toolbridge.config.settings import BadSetting, check_variable, suggest, validating
+from toolbridge.config.settings import BadSetting, Mistakes, check_variable, suggest, validating
 from toolbridge.model.json import Json
 from toolbridge.profile import Profile
 from toolbridge.profile.sections import ToolKind
@@ -29,6 +29,7 @@ def _built_in_profiles() -> dict[str, Json]:
 
 PROFILES = _built_in_profiles()
 
+_NO_ADDRESS = "https://unused.invalid"
 _MERGED = ("tool_aliases", "headers", "default_headers", "hints", "add", "defaults")
 
 
@@ -56,11 +57,18 @@ class UpstreamSettings:
         name, models = self.name, self._table.get("models", {})
         if not isinstance(models, dict) or not all(isinstance(values, dict) for values in models.values()):
             raise BadSetting(f'upstreams.{name}.models: write one table for each model, as in "gpt-*" = {{ ... }}.')
-        _profile([*self._bases, self._table], name)
+        mistakes = Mistakes()
+        beneath_models = [*self._bases, {"base_url": _NO_ADDRESS}]  # unless the upstream's own table is sound
+        with mistakes.noted():
+            _profile([*self._bases, self._table], name)
+            beneath_models = [*self._bases, self._table]
         for glob, values in models.items():
-            if any(key[:1].isdigit() for key in values):
-                raise BadSetting(f'upstreams.{name}.models.{glob}: put a name with a dot in quotes, as in "gpt-5.5".')
-            _profile([*self._bases, self._table, values], f'{name}.models."{glob}"')
+            with mistakes.noted():
+                if any(key[:1].isdigit() for key in values):
+                    fix = 'put a name with a dot in quotes, as in "gpt-5.5".'
+                    raise BadSetting(f"upstreams.{name}.models.{glob}: {fix}")
+                _profile([*beneath_models, values], f'{name}.models."{glob}"')
+        mistakes.raise_any()
 
 
 def _layers_for(model: str, table: Json) -> list[Json]:
@@ -72,7 +80,7 @@ def _layers_for(model: str, table: Json) -> list[Json]:
 @cache
 def vendor_profile(protocol: str) -> Profile:
     """A stand-in for a protocol's own vendor, to which requests with no route are passed on."""
-    table = {"profile": protocol, "base_url": "https://unused.invalid", "compaction": True}
+    table = {"profile": protocol, "base_url": _NO_ADDRESS, "compaction": True}
     table["tool_kinds"] = list(get_args(ToolKind.__value__))
     return UpstreamSettings("", table).profile("", {})
 
@@ -111,17 +119,29 @@ def _profile(tables: list[Json], name: str) -> Profile:
     values: Json = {}
     for table in tables:
         _overlay(values, table)
-    with validating("upstreams", name):
+    place, mistakes = f"upstreams.{name}", Mistakes()
+    with mistakes.noted(), validating("upstreams", name):
         flat = dict(profile_table().model_validate(values))
-    place = f"upstreams.{name}"
-    variables = flat["api_key_env"]
-    for variable in variables if isinstance(variables, list) else [variables]:
-        check_variable(variable, f"{place}.api_key_env")
-    if flat["token_url"]:
-        checked_url(flat["token_url"], f"{place}.token_url")
-    flat["base_url"] = _base_url(flat["base_url"], flat["protocol"], f"{place}.base_url")
+    for variable in _texts(values.get("api_key_env")):
+        with mistakes.noted():
+            check_variable(variable, f"{place}.api_key_env")
+    for url in _texts(values.get("token_url")):
+        with mistakes.noted():
+            checked_url(url, f"{place}.token_url")
+    if isinstance(values.get("base_url"), str):
+        with mistakes.noted():
+            base_url = _base_url(values["base_url"], values["protocol"], f"{place}.base_url")
+    mistakes.raise_any()
+
+    flat["base_url"] = base_url
     flat["key_header"] = flat["key_header"] or PROTOCOLS[flat["protocol"]].key_header
     return in_sections(flat)
+
+
+def _texts(value: object) -> list[str]:
+    """The texts in a setting that may be one, a list, or a mistake."""
+    entries = value if isinstance(value, list) else [value]
+    return [entry for entry in entries if entry and isinstance(entry, str)]
 
 
 def _base_url(given: str, protocol: str, place: str) -> str:

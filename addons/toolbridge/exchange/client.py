@@ -104,7 +104,7 @@ class ClientReply:
         """Tell the client of a failure: as an HTTP error, or as the last event of a stream that has begun."""
         failure = self._redacted(failure)
         report = self._report
-        report.error, report.message = failure.code.name, str(failure)
+        report.error, report.message, report.scope = failure.code.name, str(failure), failure.scope
         report.refused = failure.code.status < 500 and not failure.reported
 
         if self.committed and self._answer:

@@ -15,6 +15,7 @@ def outcome(report: Json) -> Json:
     calls = report["calls"]
     return {name: report[name] for name in _COPIED} | {
         "refused": report["refused"],
+        "scope": report.get("scope"),
         "failed_attempts": report.get("failed_attempts", []),
         "learned": report.get("learned", {}),
         "media": report.get("media", {}),

@@ -55,12 +55,15 @@ class Reception:
         """Refuse what need not wait for the whole body, of which `size` bytes are known."""
         if self.endpoint or not self._may_forward:  # an upload to the vendor may be of any size
             _check_size(size)
-        if not self._may_forward:
+        if not self._may_forward and not self._is_health_check:
             self._admit()
 
     def run(self) -> Steps[Forward | None]:
         """Serve the request, or return the command to pass it on. A refusal is raised."""
         self.screen(len(self.incoming.body))
+        if self._is_health_check:
+            self.client.reply({"status": "ok"}, {"cache-control": "no-store"})
+            return None
         endpoint, method = self.endpoint, self.incoming.method
         if endpoint and self._is_bridged_websocket:
             raise Failure(Code.websocket, "WebSockets are not bridged. Send a POST.")
@@ -75,6 +78,14 @@ class Reception:
         if method == "POST" and self.router.routes:
             self._refuse_unbridged_api()
         return Forward(None)
+
+    @property
+    def _is_health_check(self) -> bool:
+        """Whether it asks the bridge itself if it is up. The answer tells nothing more, so it needs no key."""
+        incoming = self.incoming
+        if incoming.method not in ("GET", "HEAD") or incoming.addressed or incoming.fronts_server:
+            return False
+        return incoming.path.partition("?")[0] == "/health"
 
     @property
     def _may_forward(self) -> bool:

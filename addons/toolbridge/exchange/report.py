@@ -85,6 +85,7 @@ class Report:
     pages: list[Json] = field(default_factory=list)  # each page that the bridge was asked to open: url and error
     error: str | None = None  # the code
     message: str | None = None
+    scope: str | None = None  # whose failure the error is, such as the model's or the upstream's
     refused: bool = False  # the error is the bridge's own decision
     calls: list[UpstreamCall] = field(default_factory=list)
 

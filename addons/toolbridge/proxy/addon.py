@@ -20,6 +20,7 @@ from toolbridge.proxy.state import State
 from toolbridge.proxy.terminal import Terminal
 from toolbridge.proxy.transport import Disconnect, Transport
 from toolbridge.proxy.views import Views
+from toolbridge.proxy.watching import SettingsWatcher
 
 logger = logging.getLogger("toolbridge")
 
@@ -39,6 +40,7 @@ class Toolbridge:
             Terminal(),
             Views(),
             Outcomes(),
+            SettingsWatcher(self.reread_settings),
             Disconnect(self.state),
         ]
         self._running = False
@@ -72,14 +74,20 @@ class Toolbridge:
 
     def reread_settings(self) -> None:
         """Read the settings file again. The old settings stay if it is bad, gone or empty, as while it is saved."""
+        config = ctx.options.toolbridge_config
         try:
             router = self._read_settings()
-            if self.state.router.routes and not router.routes:
-                raise BadSetting(f"{ctx.options.toolbridge_config} now has no routes.")
+            old, new = self.state.router.settings, router.settings
+            if old.routes and not new.routes:
+                raise BadSetting(f"{config} now has no routes.")
+            if old.model_fields_set and not new.model_fields_set:
+                raise BadSetting(f"{config} is now empty.")
         except BadSetting as problem:
-            logger.warning(f"toolbridge: the old settings stay. {problem}")
+            for mistake in problem.mistakes:
+                logger.warning(f"toolbridge: the old settings stay. {mistake}")
         else:
             self._apply(router)
+            logger.info("toolbridge: the settings were read again, and apply to new requests.")
 
     def _read_settings(self) -> Router:
         config = ctx.options.toolbridge_config

@@ -99,7 +99,7 @@ def log(flow: http.HTTPFlow) -> None:
         return
     level = logging.WARNING if report["error"] else logging.INFO
     if logger.isEnabledFor(level):
-        logger.log(level, " | ".join(_facts(flow, report)))
+        logger.log(level, " | ".join(_facts(flow, report)), extra={"report": report})
 
 
 def log_passed_on(flow: http.HTTPFlow) -> None:

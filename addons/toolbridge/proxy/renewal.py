@@ -92,7 +92,7 @@ class LoginKeeper:
 
     def done(self) -> Awaitable[None] | None:
         """A reloaded script is told this too. The tasks then simply go on."""
-        return _finish() if ctx.master.should_exit.is_set() else None
+        return finish_refreshes() if _is_stopping() else None
 
 
 def _recover(store: LoginStore) -> None:
@@ -103,7 +103,12 @@ def _recover(store: LoginStore) -> None:
             _save_in_background(store)
 
 
-async def _finish() -> None:
+def _is_stopping() -> bool:
+    """Whether mitmproxy is stopping. `toolbridge check --live` runs without one."""
+    return hasattr(ctx, "master") and ctx.master.should_exit.is_set()
+
+
+async def finish_refreshes() -> None:
     """Wait for the running refreshes, and make a last try at saving."""
     if _refreshes:
         logger.warning("toolbridge: waiting for the ChatGPT login's refresh to end. Killing the bridge would lose it.")
@@ -159,7 +164,7 @@ async def _refresh(store: LoginStore, connection: Connection, stale_token: str, 
 
 async def _spend(store: LoginStore, connection: Connection, login: Login, pool: Pool) -> None:
     """Trade the refresh token for its successor, once it is known that the successor can be saved."""
-    if ctx.master.should_exit.is_set():
+    if _is_stopping():
         raise Failure(Code.shutting_down, "the bridge is stopping.")
     url, body = grant.write_request(connection, login)
     try:
