@@ -155,6 +155,14 @@ def test_too_many_tools_are_refused_with_the_way_out(profile):
     assert len(send("messages", request("messages", tools=names[:128]), profile).sent["tools"]) == 128
 
 
+def test_a_long_list_of_types_is_not_copied_into_every_branch():
+    schema = closed(x={"type": ["string"] * 2000, "anyOf": [{}] * 2000})
+
+    fitted = in_dialect(schema, SCHEMA_DIALECTS["kimi"], ToolName("f"))
+
+    assert fitted.schema == closed(x={"anyOf": [{"type": "string"}] * 2000})
+
+
 LEAVES = [
     *(True, False, {}, {"type": "string", "maxLength": 1}, {"type": ["integer", "null"], "minimum": 1}),
     *({"enum": ["a", 2, None]}, {"enum": [[], "a"]}, {"const": 2}, {"type": "string", "pattern": r"\ba"}),

@@ -12,7 +12,7 @@ from toolbridge.model.traits import Feature
 from toolbridge.profile import Profile
 from toolbridge.rules.checks.broken import broken
 from toolbridge.rules.schemas import is_too_open
-from toolbridge.rules.schemas.strictness import format_in_dialects
+from toolbridge.rules.schemas.strictness import REWRITTEN, format_in_dialects
 from toolbridge.rules.schemas.validation import checker
 
 _OPENING_FENCE = re.compile(r"(`{3,}|~{3,})[A-Za-z0-9]*")
@@ -34,7 +34,7 @@ def fit_format(request: Request, profile: Profile) -> "FormatCheck | None":
             return _tell_model(wanted, request, profile)
         if fitted.schema is not wanted.schema:
             request.format = replace(wanted, schema=fitted.schema, original=None)
-            request.notice("format.schema", "what this upstream rejects was respelled, or moved into descriptions")
+            request.notice("format.schema", REWRITTEN)
         if fitted.is_loosened:
             return FormatCheck(wanted, may_stream=False)
     return None if request.native else FormatCheck(wanted, may_stream=True)

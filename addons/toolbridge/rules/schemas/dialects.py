@@ -161,12 +161,13 @@ class _Rewriter:
             self._take_out(schema, ["anyOf"])
             return
         branches = [branch for branch in keyword(schema, "anyOf", list) if isinstance(branch, dict)]
-        if "type" in schema:
-            own_type = schema.pop("type")
+        types = declared_types(schema)  # without repeats, which each branch would multiply
+        if types:
+            del schema["type"]
             self.is_loosened = True  # a branch with a type of its own keeps it
             for branch in branches:
                 if "$ref" not in branch:
-                    branch.setdefault("type", own_type)
+                    branch.setdefault("type", _type_value(types))
         may_stay = {"anyOf", *_LABELS}
         if not any("default" in branch for branch in branches):
             may_stay.add("default")
@@ -188,7 +189,7 @@ class _Rewriter:
                 self.is_loosened = True
         if "type" not in schema and schema.keys().isdisjoint(_BRANCHING):
             types = implied_types(schema | self._taken_out)
-            schema["type"] = types[0] if len(types) == 1 else types
+            schema["type"] = _type_value(types)
 
     def _close(self, schema: Json) -> None:
         """Forbid other properties. That must not shut out any that the client expects, as it would for a map."""
@@ -203,6 +204,10 @@ class _Rewriter:
         if "additionalProperties" not in schema and "properties" not in schema:
             raise _InexpressibleError
         schema["additionalProperties"] = False
+
+
+def _type_value(types: list[str]) -> str | list[str]:
+    return types[0] if len(types) == 1 else types
 
 
 def _collide(member: Json, joined: Json) -> bool:

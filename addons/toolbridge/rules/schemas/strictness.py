@@ -8,7 +8,7 @@ from toolbridge.profile.schema_dialects import ANY_SCHEMA, SCHEMA_DIALECTS, Sche
 from toolbridge.rules.schemas.dialects import Fitted, in_dialect
 from toolbridge.rules.schemas.walking import keyword, required_names, walk
 
-_TOLD = "what this upstream rejects was respelled, or moved into descriptions"
+REWRITTEN = "rewritten in the upstream's dialect"
 
 
 def fit_dialects(request: Request, profile: Profile) -> None:
@@ -29,7 +29,7 @@ def fit_dialects(request: Request, profile: Profile) -> None:
             _use(tool, fitted, request)
         else:
             tool.strict = False
-            request.notice("tools.strict", "past what this upstream's strict mode takes, so the bridge checks it")
+            request.notice("tools.strict", "checked by the bridge where strict mode cannot take it")
 
 
 def format_in_dialects(schema: Json, request: Request, profile: Profile) -> Fitted | None:
@@ -53,7 +53,7 @@ def format_in_dialects(schema: Json, request: Request, profile: Profile) -> Fitt
 def _use(tool: Tool, fitted: Fitted | None, request: Request) -> None:
     if fitted and fitted.schema is not tool.schema:
         tool.schema = fitted.schema
-        request.notice("tools.schema", _TOLD)
+        request.notice("tools.schema", REWRITTEN)
 
 
 class _Room:
