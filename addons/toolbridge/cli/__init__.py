@@ -71,7 +71,7 @@ def _perform(parser: argparse.ArgumentParser, given: argparse.Namespace, others:
 
 
 def _setup(given: argparse.Namespace) -> Setup:
-    return Setup.find(given.config, given.to, ",".join(given.search) or None)
+    return Setup.find(given.config, given.to, ",".join(given.search) or None, given.context_window)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -92,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
             each.usage = f"%(prog)s [--to UPSTREAM/MODEL] [--search TARGET] [--config FILE] {usage}"
             each.add_argument("--to", metavar="UPSTREAM/MODEL", help="serves every model with no route of its own")
             each.add_argument("--search", metavar="TARGET", action="append", default=[], help=_SEARCH_HELP)
+            each.add_argument("--context-window", metavar="TOKENS", type=int, help="the window of the model in --to")
             default = str(default_path()).replace("%", "%%")
             each.add_argument("--config", metavar="FILE", type=Path, help=f"the settings (default: {default})")
         return each

@@ -9,7 +9,7 @@ from toolbridge.config.credentials import Keyring, uses_login
 from toolbridge.config.login import login_path
 from toolbridge.config.routing import Destination
 from toolbridge.engines import Engine
-from toolbridge.exchange.commands import Compute, Computed, Incoming, Respond, SendUpstream
+from toolbridge.exchange.commands import Compute, Computed, Incoming, Inquire, Respond, SendUpstream
 from toolbridge.exchange.exchange import Exchange
 from toolbridge.model.errors import WRONG_SHAPE
 from toolbridge.model.json import loads
@@ -156,12 +156,14 @@ def check_request(setup: Setup, file: Path, protocol: str | None) -> int:
 
 
 def _first_outward_command(exchange: Exchange) -> SendUpstream | Respond:
-    """Run an exchange until it would send something. A worker's jobs are done on the spot."""
+    """Run an exchange until it would send something. A worker's jobs are done on the spot, and no server is asked."""
     commands = exchange.start(0)
     while True:
         command = commands.pop(0)
         if isinstance(command, Compute):
             commands += exchange.receive(command.call, Computed(command.function(*command.arguments)), 0)
+        elif isinstance(command, Inquire):
+            commands += exchange.receive(command.call, Computed(), 0)
         elif isinstance(command, SendUpstream | Respond):
             return command
 

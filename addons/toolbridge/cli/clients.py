@@ -5,9 +5,11 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from toolbridge.cli import small_windows
+from toolbridge.cli.preflight import Needs
 from toolbridge.config.routing import Destination, Router
 from toolbridge.model.json import Json
 from toolbridge.model.tools import WebSearch
@@ -28,6 +30,7 @@ class Access:
     router: Router
     url: str
     key: str
+    informed: Callable[[Target], Target] = lambda target: target  # adds what its server has said of a model
 
 
 @dataclass(slots=True)
@@ -38,6 +41,8 @@ class Launch:
     flags: list[str] = field(default_factory=list)  # they go first, so that the user's own win
     notes: list[str] = field(default_factory=list)
     pinned: list[str] = field(default_factory=list)  # flags that matter only against conflicting settings
+    targets: list[Target] = field(default_factory=list)  # those of the model that it starts with, if that is known
+    needs: Needs = field(default_factory=Needs)
 
 
 def sdk(access: Access, arguments: Sequence[str] = ()) -> Launch:
@@ -57,7 +62,7 @@ def claude(access: Access, arguments: Sequence[str] = ()) -> Launch:
     # The `env` in its settings files outranks the environment, and would lead it past the bridge.
     pinned = {"ANTHROPIC_BASE_URL": access.url} | dict.fromkeys(_CLAUDE_CLOUDS, "0")
     launch.pinned = ["--settings", json.dumps({"env": pinned})]
-    route = _route(access.router, model, launch)
+    route = _route(access, model, launch)
     if route is None:
         return launch
 
@@ -67,6 +72,8 @@ def claude(access: Access, arguments: Sequence[str] = ()) -> Launch:
     window = _window(route, launch)
     if window:
         _tell_claude_the_window(window, model, launch)
+        launch.env |= small_windows.claude_variables(window)
+    launch.needs = small_windows.claude_needs(arguments)
     if any(target.profile.protocol != "messages" for target in route.targets):
         _leave_auto_mode(arguments, settings, launch)
     return launch
@@ -118,7 +125,7 @@ def codex(access: Access, arguments: Sequence[str] = ()) -> Launch:
     launch = Launch({"OPENAI_API_KEY": access.key})
     provider = f'name="toolbridge",base_url="{access.url}/v1",env_key="OPENAI_API_KEY"'
     overrides = ["model_provider=toolbridge"]
-    route = _route(access.router, model, launch)
+    route = _route(access, model, launch)
     if route:
         if any(who_searches(_LIVE, target, route.search) for target in route.targets):
             provider += ",supports_standalone_web_search=true"
@@ -127,6 +134,8 @@ def codex(access: Access, arguments: Sequence[str] = ()) -> Launch:
         window = _window(route, launch)
         if window:
             overrides.append(f"model_context_window={window}")
+            overrides += small_windows.codex_overrides(window, settings)
+        launch.needs = small_windows.CODEX_NEEDS
     overrides.append(f"model_providers.toolbridge={{{provider}}}")
     launch.flags = [part for override in overrides for part in ("-c", override)]
     return launch
@@ -146,13 +155,13 @@ def _codex_settings(arguments: Sequence[str]) -> Json:
 CLIENTS: dict[str, Callable[[Access, Sequence[str]], Launch]] = {"claude": claude, "codex": codex}
 
 
-def _route(router: Router, model: str, launch: Launch) -> Destination | None:
+def _route(access: Access, model: str, launch: Launch) -> Destination | None:
     """The model's route, or None and a note.
 
     A model that ends in a hyphen stands for the client's default, whose whole name is not known here. The first route
     whose own name starts that way then counts too.
     """
-    is_default = model.endswith("-")
+    router, is_default = access.router, model.endswith("-")
     route = router.find(model)
     if route is None and is_default:
         alike = (each.model for each in router.routes if each.model.startswith(model))
@@ -160,7 +169,9 @@ def _route(router: Router, model: str, launch: Launch) -> Destination | None:
     if route is None:
         name = "the client's default model" if is_default else f'"{model}"'
         launch.notes.append(f"no route seems to match {name}. Choose one that does with --model, or pass --to.")
-    return route
+        return None
+    launch.targets = [access.informed(target) for target in route.targets]
+    return replace(route, targets=launch.targets)
 
 
 def _lost_search(route: Destination, search: WebSearch) -> list[str]:
@@ -183,7 +194,7 @@ def _window(route: Destination, launch: Launch) -> int | None:
     window = min(filter(None, (target.profile.limits.context_window for target in route.targets)), default=None)
     first = route.targets[0]
     if not window and not first.model.startswith(("claude-", "gpt-")):  # the clients know those
-        launch.notes.append(f"the context window of {first} is unknown. Set context_window on its route.")
+        launch.notes.append(f"the context window of {first} is unknown. Pass --context-window, or set context_window.")
     return window
 
 

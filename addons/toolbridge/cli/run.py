@@ -10,6 +10,7 @@ from pathlib import Path
 
 from toolbridge.cli.bridge import Bridge, as_flags, in_background
 from toolbridge.cli.clients import CLIENTS, Access, Launch, sdk
+from toolbridge.cli.preflight import Preflight
 from toolbridge.cli.setup import Problem, Setup, say
 from toolbridge.config.credentials import PLACEHOLDER
 from toolbridge.config.routing import Router
@@ -33,12 +34,17 @@ def run(setup: Setup, command: list[str], web: bool, log: Path | None, options: 
     variable = router.settings.client_key_env
     key = os.environ[variable].strip() if variable else PLACEHOLDER
 
+    set_up = CLIENTS.get(Path(program).stem.lower(), sdk)
+    planned = set_up(Access(router, "", key), arguments)
+    # An option of mitmproxy's may name a proxy or an authority, which only the bridge would heed.
+    preflight = Preflight([*router.targets(), *planned.targets], asks_remote=not options)
+
     ours = setup.options | {"web_port": _free_port() if web else None, "toolbridge_warm_up": "true"}
     with in_background(ours, as_flags(options), web, log) as bridge:
         if not bridge.address:
             raise Problem("`run` needs mitmproxy's regular or upstream mode. Use `serve` for the others.")
-        set_up = CLIENTS.get(Path(program).stem.lower(), sdk)
-        launch = set_up(Access(router, bridge.url, key), arguments)
+        preflight.check(planned.targets, planned.needs)
+        launch = set_up(Access(router, bridge.url, key, preflight.informed), arguments)
         _introduce(router, launch, bridge, keeps_log=log is not None)
         status = _wait_for([program, *launch.pinned, *launch.flags, *arguments], _inherited(router) | launch.env)
         _report_trouble(bridge)

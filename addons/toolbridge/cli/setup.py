@@ -39,21 +39,28 @@ class Setup:
     to: str | None
     search: str | None
     router: Router
+    context_window: int | None = None
 
     @classmethod
-    def find(cls, config: Path | None, to: str | None, search: str | None) -> "Setup":
+    def find(cls, config: Path | None, to: str | None, search: str | None, window: int | None = None) -> "Setup":
         default = default_path()
         if config is None and default.is_absolute() and default.exists():
             config = default
         try:
-            return cls(config, to, search, routing.load(config, to, search))
+            return cls(config, to, search, routing.load(config, to, search, window), window)
         except BadSetting as error:
-            raise Problem(re.sub(r"^toolbridge_(to|search):", r"--\1:", str(error))) from None
+            message = re.sub(r"^toolbridge_(to|search):", r"--\1:", str(error))
+            raise Problem(message.replace("toolbridge_context_window:", "--context-window:")) from None
 
     @property
     def options(self) -> dict[str, object]:
         """The same settings, for mitmproxy."""
-        return {"toolbridge_config": self.config, "toolbridge_to": self.to, "toolbridge_search": self.search}
+        return {
+            "toolbridge_config": self.config,
+            "toolbridge_to": self.to,
+            "toolbridge_search": self.search,
+            "toolbridge_context_window": self.context_window,
+        }
 
     @property
     def no_routes(self) -> str | None:

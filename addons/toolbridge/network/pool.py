@@ -171,9 +171,11 @@ class Pool:
             attempt.on_connected = None  # a new connection keeps a copy of the context, and would keep the caller
         return Reply(response, attempt)
 
-    async def fetch(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> tuple[int, bytes]:
-        """The status and whole body of one reply. A new connection is used, so it cannot be a stale one."""
-        reply = await self.open(method, url, headers, body, new_connection=True)
+    async def fetch(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"", *, new_connection: bool = True
+    ) -> tuple[int, bytes]:
+        """The status and whole body of one reply. A new connection is the default, since it cannot be a stale one."""
+        reply = await self.open(method, url, headers, body, new_connection=new_connection)
         received = bytearray()
         try:
             while data := await reply.read():

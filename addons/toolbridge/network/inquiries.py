@@ -1,0 +1,67 @@
+"""Carrying out an inquiry: each of its questions goes through the pool, with a time limit."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+
+from toolbridge.discovery.inquiry import Answer, Inquiry, Question
+from toolbridge.model.json import Malformed, dumps, loads
+from toolbridge.network.pool import NetworkSettings, NoReply, Pool
+from toolbridge.network.proxies import Proxies
+from toolbridge.network.trust import Trust
+
+
+async def carry_out[T](inquiry: Inquiry[T], base_url: str, headers: Mapping[str, str], pool: Pool) -> T | None:
+    """The inquiry's result, or None if the server is not of the expected kind. Raises NoReply and TimeoutError."""
+    try:
+        question = next(inquiry)
+        while True:
+            answer = await _ask(question, base_url, headers, pool)
+            question = inquiry.send(answer)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+    except Malformed:
+        return None
+
+
+def carry_out_alone[T](inquiry: Inquiry[T], base_url: str, headers: Mapping[str, str]) -> T | None:
+    """The same for a process with no event loop or pool. Silence gives None, and no connection a ConnectionError."""
+    authorities = os.environ.get("SSL_CERT_FILE", "")
+    trust = Trust(
+        extra_file=authorities if os.path.isfile(authorities) else None,
+        extra_folder=os.environ.get("SSL_CERT_DIR") or None,
+    )
+    pool = Pool(NetworkSettings(Proxies.from_environment(), trust))
+
+    async def work() -> T | None:
+        try:
+            return await carry_out(inquiry, base_url, headers, pool)
+        except TimeoutError:
+            return None
+        except NoReply as error:
+            raise ConnectionError(str(error)) from None
+        finally:
+            await pool.close()
+
+    return asyncio.run(work())
+
+
+async def _ask(question: Question, base_url: str, headers: Mapping[str, str], pool: Pool) -> Answer:
+    url = question.url_at(base_url)
+    method, sent = "GET", b""
+    if question.body is not None:
+        method, sent = "POST", dumps(question.body)
+        headers = {**headers, "content-type": "application/json"}
+    async with asyncio.timeout(question.seconds):
+        try:
+            status, data = await pool.fetch(method, url, headers, sent, new_connection=False)
+        except NoReply as error:
+            if not error.stale:
+                raise
+            status, data = await pool.fetch(method, url, headers, sent)
+    try:
+        body = loads(data)
+    except Malformed:
+        body = None
+    return Answer(status, body if isinstance(body, dict) else {})
