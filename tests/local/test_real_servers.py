@@ -77,12 +77,8 @@ def clients_of(protocol):
 
 
 def chatter(exchanges):
-    """A history of about 30 tokens for each exchange."""
-    return [
-        message
-        for number in range(exchanges)
-        for message in (user(f"Note {number}: the tide is high at noon."), assistant("I have noted that."))
-    ]
+    """A history of about 300 tokens for each exchange."""
+    return [user("The tide is high at noon. " * 40), assistant("I have noted that.")] * exchanges
 
 
 @every_protocol
@@ -114,7 +110,7 @@ def test_a_call_is_made_and_its_result_is_taken(ask, server, protocol):
 @every_server
 def test_a_history_that_outgrew_the_window_is_an_overflow(ask, server, protocol):
     for client in SERVED:
-        code, words = refusal(ask, client, f"{server}-{protocol}", chatter(60), CAPITAL)
+        code, words = refusal(ask, client, f"{server}-{protocol}", chatter(4), CAPITAL)
 
         assert code == "context_length_exceeded"
         assert "prompt is too long" in words
@@ -161,7 +157,7 @@ def test_a_conversation_goes_on_after_an_image_and_a_pdf(ask, server, protocol):
 @every_protocol
 def test_a_model_that_ollama_lacks_is_named_with_the_fix(ask, protocol):
     for client in clients_of(protocol):
-        _, words = refusal(ask, client, f"ollama-{protocol}-missing", chatter(20), CAPITAL)
+        _, words = refusal(ask, client, f"ollama-{protocol}-missing", chatter(1), CAPITAL)
 
         assert "absent" in words
         assert "ollama pull" in words
@@ -175,7 +171,7 @@ def test_llamacpp_answers_for_any_name_with_its_one_model(ask, protocol):
 @every_protocol
 @pytest.mark.parametrize(("server", "advice"), [("ollama", "ollama serve"), ("llamacpp", "port 8080")])
 def test_a_stopped_server_is_named_with_the_fix(ask, server, advice, protocol):
-    code, words = refusal(ask, "messages", f"{server}-{protocol}-stopped", chatter(20), CAPITAL)
+    code, words = refusal(ask, "messages", f"{server}-{protocol}-stopped", chatter(1), CAPITAL)
 
     assert code == "upstream_unreachable"
     assert advice in words
