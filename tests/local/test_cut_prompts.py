@@ -6,9 +6,10 @@ from tests.exchange import spelling
 from tests.exchange.driver import Route, send
 from tests.exchange.spelling import assistant, system, user
 from tests.local.scripted import ScriptedOllama
-from tests.support.script import Reasoning, Text, Usage
+from tests.support.script import Text, Usage
 
 SERVED = ["chat", "responses", "messages"]
+THOUGHT = "hmm " * 950
 
 
 def words(count, word="tide"):
@@ -52,14 +53,18 @@ def test_a_prompt_that_only_looks_too_long_is_answered():
     assert outcome.reply.text == "Done."
 
 
-@pytest.mark.parametrize("protocol", SERVED)
-def test_reasoning_that_is_sent_back_counts(protocol):
-    thought = words(950)
-    thinking = [Reasoning(thought), Text("Noted.")]
-    earlier = ask(None, user("Hello."), answer=thinking, client="messages", protocol=protocol).reply.entries
-
+@pytest.mark.parametrize(
+    ("protocol", "earlier"),
+    [
+        ("chat", [assistant("Noted.") | {"reasoning": THOUGHT}]),
+        ("responses", [{"type": "reasoning", "summary": [], "encrypted_content": THOUGHT}, assistant("Noted.")]),
+        ("messages", [assistant([{"type": "thinking", "thinking": THOUGHT}, {"type": "text", "text": "Noted."}])]),
+    ],
+)
+def test_reasoning_that_is_sent_back_counts(protocol, earlier):
     history = [user("Hello."), earlier, user(words(100))]
-    assert ask(ScriptedOllama(), *history, client="messages", protocol=protocol).error == "context_length_exceeded"
+
+    assert ask(ScriptedOllama(), *history, client=protocol, protocol=protocol).error == "context_length_exceeded"
 
 
 @pytest.mark.parametrize(("read", "is_cut"), [(1000, True), (12, True), (950, False)])

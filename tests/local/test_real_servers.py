@@ -184,7 +184,8 @@ def test_codexs_items_and_an_effort_work_on_their_responses_endpoints(ask, bridg
     namespace = {"type": "namespace", "name": "clock", "description": ""}
     namespace["tools"] = [spelling.function("responses", "get_time", CITY)]
     declared = {"type": "additional_tools", "role": "developer", "tools": [namespace]}
-    body = {"model": model, "input": [declared, user("What time is it in Paris?")], "reasoning": {"effort": "high"}}
+    history = [declared, user("Hello."), assistant("Hello."), user("What time is it in Paris?")]
+    body = {"model": model, "input": history, "reasoning": {"effort": "high"}}
     sent = urllib.request.Request(f"{bridge.base_url}/responses", json.dumps(body).encode())
 
     with urllib.request.urlopen(sent) as reply:

@@ -12,16 +12,28 @@ MARKER = "tb1start"
 # They also catch a prompt of one message, which Ollama never drops. Some templates insist that roles alternate.
 _OLDEST_MESSAGES = [{"role": "user", "content": MARKER}, {"role": "assistant", "content": "ok"}]
 _ANY_IMAGE = "AA=="  # at this stage Ollama counts images, and does not read them
+_REASONING_FIELDS = ("reasoning", "thinking", "encrypted_content")  # where it looks. It encrypts nothing.
 
 
 def marked_chat(model: str, request: Request) -> Json:
     """The request, with two short messages put before its oldest. If they do not fit, an answer would not either."""
     keeps_texts_apart = request.client.name == "chat"
     turns = [Turn("system", request.instructions), *request.turns]
-    messages = [message for turn in turns for message in _messages(turn, keeps_texts_apart)]
+    messages = [message for turn in _joined(turns) for message in _messages(turn, keeps_texts_apart)]
     oldest = next((place for place, message in enumerate(messages) if message["role"] != "system"), len(messages))
     messages[oldest:oldest] = _OLDEST_MESSAGES
     return {"model": model, "messages": messages, "tools": [_tool(tool) for tool in request.client_tools()]}
+
+
+def _joined(turns: list[Turn]) -> list[Turn]:
+    """Where reasoning, text and calls are items of their own, Ollama makes one message of them."""
+    joined: list[Turn] = []
+    for turn in turns:
+        if joined and joined[-1].role == turn.role == "assistant":
+            joined[-1].parts += turn.parts
+        else:
+            joined.append(Turn(turn.role, list(turn.parts)))
+    return joined
 
 
 def _messages(turn: Turn, keeps_texts_apart: bool) -> list[Json]:
@@ -45,8 +57,8 @@ def _message(role: str, parts: list[Part]) -> Json:
 
 
 def _thought(part: Reasoning) -> str:
-    """Ollama signs nothing, so its reasoning comes back as plain text, if need be in a field for something opaque."""
-    return part.text or part.token or as_text((part.original or {}).get("reasoning"))
+    fields = part.original or {}
+    return next((as_text(fields[key]) for key in _REASONING_FIELDS if fields.get(key)), "")
 
 
 def _call(call: Call) -> Json:

@@ -18,6 +18,7 @@ from toolbridge.protocols.responses.write_reply import ResponsesWriter
 type _State = Literal["added", "done", "final"]  # the three times that an item is sent
 
 _TERMINAL = ("response.completed", "response.incomplete", "response.done")
+_OF_A_CONTENT_PART = ("response.content_part.", "response.output_text.", "response.reasoning_text.")
 
 
 class ResponsesRelay(Relay, ResponsesWriter):
@@ -26,6 +27,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
         self._declared = _declared_tools(request) if restorer.has_renamed else {}
         self._terminal: Json | None = None  # the last frame
         self._id: str | None = None
+        self._indexes: dict[object, int] = {}  # by its id, the place of each item that came with none
         self._starts: dict[object, int] = {}  # where each content part begins in its item's text
         self._call_ids: dict[tuple[str, int], str] = {}  # a call is said three times, and keeps one id
         # Numbers the calls that share a call id, once for the stream and once for the final response.
@@ -35,6 +37,8 @@ class ResponsesRelay(Relay, ResponsesWriter):
 
     def relay(self, frame: Json) -> None:
         kind = frame.get("type")
+        if "output_index" not in frame:
+            self._add_indexes(frame)
         match kind:
             case "response.output_text.delta":
                 stripper = self._filters[frame.get("item_id")]
@@ -78,6 +82,16 @@ class ResponsesRelay(Relay, ResponsesWriter):
             ResponsesWriter.end(self, end)
         else:
             self._forward(self._terminal)
+
+    def _add_indexes(self, frame: Json) -> None:
+        """llama.cpp's frames do not say where their item is in the output, and the official SDK fails without that."""
+        item = maybe(frame, "item", dict) or {}
+        name = scalar(frame, "item_id") or scalar(item, "call_id") or scalar(item, "id")
+        if name is None:
+            return
+        frame["output_index"] = self._indexes.setdefault(name, len(self._indexes))
+        if str(frame.get("type")).startswith(_OF_A_CONTENT_PART):
+            frame.setdefault("content_index", 0)
 
     def _remark(self, remark: Text) -> None:
         """Add a message of the bridge's own, to the stream and to the final response."""
