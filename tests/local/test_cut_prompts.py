@@ -67,7 +67,7 @@ def test_reasoning_that_is_sent_back_counts(protocol, earlier):
     assert ask(ScriptedOllama(), *history, client=protocol, protocol=protocol).error == "context_length_exceeded"
 
 
-@pytest.mark.parametrize(("read", "is_cut"), [(1000, True), (12, True), (950, False)])
+@pytest.mark.parametrize(("read", "is_cut"), [(1000, True), (12, True), (950, False), (1200, False)])
 @pytest.mark.parametrize("knows_window_from", ["ollama", "ollama, afterwards", "the settings"])
 def test_a_server_that_will_not_say_is_judged_by_what_it_read(knows_window_from, read, is_cut):
     server = ScriptedOllama(renders=False, is_loaded=knows_window_from == "ollama")

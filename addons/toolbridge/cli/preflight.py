@@ -61,6 +61,9 @@ class Preflight:
             raise Problem("\n".join(dict.fromkeys(str(problems[name]) for name in on_route)))
         for problem in dict.fromkeys(filter(None, problems.values())):
             say(problem)
+        for target in route:
+            if needs.tokens and not problems[str(target)]:
+                self._warn_if_tight(target)
 
     def informed(self, target: Target) -> Target:
         """`target` with what its server said. The user's settings win, but cannot widen a window that is cut to."""
@@ -93,6 +96,12 @@ class Preflight:
             return
         if window:
             self._findings[str(target)] = _Finding(replace(facts, values=facts.values | {"context_window": window}))
+
+    def _warn_if_tight(self, target: Target) -> None:
+        window = self._findings.get(str(target), _Finding()).facts.window
+        if window and window < AGENT_WINDOW:
+            fix = SERVERS[target.connection.discovery].if_too_small.format(model=target.model, window=AGENT_WINDOW)
+            say(f"{target} has a window of only {window} tokens, so the client will keep compacting. {fix}")
 
     def _problem(self, name: str, needs: Needs) -> str | None:
         """Why a target cannot serve the client, and the fix."""

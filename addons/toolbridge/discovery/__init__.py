@@ -13,7 +13,7 @@ from toolbridge.profile.sections import Connection
 class Cutting:
     """The further inquiries for a server that cuts a long prompt in silence. Each takes the model's name first."""
 
-    measure: Callable[[str, Request], Inquiry[Fit | None]]
+    measure: Callable[[str, Request], Inquiry[Fit]]
     window_in_use: Callable[[str], Inquiry[int | None]]
     load: Callable[[str], Inquiry[int | None]]
 

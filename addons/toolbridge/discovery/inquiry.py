@@ -57,6 +57,9 @@ class Fit:
     is_cut: bool | None  # None if it would not say
 
 
+NEVER_CUT = Fit(window=None, is_cut=False)
+
+
 def size(holder: Json, key: str) -> int | None:
     """A number of tokens. Servers give zero or null for one that they do not know."""
     value = maybe(holder, key, int)

@@ -7,7 +7,7 @@ get it, without running the model, so `measure` asks that first.
 
 import re
 
-from toolbridge.discovery.inquiry import Facts, Fit, Inquiry, Question, size, table
+from toolbridge.discovery.inquiry import NEVER_CUT, Facts, Fit, Inquiry, Question, size, table
 from toolbridge.discovery.ollama_prompt import MARKER, marked_chat
 from toolbridge.model.json import Json, as_text, maybe, need, objects, present, strings
 from toolbridge.model.limits import LISTING_SECONDS, LOADING_SECONDS
@@ -49,15 +49,15 @@ def load(model: str) -> Inquiry[int | None]:
     return (yield from window_in_use(model))
 
 
-def measure(model: str, request: Request) -> Inquiry[Fit | None]:
-    """Whether Ollama would cut this prompt. None for a model that it does not run itself. The model gets loaded."""
+def measure(model: str, request: Request) -> Inquiry[Fit]:
+    """Whether Ollama would cut this prompt. That loads the model. One in the cloud rejects what is too long."""
     if _is_named_cloud(model):
-        return None
+        return NEVER_CUT
     window = yield from window_in_use(model)
     if window is None:
         answer = yield _show(model)
         if answer.body.get("remote_host"):
-            return None
+            return NEVER_CUT
     is_cut = yield from _would_cut(marked_chat(model, request))
     if window is None:
         window = yield from window_in_use(model)

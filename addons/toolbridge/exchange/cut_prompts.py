@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from toolbridge.discovery import SERVERS, Cutting
-from toolbridge.discovery.inquiry import Fit, Inquiry
+from toolbridge.discovery.inquiry import NEVER_CUT, Fit, Inquiry
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.outgoing import OutgoingRequest
-from toolbridge.model.errors import MALFORMED_REQUEST, Code, Failure
+from toolbridge.model.errors import MALFORMED_REPLY, MALFORMED_REQUEST, Code, Failure
 from toolbridge.model.events import End, Event, Usage
 from toolbridge.model.limits import AGENT_WINDOW
 from toolbridge.model.parts import Call, Media, Part, Text
@@ -46,9 +46,10 @@ def guard_prompt(outgoing: OutgoingRequest, inquire: Inquire, for_bridge: bool) 
     if prompt.tokens > _FITS_ANY_WINDOW:
         fit = yield from inquire(server.cutting.measure(target.model, sent), target.connection)
     if fit is None:
-        fit = Fit(target.profile.limits.context_window, is_cut=None)
-        if fit.window is None:
-            return None
+        window = target.profile.limits.context_window
+        fit = Fit(window, is_cut=None) if window else NEVER_CUT
+    if fit == NEVER_CUT:
+        return None
     if fit.is_cut:
         raise _overflow(prompt, fit.window, target)
     return PromptGuard(prompt, fit, target, server.cutting, inquire)
@@ -100,8 +101,9 @@ class PromptGuard:
             window = yield from self.inquire(self.cutting.window_in_use(self.target.model), self.target.connection)
         if window and not self.prompt.server_searches and self._was_cut(end.usage, window):
             raise _overflow(self.prompt, window, self.target)
-        for event in held:
-            take(event)
+        with MALFORMED_REPLY:
+            for event in held:
+                take(event)
         return end
 
     def _is_in_doubt(self) -> bool:
@@ -111,12 +113,13 @@ class PromptGuard:
         return self.fit.window is None or self.prompt.tokens * _ESTIMATE_MARGIN > self.fit.window
 
     def _was_cut(self, usage: Usage, window: int) -> bool:
-        # A reply that runs past the window's end pushes the older half out. A short prompt is not to blame for that.
-        was_pushed_out = usage.input + usage.output > window + 1 and usage.input > window // 2
-        if usage.input >= window or was_pushed_out:
-            return True
-        if self.fit.is_cut is False or not usage.input:
+        if not 0 < usage.input <= window:  # there is no count, or the real window is larger than the settings say
             return False
+        if usage.input == window:
+            return True
+        if self.fit.is_cut is False:
+            # A reply that runs past the window's end pushes the older half out. A short prompt is not to blame.
+            return usage.input + usage.output > window + 1 and usage.input > window // 2
         # Whole messages may have been dropped, which leaves any size at all.
         expected = self.prompt.text_tokens
         return expected > window and expected > usage.input * _ESTIMATE_MARGIN
