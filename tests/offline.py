@@ -24,6 +24,7 @@ from toolbridge.exchange.commands import (
     GetPage,
     Head,
     Incoming,
+    Inquire,
     Respond,
     SendClient,
     SendUpstream,
@@ -92,10 +93,11 @@ def start(client, body, to, *, path=None, headers=None, memory=None, keys=None):
     return Exchange(incoming, router(to if "\n" in to else settings(to)), Keyring(keys or {}), memory=memory)
 
 
-def run(client, body, to, *answers, now=0, **options):
+def run(client, body, to, *answers, server=None, now=0, **options):
     """The answers are those of `tests.support.upstream`, one for each request. Each `bytes` of a stream is one read.
 
     Of several calls in flight the newest is answered first, so that a test sees if their order is lost.
+    `server` answers each Question about the model. Without one, none is answered.
     """
     exchange, answers, in_flight = start(client, body, to, **options), list(answers), {}
     result = Result(exchange.report)
@@ -116,6 +118,8 @@ def run(client, body, to, *answers, now=0, **options):
                 case Compute():
                     result.computed.append(command.function.__name__)
                     in_flight[command.call] = iter([Computed(command.function(*command.arguments))])
+                case Inquire():
+                    in_flight[command.call] = iter([Computed(server and carry_out(command.inquiry, server))])
                 case DropUpstream() if command.call < 0:
                     del in_flight[command.call]
                 case DropUpstream():
@@ -130,6 +134,15 @@ def run(client, body, to, *answers, now=0, **options):
         result.most_in_flight = max(result.most_in_flight, len(in_flight))
         newest = max(in_flight)
         commands = exchange.receive(newest, next(in_flight[newest]), now)
+
+
+def carry_out(inquiry, server):
+    try:
+        question = next(inquiry)
+        while True:
+            question = inquiry.send(server(question))
+    except StopIteration as end:
+        return end.value
 
 
 def _inputs(answer, sent):

@@ -73,7 +73,9 @@ class Ollama(_Server):
         template = (ROOT / "fixtures/chat-template.gotmpl").read_text(encoding="utf-8")
         parameters = {"num_thread": 1, "temperature": 0, "num_predict": 40, "stop": ["<|im_end|>"]}
         for name, its_own in [("small", {"template": template}), ("plain", {})]:
-            self.ask("/api/create", {"model": name, "from": "base", "parameters": parameters, "stream": False} | its_own)
+            self.ask(
+                "/api/create", {"model": name, "from": "base", "parameters": parameters, "stream": False} | its_own
+            )
 
     def unload(self):
         self.ask("/api/generate", {"model": "small", "keep_alive": 0})

@@ -118,7 +118,12 @@ def test_a_bad_ollama_host_is_named_unless_the_settings_have_an_address(monkeypa
 
 @pytest.mark.parametrize(
     ("name", "port", "table", "kind"),
-    [("gpu", 11434, "", "ollama"), ("ollama", 80, "", "ollama"), ("gpu", 80, "", "none"), ("gpu", 11434, "none", "none")],
+    [
+        ("gpu", 11434, "", "ollama"),
+        ("ollama", 80, "", "ollama"),
+        ("gpu", 80, "", "none"),
+        ("gpu", 11434, "none", "none"),
+    ],
 )
 def test_ollama_is_recognised_under_a_plain_profile(name, port, table, kind):
     settings = f'[upstreams.{name}]\nprofile = "responses"\nbase_url = "http://h.test:{port}/v1"\n'

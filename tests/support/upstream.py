@@ -23,6 +23,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import wire
 
+_QUESTIONS = ("/api/ps", "/api/show", "/api/chat", "/api/generate", "/props", "/v1/models", "/api/v1/models")
+
 
 @dataclass
 class Request:
@@ -102,10 +104,17 @@ class Upstream(ThreadingHTTPServer):
 
     def forget(self):
         self.requests = []
+        self.questions = []  # the requests about its models, which are kept apart
+        self.facts = {}  # by path, the answers to those. Any other gets a 404.
         self._queue = deque()
         self._standing = Response(wire.error("messages", "the test scripted no answer for this request"), 424)
 
     def respond(self, request):
+        path = request.path.partition("?")[0]
+        if path in _QUESTIONS and "toolbridge" in request.headers.get("user-agent", ""):
+            self.questions.append(request)
+            fact = self.facts.get(path, Response(b"not found", 404))
+            return fact(request) if callable(fact) else fact
         self.requests.append(request)
         try:
             answer = self._queue.popleft()

@@ -17,9 +17,9 @@ from toolbridge.config.credentials import Keyring
 from toolbridge.discovery import SERVERS, advice_if_down
 from toolbridge.discovery.inquiry import Facts, Inquiry
 from toolbridge.model.limits import AGENT_WINDOW
-from toolbridge.network.sockets import is_loopback
 from toolbridge.profile import Target
 from toolbridge.profile.sections import Connection
+from toolbridge.wire.hosts import is_loopback
 
 _REMOTE_SECONDS = 0.05  # how much longer another machine is waited for, once the bridge is up
 _CONNECT_SECONDS = 1

@@ -26,7 +26,7 @@ from toolbridge.profile import Target
 from toolbridge.rules.search.ability import SearchTarget
 
 API_HOSTS = ("api.anthropic.com", "api.openai.com", "chatgpt.com")
-_TO, _SEARCH = "toolbridge_to", "toolbridge_search"
+_TO, _SEARCH, _WINDOW = "toolbridge_to", "toolbridge_search", "toolbridge_context_window"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +46,13 @@ class Destination:
 class Router:
     """Checked settings. Building one raises BadSetting with everything in them that could not be served."""
 
-    def __init__(self, settings: Settings, to: str | None = None, search: str | None = None) -> None:
-        """`to` and `search` are the options of those names, which have the last word."""
+    def __init__(
+        self, settings: Settings, to: str | None = None, search: str | None = None, window: int | None = None
+    ) -> None:
+        """`to`, `search` and `window` are the options for those things, which have the last word."""
         searchers = search.split(",") if search else []
         self.settings = settings
-        self.routes = _with_search(_with_catch_all(settings.routes, to), searchers)
+        self.routes = _with_window(_with_search(_with_catch_all(settings.routes, to), searchers), window)
         self.catch_all = next((route for route in self.routes if route.model == "*"), None)
         self.find = lru_cache(maxsize=256)(self._find)
 
@@ -187,13 +189,28 @@ def _with_search(routes: list[Route], search: list[str]) -> list[Route]:
     ]
 
 
-def load(config: str | Path | None, to: str | None = None, search: str | None = None) -> Router:
+def _with_window(routes: list[Route], window: int | None) -> list[Route]:
+    """The routes with `window` on the catch-all, or on each of them if there is no catch-all."""
+    if window is None:
+        return routes
+    if window < 1:
+        raise BadSetting(f"{_WINDOW}: give a number of tokens, such as 32768.")
+    has_catch_all = any(route.model == "*" for route in routes)
+    return [
+        route.model_copy(update={"context_window": window}) if route.model == "*" or not has_catch_all else route
+        for route in routes
+    ]
+
+
+def load(
+    config: str | Path | None, to: str | None = None, search: str | None = None, window: int | None = None
+) -> Router:
     """The routes of a settings file, with `to` as the catch-all and `search` as the usual search targets."""
     mistakes = Mistakes()
     try:
         with mistakes.noted():
             settings = read_settings(Path(config).expanduser(), mistakes) if config else Settings()
-            router = Router(settings, to, search)
+            router = Router(settings, to, search, window)
         mistakes.raise_any()
     except BadSetting as error:
         raise BadSetting(*(_with_file(mistake, config) for mistake in error.mistakes)) from None
@@ -202,7 +219,7 @@ def load(config: str | Path | None, to: str | None = None, search: str | None = 
 
 def _with_file(mistake: str, config: str | Path | None) -> str:
     """The mistake, headed by its file unless it is in an option."""
-    is_in_option = re.match(r"toolbridge_(to|search|context_window): ", mistake)
+    is_in_option = re.match(r"(toolbridge_(to|search|context_window)|OLLAMA_HOST): ", mistake)
     return f"{config}: {mistake}" if config and not is_in_option else mistake
 
 

@@ -9,6 +9,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from toolbridge.config.credentials import uses_login
+from toolbridge.discovery import SERVERS, advice_if_down
+from toolbridge.discovery.inquiry import Inquiry
 from toolbridge.exchange import headers
 from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import (
@@ -16,15 +18,18 @@ from toolbridge.exchange.commands import (
     Command,
     Compute,
     Computed,
+    Discover,
     DropUpstream,
     GetPage,
     Head,
     Headers,
     Incoming,
+    Inquire,
     SendUpstream,
     Steps,
     wait,
 )
+from toolbridge.exchange.cut_prompts import PromptGuard, guard_prompt
 from toolbridge.exchange.outgoing import OutgoingRequest
 from toolbridge.exchange.report import MAX_KEPT, Report, UpstreamCall
 from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure, Sent
@@ -32,6 +37,7 @@ from toolbridge.model.events import Close, End, Event, Output
 from toolbridge.model.json import Json, Malformed, dumps, loads
 from toolbridge.model.limits import MAX_OUTPUT, MB
 from toolbridge.model.pages import NoPage
+from toolbridge.profile.sections import Connection
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.interface import Action
 from toolbridge.rules.pipeline import through
@@ -49,6 +55,7 @@ class OpenCall:
     number: int
     head: Head
     returned_headers: Headers  # those that the client may be given
+    guard: PromptGuard | None = None  # if its server may have cut the prompt
 
 
 @contextmanager
@@ -70,18 +77,29 @@ class UpstreamCalls:
         self._has_asked_peer = False
         self._job_numbers = count(-1, -1)
 
-    def ask(self, outgoing: OutgoingRequest) -> Steps[OpenCall]:
+    def ask(self, outgoing: OutgoingRequest, for_bridge: bool = False) -> Steps[OpenCall]:
         """Send a request for an answer, and wait until its reply begins. `listen` must follow."""
         native, stream = outgoing.request.native, outgoing.plan.stream
         extra = {} if native else outgoing.protocol.headers_for(outgoing.body)
         extra |= headers.for_session(self._incoming, outgoing.attempt.profile, outgoing.request)
+        if outgoing.attempt.target.connection.discovery in SERVERS:
+            self._out.append(Discover(outgoing.attempt.target))
+        guard = yield from guard_prompt(outgoing, self.inquire, for_bridge)
         with _answering(outgoing):
-            return (yield from self._open(outgoing.attempt, Action.ANSWER, outgoing.body, native, stream, extra))
+            call = yield from self._open(outgoing.attempt, Action.ANSWER, outgoing.body, native, stream, extra)
+        return replace(call, guard=guard) if guard else call
 
     def listen(
         self, outgoing: OutgoingRequest, call: OpenCall, take: Callable[[Event], None], flush: Callable[[], None]
     ) -> Steps[End]:
         """Read a reply through its stages. Each event before the End goes to `take`, and `flush` follows each read."""
+        if call.guard:
+            return call.guard.watch(lambda guarded: self._listen(outgoing, call, guarded, flush), take)
+        return self._listen(outgoing, call, take, flush)
+
+    def _listen(
+        self, outgoing: OutgoingRequest, call: OpenCall, take: Callable[[Event], None], flush: Callable[[], None]
+    ) -> Steps[End]:
         plan = outgoing.plan
         with self._ending(call.number), _answering(outgoing), MALFORMED_REPLY:
             framing = Framing(call.head.headers, outgoing.protocol.unfold)
@@ -118,7 +136,7 @@ class UpstreamCalls:
             if isinstance(event, Close):
                 said.append(event.part)
 
-        call = yield from self.ask(outgoing)
+        call = yield from self.ask(outgoing, for_bridge=True)
         end = yield from self.listen(outgoing, call, take, flush=lambda: None)
         return said, end
 
@@ -134,8 +152,11 @@ class UpstreamCalls:
 
     def compute(self, function: Callable[..., Any], *arguments: Any) -> Steps[Computed]:
         """Have a worker process call `function`, and wait for that. It is for work that would stall other streams."""
-        number = next(self._job_numbers)
-        self._out.append(Compute(number, function, arguments))
+        return self._wait_for(Compute(next(self._job_numbers), function, arguments))
+
+    def _wait_for(self, job: Compute | Inquire) -> Steps[Computed]:
+        number = job.call
+        self._out.append(job)
         self.in_flight.add(number)
         with self._ending(number):
             computed = yield from wait(number)
@@ -165,6 +186,12 @@ class UpstreamCalls:
         if isinstance(given, NoPage):
             raise given
         return given if isinstance(given, bytes) else b""
+
+    def inquire[T](self, inquiry: Inquiry[T], connection: Connection) -> Steps[T | None]:
+        """Ask a server about its model, and wait for the result."""
+        computed = yield from self._wait_for(Inquire(next(self._job_numbers), connection, inquiry))
+        result: T | None = computed.value
+        return result
 
     def drop(self, number: int, cancel: bool) -> None:
         """End a call, unless it has ended already."""
@@ -232,7 +259,8 @@ class UpstreamCalls:
             again = replace(command, call=self.next_number, renew=False, new_connection=True)
             return (yield from self.send(again, target, protocol))
         reason = head.reason if isinstance(head, Closed) else "it sent no headers"
-        raise Failure(Code.upstream_unreachable, f"no reply from {address}: {reason}")
+        message, advice = f"no reply from {address}: {reason}", advice_if_down(command.connection)
+        raise Failure(Code.upstream_unreachable, f"{message.rstrip('.')}. {advice}" if advice else message)
 
     def read_whole(self, number: int, head: Head) -> Steps[bytes]:
         """Wait for the rest of a call's body, and decode it."""

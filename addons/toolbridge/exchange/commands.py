@@ -10,8 +10,10 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Any
 
+from toolbridge.discovery.inquiry import Inquiry
 from toolbridge.model.errors import Failure
 from toolbridge.model.pages import NoPage
+from toolbridge.profile import Target
 from toolbridge.profile.sections import Connection
 
 type Headers = dict[str, str]  # with lower-case names
@@ -52,7 +54,7 @@ class Closed:
 
 @dataclass(slots=True)
 class Computed:
-    """The one input that a `Compute` gets."""
+    """The one input that a `Compute` or an `Inquire` gets."""
 
     value: Any = None
     problem: str | None = None  # why there is no value, as a clause such as "it took more than 30 s"
@@ -119,6 +121,22 @@ class Compute:
 
 
 @dataclass(slots=True)
+class Inquire:
+    """Ask a server about its model. The value is the inquiry's result, or None if the server gave none."""
+
+    call: int
+    connection: Connection
+    inquiry: Inquiry[Any]
+
+
+@dataclass(slots=True)
+class Discover:
+    """Bring what is known of a target's model up to date, in the background. Nothing comes back."""
+
+    target: Target
+
+
+@dataclass(slots=True)
 class DropUpstream:
     """End a call. The exchange wants no more input from it."""
 
@@ -147,4 +165,4 @@ class Forward:
     body: bytes | None
 
 
-type Command = SendUpstream | GetPage | Compute | DropUpstream | Respond | SendClient | Forward
+type Command = SendUpstream | GetPage | Compute | Inquire | Discover | DropUpstream | Respond | SendClient | Forward

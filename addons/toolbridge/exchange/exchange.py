@@ -20,6 +20,7 @@ from toolbridge.exchange.commands import (
     GetPage,
     Incoming,
     Input,
+    Inquire,
     SendClient,
     SendUpstream,
 )
@@ -192,8 +193,8 @@ class Exchange:
             elif isinstance(command, GetPage):
                 self.report.calls[command.call].sent_at = self._elapsed(now)
                 self._patience[command.call] = self._deadlines[command.call] = inf  # the command holds its own time
-            elif isinstance(command, Compute):
-                self._patience[command.call] = self._deadlines[command.call] = inf  # workers keep their own time
+            elif isinstance(command, Inquire | Compute):
+                self._patience[command.call] = self._deadlines[command.call] = inf  # they keep their own time
             elif isinstance(command, DropUpstream):
                 self._note_end(command.call, now)
                 self._deadlines.pop(command.call, None)

@@ -40,6 +40,7 @@ class Code(Enum):
     compressed_sse = REFUSED, "The upstream compressed an event stream although asked not to."
     redirect = REFUSED, "The upstream answered with a redirect, which is never followed."
     context_length_exceeded = REFUSED, "The conversation no longer fits the model. Clients compact it."
+    window_too_small = REFUSED, "The server would cut the prompt to fit its window, and compacting cannot help."
     upstream_error = 502, "The upstream reported an error. It keeps its own status and message."
     upstream_unreachable = 502, "No connection could be made, its certificate is bad, or it closed with no reply."
     upstream_timeout = 504, "The upstream was silent for too long."

@@ -106,5 +106,10 @@ class Target:
     def search_ability(self) -> SearchAbility | None:
         return self.profile.search_ability
 
+    @property
+    def names_one_model(self) -> bool:
+        """False for a target that keeps the client's model, while a route's glob stands in its place."""
+        return not any(char in self.model for char in "*?[")
+
     def __str__(self) -> str:
         return f"{self.upstream}/{self.model}"

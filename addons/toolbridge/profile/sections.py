@@ -61,6 +61,8 @@ class Connection(Section):
     """Headers of a reply that name the model. A peer finds the name that it asked for in them."""
     hints: dict[int, str] = {}
     """Advice appended to the upstream's errors, by status."""
+    discovery: Literal["none", "ollama", "llamacpp", "vllm", "lmstudio", "openrouter"] = "none"
+    """The kind of server, which is then [asked about its model](local-models.md#what-the-bridge-asks)."""
     max_rest: Annotated[float, Field(ge=0, le=LONGEST_REST)] = 3600
     """The most seconds for which a target or key that has failed is passed over. With 0 it is always asked first."""
 

@@ -20,10 +20,12 @@ from toolbridge.exchange.commands import (
     Command,
     Compute,
     Computed,
+    Discover,
     DropUpstream,
     GetPage,
     Head,
     Input,
+    Inquire,
     Respond,
     SendClient,
     SendUpstream,
@@ -33,6 +35,7 @@ from toolbridge.model.errors import Failure
 from toolbridge.model.pages import NoPage
 from toolbridge.network.pages import get_page
 from toolbridge.network.pool import NoReply, Pool, Reply
+from toolbridge.proxy.discoverer import Discoverer
 from toolbridge.proxy.renewal import usable_credential
 from toolbridge.workers.pool import JobFailed, Workers
 
@@ -63,12 +66,21 @@ class _Call:
 
 
 class Driver:
-    def __init__(self, exchange: Exchange, client: ClientSide, pool: Pool, workers: Workers, keyring: Keyring) -> None:
+    def __init__(
+        self,
+        exchange: Exchange,
+        client: ClientSide,
+        pool: Pool,
+        workers: Workers,
+        keyring: Keyring,
+        discoverer: Discoverer,
+    ) -> None:
         self._exchange = exchange
         self._client = client
         self._pool = pool
         self._workers = workers
         self._keyring = keyring
+        self._discoverer = discoverer
         self._loop = asyncio.get_running_loop()
         self._commands: deque[Command] = deque()  # those that are yet to be carried out
         self._performing = False
@@ -132,6 +144,11 @@ class Driver:
             case Compute():
                 call = self._calls[command.call] = _Call()
                 call.task = self._loop.create_task(self._run_job(command))
+            case Inquire():
+                call = self._calls[command.call] = _Call()
+                call.task = self._loop.create_task(self._run_inquiry(command))
+            case Discover():
+                self._discoverer.refresh([command.target])
             case DropUpstream():
                 self._drop(command.call, command.cancel)
             case Respond():
@@ -199,6 +216,14 @@ class Driver:
             self._feed(number, failure)
         except Exception as bug:
             self._crash(bug)
+
+    async def _run_inquiry(self, order: Inquire) -> None:
+        try:
+            value = await self._discoverer.inquire(order.inquiry, order.connection)
+        except Exception as bug:
+            self._crash(bug)
+        else:
+            self._feed(order.call, Computed(value))
 
     # Upstream calls
 

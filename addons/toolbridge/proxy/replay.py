@@ -56,7 +56,7 @@ class _Replay:
         self._exchange = Exchange(
             claim.incoming(flow.request), state.router, state.keyring, state.keep_bodies, state.memory
         )
-        self._driver = Driver(self._exchange, self, state.pool, state.workers, state.keyring)
+        self._driver = Driver(self._exchange, self, state.pool, state.workers, state.keyring, state.discoverer)
         self._streamed = bytearray()
         self._ended = asyncio.Event()
 

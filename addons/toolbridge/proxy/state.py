@@ -4,6 +4,7 @@ from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Router
 from toolbridge.exchange.memory import Memory
 from toolbridge.network.pool import Pool
+from toolbridge.proxy.discoverer import Discoverer
 from toolbridge.proxy.watchlist import Watchlist
 from toolbridge.workers.pool import Workers
 
@@ -19,3 +20,7 @@ class State:
     requests: Watchlist = field(default_factory=Watchlist)
     memory: Memory = field(default_factory=Memory)
     keep_bodies: bool = False  # something will show or save them
+    discoverer: Discoverer = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.discoverer = Discoverer(self.memory, self.pool, self.keyring)

@@ -138,7 +138,7 @@ class BridgeStream(HttpStream):
         self.client_state = self.state_done
         state, speaker = self._state, self._connection.layers[self.context.client]
         reply = self.reply_class(self, self._connection.handler, speaker, state.keep_bodies)
-        self._driver = Driver(exchange, reply, state.pool, state.workers, state.keyring)
+        self._driver = Driver(exchange, reply, state.pool, state.workers, state.keyring, state.discoverer)
         reply.cancel, reply.on_end = self._driver.cancel, self._let_go
         if isinstance(speaker, Http2Server) and speaker.is_closed(self.stream_id):
             # mitmproxy does not report a reset that came in the same read as the end of the request.

@@ -42,6 +42,10 @@ class Transport:
 
     def running(self) -> None:
         self.configure(set())  # every script has loaded by now
+        asyncio.get_running_loop().call_soon(self._discover)  # by then the pool knows the bridge's own addresses
+
+    def _discover(self) -> None:
+        self.state.discoverer.refresh(target for target in self.state.router.targets() if target.names_one_model)
 
     def next_layer(self, data: layer.NextLayer) -> None:
         """Swap the HTTP layer that mitmproxy chose for the bridge's. Other machines get no other kind of layer."""
@@ -86,6 +90,7 @@ class Disconnect:
             if socket and socket.handler:
                 socket.handler.cancel("the bridge is stopping")
         await _until_empty(handlers)
+        self._state.discoverer.close()
         self._state.workers.close()
         await self._state.pool.close()
 

@@ -60,3 +60,5 @@ class ResponsesDialect(Section):
     """Fields of the search tool that are dropped, with a notice."""
     ask_live_search: bool = False
     """Whether live search must be asked for with `external_web_access`."""
+    typed_messages: bool = False
+    """Whether an assistant's message needs the `type` that clients may leave out."""

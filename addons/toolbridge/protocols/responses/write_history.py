@@ -66,6 +66,8 @@ def _own_message(original: Json, turn: Turn, profile: Profile) -> Json:
     if not is_as_read(turn.parts):
         content = text_of(turn.parts, "") if turn.role == "assistant" else _content(turn.parts)
         message = message | {"content": content}
+    if turn.role == "assistant" and profile.dialect_as(ResponsesDialect).typed_messages:
+        message = {"type": "message"} | message
     if message.get("role") == "system" and profile.server.system_role:
         message = message | {"role": profile.server.system_role}
     return message
