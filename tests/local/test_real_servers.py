@@ -56,7 +56,9 @@ def bridge(tmp_path_factory, authority, ollama, llamacpp):
 def ask(bridge):
     def ask(client, model, *history, streamed=True, **fields):
         sdk = DIALECTS[client].sdk
-        fields |= {spelling.LIMIT[client]: 40} | (spelling.usage_in_stream(client) if streamed else {})
+        fields |= {spelling.LIMIT[client]: 40, "temperature": 0} | (
+            spelling.usage_in_stream(client) if streamed else {}
+        )
         body = spelling.request(client, *history, model=model, **fields)
         whole = sdk.ask(sdk.connect(bridge.url, api_key="dummy", max_retries=0), body, streamed)
         return replies.read(client, whole.model_dump(mode="json", warnings=False))

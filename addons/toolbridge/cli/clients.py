@@ -194,7 +194,7 @@ def _window(route: Destination, launch: Launch) -> int | None:
     window = min(filter(None, (target.profile.limits.context_window for target in route.targets)), default=None)
     first = route.targets[0]
     if not window and not first.model.startswith(("claude-", "gpt-")):  # the clients know those
-        launch.notes.append(f"the context window of {first} is unknown. Pass --context-window, or set context_window.")
+        launch.notes.append(f"the context window of {first} is unknown. Set context_window, or pass --context-window.")
     return window
 
 

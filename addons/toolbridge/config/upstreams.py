@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import get_args
 from urllib.parse import SplitResult, urlsplit
 
+from toolbridge.config.local_servers import OLLAMA_HOST, ollama_values
 from toolbridge.config.profile_table import in_sections, profile_table
 from toolbridge.config.settings import BadSetting, Mistakes, check_variable, suggest, validating
 from toolbridge.model.json import Json
@@ -41,7 +42,11 @@ class UpstreamSettings:
             fix = "take the slash out of its name. In a route, the model follows a slash."
             raise BadSetting(f"upstreams.{name}: {fix}")
         self.name = name
-        self._bases = _base_tables(name, table)
+        bases = _base_tables(name, table)
+        implied = ollama_values(name, bases[-1], table)
+        if "base_url" in implied:
+            checked_url(implied["base_url"], OLLAMA_HOST)
+        self._bases = [*bases, implied]
         self._table = table
         self._check()
 

@@ -28,6 +28,7 @@ _OPTIONS = {
     "toolbridge_config": "The TOML file with toolbridge's upstreams and routes.",
     "toolbridge_to": "The UPSTREAM/MODEL for every model that has no route of its own.",
     "toolbridge_search": "The search engine or UPSTREAM/MODEL that runs web search. Fallbacks follow commas.",
+    "toolbridge_context_window": "The context window, in tokens, of the model that serves the catch-all route.",
 }
 
 
@@ -52,7 +53,8 @@ class Toolbridge:
 
     def load(self, loader: Loader) -> None:
         for name, meaning in _OPTIONS.items():
-            loader.add_option(name, str | None, None, meaning)  # type: ignore[arg-type]
+            kind = int | None if name == "toolbridge_context_window" else str | None
+            loader.add_option(name, kind, None, meaning)  # type: ignore[arg-type]
 
     def configure(self, updated: set[str]) -> None:
         """Read the settings once at start-up, and then whenever an option is set, even to the value that it had."""
@@ -90,8 +92,11 @@ class Toolbridge:
             logger.info("toolbridge: the settings were read again, and apply to new requests.")
 
     def _read_settings(self) -> Router:
-        config = ctx.options.toolbridge_config
-        router = routing.load(config, ctx.options.toolbridge_to, ctx.options.toolbridge_search)
+        options = ctx.options
+        config = options.toolbridge_config
+        router = routing.load(
+            config, options.toolbridge_to, options.toolbridge_search, options.toolbridge_context_window
+        )
         if router.settings.client_key_env:
             try:
                 self.state.keyring.key(router.settings.client_key_env)
