@@ -39,3 +39,8 @@ def unfinished(text: str, sequences: Iterable[str]) -> str:
         if start >= 0 and len(text) - start > len(longest):
             longest = text[start:]
     return longest
+
+
+def printable(text: str) -> str:
+    """Escape what could forge a log line or drive the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
