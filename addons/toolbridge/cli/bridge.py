@@ -121,6 +121,8 @@ def in_background(
     """A bridge on a free port, which neither reads nor writes ~/.mitmproxy."""
     with TemporaryDirectory(prefix="toolbridge-") as scratch:
         log = log or Path(scratch, "log")
+        # The client could edit the settings, and have the keys that are kept from it sent elsewhere.
+        options = {"toolbridge_reload": "false", **options}
         options = {"confdir": scratch, "listen_port": 0, "toolbridge_outcomes": Path(scratch, _OUTCOMES), **options}
         with _open_privately(log) as file, started(options, arguments, web, file, scratch) as bridge:
             bridge.log, bridge.folder = log, Path(scratch)

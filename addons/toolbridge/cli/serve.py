@@ -9,12 +9,14 @@ from toolbridge.cli.setup import Setup, say
 from toolbridge.config.credentials import PLACEHOLDER
 
 
-def serve(setup: Setup, web: bool, arguments: list[str]) -> int:
-    """Run the bridge until it is stopped. `arguments` go to mitmproxy."""
+def serve(setup: Setup, web: bool, arguments: list[str], as_json: bool = False) -> int:
+    """Run the bridge until it is stopped. `arguments` go to mitmproxy. With `as_json`, only JSON lines are printed."""
     if setup.no_routes:
         say(setup.no_routes)  # it can still show the traffic that it passes on
-    with started(setup.options, arguments, web, sys.stdout) as bridge:
-        print("", *_instructions(setup, bridge), "# Ready. Ctrl-C stops the bridge.", sep="\n\n", flush=True)
+    options = setup.options | {"toolbridge_log_json": "true" if as_json else None}
+    with started(options, arguments, web, sys.stdout) as bridge:
+        if not as_json:
+            print("", *_instructions(setup, bridge), "# Ready. Ctrl-C stops the bridge.", sep="\n\n", flush=True)
         return bridge.process.wait()
 
 

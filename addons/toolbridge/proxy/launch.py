@@ -26,6 +26,7 @@ from mitmproxy.tools.dump import DumpMaster
 from toolbridge.config.redaction import REDACTED
 from toolbridge.proxy.addon import install
 from toolbridge.proxy.claims import host_name, is_stranger
+from toolbridge.proxy.log_format import LogFormat
 from toolbridge.proxy.state import State
 
 _LOGIN_IN_MODE = re.compile(r"^(\w+:(?:\w+://)?).*@", re.DOTALL)
@@ -132,7 +133,7 @@ def _run(tool: str, parent: Parent) -> None:
     class BridgeMaster(stock):  # type: ignore[valid-type, misc]
         def __init__(self, settings: options.Options) -> None:
             super().__init__(settings)
-            self.addons.chain.insert(0, self.addons.register(ModeCheck()))
+            self.addons.chain[:0] = [self.addons.register(LogFormat()), self.addons.register(ModeCheck())]
             bridge = install(self)
             self.addons.add(OnlyApiHosts(bridge.state), PrivateFiles(), parent)
             threading.Thread(target=parent.follow, args=[self], daemon=True).start()
