@@ -20,6 +20,7 @@ CALLS = [("run", {"command": "42", "timeout": 5, "paths": ["a", "b"]}), ("ls", {
 ARGUMENTS = '{"command": "42", "timeout": 5, "paths": ["a", "b"]}'
 HERMES = f'<tool_call>\n{{"name": "run", "arguments": {ARGUMENTS}}}\n</tool_call>'
 _LIST = f'[{{"name": "run", "arguments": {ARGUMENTS}}}, {{"name": "ls", "arguments": {{}}}}]'
+_LINES = f'{{"name": "run", "arguments": {ARGUMENTS}}}\n{{"name": "ls", "arguments": {{}}}}'
 _PYTHON = "[run(command='42', timeout=5, paths=['a', \"b\"]), ls()]"
 _VALUES = {"command": "42", "timeout": "5", "paths": '["a", "b"]'}
 
@@ -70,6 +71,7 @@ MARKED = {
         '<tool_call>\n<invoke name="run"><command>42</command><timeout>5</timeout>'
         '<paths><item>a</item><item>b</item></paths></invoke>\n<invoke name="ls"></invoke>\n</tool_call>'
     ).replace("<", "]<]minimax[>[<"),
+    "MiniMax M1": f"<tool_calls>\n{_LINES}\n</tool_calls>",
     "Mistral Nemo": f"[TOOL_CALLS]{_LIST}",
     "Mistral": f"[TOOL_CALLS]run[CALL_ID]a1b2c3d4e[ARGS]{ARGUMENTS}[TOOL_CALLS]ls[ARGS]{{}}",
     "Llama 3": f'<|python_tag|>{{"name": "run", "parameters": {ARGUMENTS}}}; {{"name": "ls", "parameters": {{}}}}',

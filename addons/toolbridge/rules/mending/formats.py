@@ -13,6 +13,7 @@ class Body(Enum):
 
     ARGUMENTS = auto()  # a JSON object
     NAMED = auto()  # a JSON object with the name and the arguments, or a list of such objects
+    NAMED_LINES = auto()  # the same, one after another
     PYTHON = auto()  # `(key=value, ...)`
     ELEMENTS = auto()  # an element for each argument, and for each item and field inside one
 
@@ -63,8 +64,10 @@ MINIMAX_TAG = r"\]<\]minimax\[>\[<"
 
 # The first format whose head matches is the one that is read.
 FORMATS = (
-    # Hermes, Qwen 2.5 and Qwen 3: Qwen-Qwen3-0.6B.jinja. With a list, MiniMax-M1.jinja has `<tool_calls>`.
-    Format(("<tool_call>", "<tool_calls>"), r"<tool_calls?>\s*(?=[{\[])", Body.NAMED, r"</tool_calls?>"),
+    # Hermes, Qwen 2.5 and Qwen 3: Qwen-Qwen3-0.6B.jinja.
+    Format(("<tool_call>",), r"<tool_call>\s*(?=[{\[])", Body.NAMED, "</tool_call>"),
+    # MiniMax M1: MiniMax-M1.jinja
+    Format(("<tool_calls>",), r"<tool_calls>\s*(?=[{\[])", Body.NAMED_LINES, "</tool_calls>"),
     # Llama 3.1's custom tools, as in meetkai-functionary-medium-v3.1.jinja
     Format(
         ("<function=",),

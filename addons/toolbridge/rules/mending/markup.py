@@ -60,12 +60,21 @@ def _read_body(cursor: Cursor, body: Body | Parameters, name: str) -> list[_Name
         case Body.ARGUMENTS:
             return [(name, read_leniently(cursor.take_brackets("{")))]
         case Body.NAMED:
-            value = read_leniently(cursor.take_brackets("{["))
-            return [_named_call(each) for each in (value if isinstance(value, list) else [value])]
+            return _read_named(cursor)
+        case Body.NAMED_LINES:
+            calls = _read_named(cursor)
+            while len(calls) <= _MOST_CALLS and cursor.take(r"(?=\{)"):
+                calls += _read_named(cursor)
+            return calls
         case Body.PYTHON:
             return _read_python_list(cursor, name)
         case Body.ELEMENTS:
             return [(name, _as_object(_read_elements(cursor, "invoke", 0)))]
+
+
+def _read_named(cursor: Cursor) -> list[_Named]:
+    value = read_leniently(cursor.take_brackets("{["))
+    return [_named_call(each) for each in (value if isinstance(value, list) else [value])]
 
 
 def _named_call(call: Any) -> _Named:
