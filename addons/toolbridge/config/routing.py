@@ -12,7 +12,7 @@ So a name alone never sends a prompt to a remote target that the user did not ro
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import combinations
@@ -40,7 +40,12 @@ class Destination:
 
     def serves_like(self, other: "Destination | None") -> bool:
         """Whether a request would be served in just the same way by the other, though that may be another route."""
-        return other is not None and replace(other, route=self.route) == self
+        return other is not None and other._service() == self._service()
+
+    def _service(self) -> object:
+        """A route adds only limits to a target's profile, so those and the names are all that can differ."""
+        targets = [(str(target), target.profile.limits) for target in self.targets]
+        return targets, [str(target) for target in self.search], str(self.vision)
 
 
 class Router:

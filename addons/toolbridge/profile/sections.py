@@ -108,6 +108,8 @@ class ToolSupport(Section):
     """Whether it heeds a `tool_choice` of one tool or none. If not, only what may be called is declared."""
     forced_choice: bool = True
     """Whether it takes a `tool_choice` that forces a call. If not, the model is told, and the reply is checked."""
+    vets_calls: bool = False
+    """Whether it gives the verdicts that Claude Code's auto mode needs. If not, `run` has Claude Code ask you."""
     drop_empty_arguments: dict[str, list[str]] = {}
     """By tool, the optional arguments that are removed when the model gives them as `""`, across protocols."""
 
