@@ -18,12 +18,14 @@ from toolbridge.exchange.rounds import Rounds
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.exchange.summarising import summarise_in_pieces
 from toolbridge.exchange.together import together
+from toolbridge.exchange.unsearched import remark_if_unsearched
+from toolbridge.exchange.usage import usage_of, with_earlier
 from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
-from toolbridge.model.events import Close, End, Open, Usage
+from toolbridge.model.events import Close, End, Open
 from toolbridge.model.limits import MAX_ROUNDS
-from toolbridge.model.parts import Call, Compaction, Search, Text
+from toolbridge.model.parts import Call, Compaction, Search
 from toolbridge.model.request import Request, Turn
-from toolbridge.model.tools import WEB_SEARCH, ToolName
+from toolbridge.model.tools import ToolName
 from toolbridge.protocols.base.interface import Action
 from toolbridge.rules.checks.broken import BrokenRestriction
 from toolbridge.rules.history.compaction import compaction_events, upstream_compacts, wants_summary
@@ -31,8 +33,6 @@ from toolbridge.rules.history.seal import seal_search
 from toolbridge.rules.mending.silence import EmptyReply, follows_tool_result
 from toolbridge.rules.plan import Situation
 from toolbridge.rules.search.hosted import needs_search
-from toolbridge.rules.search.wording import NOT_SEARCHED
-from toolbridge.rules.tokens import estimate
 
 
 def answer(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
@@ -77,46 +77,57 @@ class RoundLoop:
         if self._streaming:  # for the keep-alives while images and files are read, before the rules choose a writer
             client = self._routed.client
             client.begin(client.protocol.reply_writer(self._routed.request.peek()), streaming=True)
-        end = yield from self._play_rounds()
-        remember(self._routed, self._attempt)
-        rounds, report = self._rounds, self._routed.report
-        report.usage, report.searches = rounds.usage, len(rounds.searches)
-        return replace(end, usage=rounds.usage, remark=self._remark(end))
+        routed, rounds = self._routed, self._rounds
+        try:
+            end = yield from self._play_rounds()
+        finally:
+            routed.spending.usage = with_earlier(rounds.usage, routed.spending.usage)
+        remember(routed, self._attempt)
+        routed.report.usage, routed.report.searches = routed.spending.usage, len(rounds.searches)
+        remark = remark_if_unsearched(routed, rounds, end) if self._needs_search else None
+        return replace(end, usage=routed.spending.usage, remark=remark)
 
     def _play_rounds(self) -> Steps[End]:
-        rounds = self._rounds
-        while rounds.finished < MAX_ROUNDS:
+        while self._rounds.finished < MAX_ROUNDS:
             request = self._read()
-            if ending := rounds.ending(request, self._routed.spending.searches.spent):
-                return ending
-            rounds.extend(request)
-            yield from fit_media(self._routed, request, self._attempt.target.profile)
-            tools = offer_tools(request, self._routed, self._attempt.target)
-            outgoing = self._prepare(request, tools)
-            listener = RoundListener(self._routed.client, rounds, holds=outgoing.plan.withheld)
-            try:
-                end = yield from self._ask(outgoing, listener)
-            except BrokenRestriction as broken:
-                self._count_usage(broken.end, outgoing, listener)
-                if not self._may_ask_again(broken, listener):
-                    raise
-                rounds.reminder = broken.reminder
-                self._routed.report.notices["retry"] = broken.notice
-                continue
-            except Failure as failure:
-                if self._adjusts_to(failure, listener):
-                    continue
-                if failure.code is not Code.context_length_exceeded or not self._summarises(request):
-                    raise
-                return (yield from self._summarise_in_pieces())
-
-            calls = listener.bridge_calls if end.stop == "done" else []
-            yield from self._run_calls(calls, tools)
-            rounds.finished += 1
-            rounds.paused = end.stop == "pause" and not outgoing.plan.relay
-            if rounds.called_client or not (calls or rounds.paused):
+            end = self._rounds.ending(request, self._routed.spending.searches.spent)
+            if end is None:
+                end = yield from self._play_round(request)
+            if end is not None:
                 return end
         return End("pause")
+
+    def _play_round(self, request: Request) -> Steps[End | None]:
+        """Ask the model once. Returns the end of the answer, or None if the model is to be asked again."""
+        rounds = self._rounds
+        rounds.extend(request)
+        yield from fit_media(self._routed, request, self._attempt.target.profile)
+        tools = offer_tools(request, self._routed, self._attempt.target)
+        outgoing = self._prepare(request, tools)
+        listener = RoundListener(self._routed.client, rounds, holds=outgoing.plan.withheld)
+        try:
+            end = yield from self._ask(outgoing, listener)
+        except BrokenRestriction as broken:
+            rounds.add_usage(usage_of(broken.end, outgoing, listener.texts, self._routed.report))
+            if not self._may_ask_again(broken, listener):
+                raise
+            rounds.reminder = broken.reminder
+            self._routed.report.notices["retry"] = broken.notice
+            return None
+        except Failure as failure:
+            if self._adjusts_to(failure, listener):
+                return None
+            if failure.code is not Code.context_length_exceeded or not self._summarises(request):
+                raise
+            return (yield from self._summarise_in_pieces())
+
+        rounds.add_usage(usage_of(end, outgoing, listener.texts, self._routed.report))
+        calls = listener.bridge_calls if end.stop == "done" else []
+        yield from self._run_calls(calls, tools)
+        rounds.finished += 1
+        rounds.paused = end.stop == "pause" and not outgoing.plan.relay
+        goes_on = (calls or rounds.paused) and not rounds.called_client
+        return None if goes_on else end
 
     def _read(self) -> Request:
         request = self._routed.request.take()
@@ -132,6 +143,7 @@ class RoundLoop:
             searches=routed.spending.searches,
             bridge_tools=tools.keys(),
             route_searchers=routed.destination.search,
+            is_later_round=self._rounds.finished > 0,
             unwatched=self._unwatched,
             no_more_calls=self._rounds.allows_no_more_calls,
             may_say_nothing=self._follows_result and self._rounds.reminder is not None,
@@ -160,19 +172,7 @@ class RoundLoop:
             self._routed.report.mends += map(asdict, outgoing.plan.mends)
         with MALFORMED_REPLY:
             listener.release()
-        self._count_usage(end, outgoing, listener)
         return end
-
-    def _count_usage(self, end: End, outgoing: OutgoingRequest, listener: RoundListener) -> None:
-        """Add a reply's usage. Where it is missing it is estimated, since a client compacts by it."""
-        usage = end.usage
-        if end.early:  # the upstream's own count would have come last
-            usage = Usage(input=estimate(outgoing.body), output=max(1, estimate(listener.texts)))
-            self._routed.report.notices["usage"] = "estimated because the bridge ended the reply"
-        elif not usage.input and not outgoing.plan.relay:
-            usage = replace(usage, input=estimate(outgoing.body), output=usage.output or estimate(listener.texts))
-            self._routed.report.notices["usage"] = "estimated because the upstream gave none"
-        self._rounds.add_usage(usage)
 
     def _may_ask_again(self, broken: BrokenRestriction, listener: RoundListener) -> bool:
         """A reply that breaks a restriction is asked for once more, if the client has none of it."""
@@ -217,21 +217,3 @@ class RoundLoop:
         for event in compaction_events(summary, self._attempt.target):
             self._routed.client.write(event)
         return End()
-
-    def _remark(self, end: End) -> str | None:
-        """What the client must be told of an answer that was meant to come from a search, and did not."""
-        rounds = self._rounds
-        if not self._needs_search or end.stop in ("pause", "refusal"):
-            return None
-        request = self._routed.request.peek()
-        was_cut_in_call = any(isinstance(part, Call) and part.cut for part in rounds.said)
-        if was_cut_in_call or rounds.rests_on_search(request):
-            return None
-        self._routed.report.notices["search"] = "the model answered without searching"
-        if request.format is None:
-            has_text = any(isinstance(part, Text) and part.text for part in rounds.said)
-            return f"\n\n{NOT_SEARCHED}" if has_text else NOT_SEARCHED
-        if request.choice and request.choice.forces(WEB_SEARCH):  # a remark would break the format
-            problem = "the model answered without the search that `tool_choice` requires."
-            raise Failure(Code.bad_reply, problem, scope="model")
-        return None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from toolbridge.exchange.usage import with_earlier
 from toolbridge.model.events import End, Output, Usage
 from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Call, Opaque, Part, Search, Source, Text
@@ -41,9 +42,7 @@ class Rounds:
         return self.denials >= _DENIALS_BEFORE_NO_CALLS
 
     def add_usage(self, usage: Usage) -> None:
-        """Add a reply's output. Its input holds the earlier ones, and their sum would make a client compact early."""
-        spent = self.usage
-        self.usage = replace(usage, output=spent.output + usage.output, reasoning=spent.reasoning + usage.reasoning)
+        self.usage = with_earlier(usage, self.usage)
 
     def ending(self, request: Request, searches_spent: int) -> End | None:
         """How the answer ends if no further round can be had within the request's limits."""

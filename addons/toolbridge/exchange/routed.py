@@ -9,6 +9,7 @@ from toolbridge.exchange.memory import Clock, Memory
 from toolbridge.exchange.outgoing import OutgoingRequest
 from toolbridge.exchange.report import Report
 from toolbridge.model.errors import MALFORMED_REQUEST, Failure
+from toolbridge.model.events import Usage
 from toolbridge.model.json import Json
 from toolbridge.model.limits import MAX_RETRIES
 from toolbridge.model.request import Request
@@ -43,6 +44,7 @@ class Spending:
     """What one request has used up, over all its attempts. A retry or a fallback gets none of it afresh."""
 
     searches: SearchCount = field(default_factory=SearchCount)
+    usage: Usage = field(default_factory=Usage)
     fetches: int = 0
     retries: int = 0
 

@@ -80,6 +80,7 @@ class HostedTool:
     original: Json
     name: str | None = None
     loads_tools: bool = False  # it is a tool search, through which the upstream itself loads deferred tools
+    is_unasked: bool = False  # agents add it to every request, whether or not their user wants it
     members: list[Tool] = field(default_factory=list)  # tools inside it that the client runs, which any upstream takes
     untranslatable: list[str] = field(default_factory=list)  # what may be a restriction, so that it is not withheld
 
@@ -140,6 +141,11 @@ class Choice:
         if self.mode == "none" or self.tool not in (None, tool):
             return False
         return self.allowed is None or tool in self.allowed
+
+    def permits_hosted(self, tool: HostedTool) -> bool:
+        if tool.type in self.hosted:
+            return self.mode != "none"
+        return self.permits(ToolName(tool.name or tool.type))
 
     def forces(self, tool: ToolName) -> bool:
         """Whether a call of this very tool is required."""

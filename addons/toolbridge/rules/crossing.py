@@ -4,7 +4,7 @@ Each field that the reader found gets its declared outcome. Each piece loses its
 pass on JSON of a protocol that is not its own.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import pairwise
 
@@ -15,6 +15,8 @@ from toolbridge.model.parts import Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import AnyTool, Choice, HostedTool, Tool, ToolName
 from toolbridge.model.traits import Traits
+
+LACKS_TOOL = "this upstream has no such hosted tool"
 
 
 def cross(request: Request, upstream: Traits) -> None:
@@ -91,13 +93,7 @@ def _apply_findings(request: Request, upstream: Traits) -> None:
 
 def _cross_tools(request: Request) -> None:
     """Translate every tool, wherever it is declared, and withhold the hosted ones, which the upstream lacks."""
-    hosted = [tool for tool in _all_tools(request) if isinstance(tool, HostedTool)]
-    if hosted:
-        request.tools = _without_hosted(request.tools)
-        for declaration in request.declarations:
-            declaration.tools = _without_hosted(declaration.tools)
-    for lacking in hosted:
-        _withhold(lacking, request)
+    withhold_hosted(request, lambda _: True, LACKS_TOOL)
     for tool in _all_tools(request):
         _cross_tool(tool)
     if request.choice:
@@ -108,24 +104,38 @@ def _all_tools(request: Request) -> list[AnyTool]:
     return [*request.tools, *(tool for declaration in request.declarations for tool in declaration.tools)]
 
 
-def _without_hosted[T: AnyTool](tools: list[T]) -> list[T | Tool]:
+def withhold_hosted(request: Request, is_lacking: Callable[[HostedTool], bool], why: str) -> None:
+    """Do without some hosted tools, wherever they are declared. Refuses a request that is there to use one."""
+    lacking = [tool for tool in _all_tools(request) if isinstance(tool, HostedTool) and is_lacking(tool)]
+    if not lacking:
+        return
+    request.tools = _without(lacking, request.tools)
+    for declaration in request.declarations:
+        declaration.tools = _without(lacking, declaration.tools)
+    for tool in lacking:
+        _withhold(tool, request, why)
+
+
+def _without[T: AnyTool](lacking: list[HostedTool], tools: list[T]) -> list[T | Tool]:
+    gone = set(lacking)
     kept: list[T | Tool] = []
     for tool in tools:
-        kept += tool.members if isinstance(tool, HostedTool) else [tool]
+        kept += tool.members if isinstance(tool, HostedTool) and tool in gone else [tool]
     return kept
 
 
-def _withhold(tool: HostedTool, request: Request) -> None:
-    """Do without a hosted tool, unless the request is there to use it."""
+def _withhold(tool: HostedTool, request: Request, why: str) -> None:
     if tool.members:
         request.notice(tool.type, "only the tools that the client runs are declared")
         return
     choice = request.choice or Choice()
     is_forced = choice.tool is not None and choice.tool == ToolName(tool.name or "")
     is_alone = choice.mode != "none" and not request.tools and not request.client_tools()
+    if request.native and (is_forced or is_alone or tool.type in choice.hosted):
+        raise Failure(Code.unsupported_tool, f"the request needs the hosted tool `{tool.type}`, and {why}.")
     if is_forced or is_alone or tool.untranslatable:
         raise _untranslatable_tool(tool.type, request)
-    request.notice(tool.type, "withheld: this upstream has no such hosted tool")
+    request.notice(tool.type, f"withheld: {why}")
     if tool.loads_tools:  # nothing else would bring the deferred tools into sight
         for deferred in request.client_tools():
             deferred.deferred = False

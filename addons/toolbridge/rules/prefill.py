@@ -5,6 +5,7 @@ words, and those words are taken off the reply again.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from toolbridge.model.events import Close, Delta, Event, Stage
 from toolbridge.model.parts import Text
@@ -12,14 +13,22 @@ from toolbridge.model.request import Request, Turn
 from toolbridge.profile import Profile
 
 _REPEATED = 40  # characters. Repeating them shows where the continuation begins, even in the middle of a word.
+_SMALL_LIMIT = 1000  # tokens
 _INSTRUCTION = (
     "Your last message is not finished. Write the rest of it, with no comment and no code fence of your own. "
     "Begin by repeating exactly these characters, with which it ends, and go straight on:\n"
 )
 
 
-def ask_to_continue(request: Request, profile: Profile) -> "DropRepeat | None":
-    """Add the request to continue. Returns the stage that the reply needs, unless an earlier round has continued."""
+@dataclass(frozen=True, slots=True)
+class Prefill:
+    text: str
+    ending: str  # which the model is asked to repeat
+    limit: int | None  # the client's output limit, if it was raised to make room for that
+
+
+def ask_to_continue(request: Request, profile: Profile) -> Prefill | None:
+    """Add the request to continue. Returns the prefill, unless an earlier round has continued it."""
     place = next((index for index, turn in enumerate(request.turns) if turn.is_prefill), None)
     if place is None or (request.native and profile.server.assistant_last != "rejected"):
         return None
@@ -29,16 +38,25 @@ def ask_to_continue(request: Request, profile: Profile) -> "DropRepeat | None":
     request.turns.insert(place + 1, Turn("user", [Text(_INSTRUCTION + ending)]))
     if any(isinstance(part, Text) for turn in later if turn.role == "assistant" for part in turn.parts):
         return None
-    return DropRepeat([prefill, ending])
+    return Prefill(prefill, ending, _make_room(request, ending))
+
+
+def _make_room(request: Request, ending: str) -> int | None:
+    """Raise an output limit that the repeated words would eat into. Returns the limit that was asked for, if so."""
+    asked = request.max_tokens
+    if not asked or asked >= _SMALL_LIMIT:
+        return None
+    request.max_tokens = asked + len(ending.encode())  # no token is shorter than a byte
+    return asked
 
 
 class DropRepeat(Stage):
-    """Takes the first of `repeats` that the reply's first text begins with off that text."""
+    """Takes the whole prefill, or else its ending, off the start of the reply's first text."""
 
     rewrites = True
 
-    def __init__(self, repeats: list[str]) -> None:
-        self._repeats = repeats
+    def __init__(self, prefill: Prefill) -> None:
+        self._repeats = [prefill.text, prefill.ending]
         self._held: str | None = ""  # None once it is known how the text begins
         self._dropped = 0
 

@@ -10,8 +10,11 @@ from toolbridge.profile.sections import Effort, ModelLimits
 _EFFORTS: tuple[str, ...] = get_args(Effort.__value__)  # from least to most
 
 
-def fit_output_limit(request: Request, profile: Profile) -> int | None:
-    """Fit the limit for the wire. Returns the client's limit if the upstream will not keep to it."""
+def fit_output_limit(request: Request, profile: Profile, is_remainder: bool) -> int | None:
+    """Fit the limit for the wire. Returns the client's limit if the upstream will not keep to it.
+
+    A peer's own limit is not raised to the upstream's floor. What is left of it in a later round is.
+    """
     asked = request.max_tokens
     if asked == 0 and not request.native:  # which asks only to warm the cache, and other protocols reject
         request.max_tokens = profile.limits.min_output_tokens
@@ -20,7 +23,7 @@ def fit_output_limit(request: Request, profile: Profile) -> int | None:
         return None
     name = request.client.carries.get(Feature.OUTPUT_LIMIT, ("max_tokens",))[0]
     request.max_tokens = _clamped(asked, profile.limits)
-    if not request.native:
+    if is_remainder or not request.native:
         request.max_tokens = max(request.max_tokens, profile.limits.min_output_tokens)
 
     if request.max_tokens > asked or not profile.sends(Feature.OUTPUT_LIMIT):

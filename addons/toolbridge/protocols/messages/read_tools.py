@@ -41,5 +41,6 @@ def _hosted_tool(tool_type: str, tool: Json) -> HostedTool:
         tool,
         maybe(tool, "name", str),
         loads_tools=tool_type.startswith("tool_search_tool"),
+        is_unasked=tool_type.startswith("advisor_"),
         members=toolsets.members(tool_type, tool),
     )

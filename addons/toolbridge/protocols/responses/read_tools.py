@@ -53,7 +53,13 @@ def _tool(tool: Json, request: Request, group: Namespace | None) -> Tool | Hoste
     kind = _kind(tool)
     if kind is None:
         tool_type = str(tool.get("type"))
-        return HostedTool(tool_type, tool, maybe(tool, "name", str), loads_tools=tool_type == "tool_search")
+        return HostedTool(
+            tool_type,
+            tool,
+            maybe(tool, "name", str),
+            loads_tools=tool_type == "tool_search",
+            is_unasked=tool_type == "image_generation",
+        )
     return Tool(
         calls.read_name(tool, kind, group.name if group else None),
         maybe(tool, "description", str),

@@ -19,31 +19,43 @@ _OPENING_FENCE = re.compile(r"(`{3,}|~{3,})[A-Za-z0-9]*")
 _BARE_ANSWER = "Your final answer must be that JSON alone, with no other text and no code fence."
 
 
-def fit_format(request: Request, profile: Profile) -> "FormatCheck | None":
-    """Ask for the request's format as the upstream can take it. Returns the check that the answer then needs."""
+def fit_format(request: Request, profile: Profile, prefill: str, has_rounds: bool) -> "FormatCheck | None":
+    """Ask for the request's format as the upstream can take it. Returns the check that the answer then needs.
+
+    A peer that is sent all of the format needs none, unless the bridge may put the answer together from several rounds.
+    """
     wanted = request.format
     if wanted is None:
         return None
+    is_sent_whole = _ask_for(wanted, request, profile)
+    if is_sent_whole and request.native and not has_rounds:
+        return None
+    shows_searches = request.client.search is not None and request.client.search.shown
+    return FormatCheck(wanted, prefill, may_stream=is_sent_whole, has_one_text=not shows_searches)
+
+
+def _ask_for(wanted: Format, request: Request, profile: Profile) -> bool:
+    """Put the format into the request, and say whether the upstream is asked to hold the answer to all of it."""
     if not _can_send(wanted, profile):
-        return _tell_model(wanted, request, profile)
-    if wanted.schema is not None:
-        if not request.native and is_too_open(wanted.schema, request, profile):
-            wanted.strict = False
-        fitted = format_in_dialects(wanted.schema, request, profile)
-        if fitted is None:
-            return _tell_model(wanted, request, profile)
-        if fitted.schema is not wanted.schema:
-            request.format = replace(wanted, schema=fitted.schema, original=None)
-            request.notice("format.schema", REWRITTEN)
-        if fitted.is_loosened:
-            return FormatCheck(wanted, may_stream=False)
-    return None if request.native else FormatCheck(wanted, may_stream=True)
+        _tell_model(wanted, request, profile)
+        return False
+    if wanted.schema is None:
+        return True
+    if not request.native and is_too_open(wanted.schema, request, profile):
+        wanted.strict = False
+    fitted = format_in_dialects(wanted.schema, request, profile)
+    if fitted is None:
+        _tell_model(wanted, request, profile)
+        return False
+    if fitted.schema is not wanted.schema:
+        request.format = replace(wanted, schema=fitted.schema, original=None)
+        request.notice("format.schema", REWRITTEN)
+    return not fitted.is_loosened
 
 
-def _tell_model(wanted: Format, request: Request, profile: Profile) -> "FormatCheck":
+def _tell_model(wanted: Format, request: Request, profile: Profile) -> None:
     request.instructions.append(Text(_instruction(wanted)))
     request.format = _nearest(wanted, profile)
-    return FormatCheck(wanted, may_stream=False)
 
 
 def _can_send(shape: Format, profile: Profile) -> bool:
@@ -71,13 +83,18 @@ class FormatCheck(Stage):
     The final answer is the text after the last search, in a reply with no calls. The reply is held until it has been
     validated, so that a wrong one can be asked for again. With `may_stream`, the upstream was sent the format, so text
     that begins like JSON goes out as it arrives, and only its Close is held.
+
+    The client will put its `prefill` in front of the answer. With `has_one_text` it will also join the reply's texts,
+    so what the model says before a search is left out.
     """
 
     rewrites = True
 
-    def __init__(self, shape: Format, may_stream: bool) -> None:
+    def __init__(self, shape: Format, prefill: str, may_stream: bool, has_one_text: bool) -> None:
         self._check = checker({"type": "object"} if shape.schema is None else shape.schema)
+        self._prefill = prefill
         self._may_stream = may_stream
+        self._has_one_text = has_one_text
         self._held: list[Event] = []
         self._texts: list[Text] = []
         self._first_character = ""  # of the answer, white space aside
@@ -87,9 +104,12 @@ class FormatCheck(Stage):
         match event:
             case End():
                 return self._end(event)
-            case Open(part=Call()):
+            case Open(part=Call(tool=tool)):
                 self._has_call = True
+                if tool.is_hosted:
+                    self._drop_preamble()
             case Open(part=Search()):
+                self._drop_preamble()
                 self._texts, self._first_character = [], ""
             case Open(part=Text() as text):
                 self._texts.append(text)
@@ -107,6 +127,12 @@ class FormatCheck(Stage):
             return True
         return self._first_character in ("{", "[") and isinstance(event, Delta)
 
+    def _drop_preamble(self) -> None:
+        """Drop the texts so far, except one that has begun to go out."""
+        if self._has_one_text:
+            unsent = {event.part for event in self._held if isinstance(event, Open) and isinstance(event.part, Text)}
+            self._held = [event for event in self._held if getattr(event, "part", None) not in unsent]
+
     def _release(self) -> list[Event]:
         held, self._held = self._held, []
         return held
@@ -115,11 +141,11 @@ class FormatCheck(Stage):
         if self._has_call or not end.is_complete:
             return [*self._release(), end]
         said = "".join(text.text for text in self._texts)
-        answer = _unfenced(said)
+        answer = _unfenced(self._prefill + said)
         if problem := self._problem_with(answer):
             reminder = f"An earlier answer of yours was rejected: {problem}. {_BARE_ANSWER}"
             raise broken(f"the answer does not fit the requested format: {problem}.", reminder, end)
-        if answer != said:
+        if answer != said and not self._prefill:
             self._replace_texts(answer)
         return [*self._release(), end]
 

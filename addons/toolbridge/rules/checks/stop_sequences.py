@@ -10,7 +10,15 @@ from toolbridge.model.traits import Feature
 from toolbridge.profile import Profile
 
 
-def can_send_stops(request: Request, profile: Profile) -> bool:
+def withhold_stops(request: Request, profile: Profile, always: bool) -> list[str]:
+    """Take the stop sequences out of a request whose upstream cannot be given them, and return them."""
+    if not request.stop or (_can_send(request, profile) and not always):
+        return []
+    stops, request.stop = request.stop, []
+    return stops
+
+
+def _can_send(request: Request, profile: Profile) -> bool:
     most = profile.limits.max_stop_sequences
     if not profile.sends(Feature.STOP_SEQUENCES) or (most is not None and len(request.stop) > most):
         return False

@@ -33,9 +33,7 @@ class Mending:
 
     def __init__(self, request: Request, profile: Profile) -> None:
         self._request = request
-        self._is_on = profile.server.mend
-        if self._is_on is None:
-            self._is_on = not request.native
+        self.is_on = not request.native if profile.server.mend is None else profile.server.mend
         self._has_think_tags = profile.server.think_tags
         self._choice = request.choice or Choice()
         self._has_format = request.format is not None
@@ -43,7 +41,7 @@ class Mending:
         self.mends = self._log.mends
 
     def mender(self, names: Names) -> Mender | None:
-        if not self._is_on:
+        if not self.is_on:
             return None
         toolbox = Toolbox(self._request, names, self._choice)
         written_calls = None
@@ -53,13 +51,13 @@ class Mending:
 
     def stages_when_off(self) -> list[Stage]:
         """What a reply that is written afresh needs even if it is not mended."""
-        if self._is_on or not self._has_think_tags:
+        if self.is_on or not self._has_think_tags:
             return []
         return [InlineReasoning([THINK])]
 
     def silence_check(self) -> SilenceCheck | None:
         """None if the model is going on with a message of its own, to which it may have nothing to add."""
         turns = self._request.turns
-        if not self._is_on or (turns and turns[-1].role == "assistant"):
+        if not self.is_on or (turns and turns[-1].role == "assistant"):
             return None
         return SilenceCheck()
