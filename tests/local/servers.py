@@ -12,7 +12,7 @@ from tests.support.bridge import eventually
 from tests.support.needs import needs
 from tests.support.samples import ROOT
 
-WINDOW = 1024
+WINDOW = 512
 
 
 def installed():
@@ -71,7 +71,7 @@ class Ollama(_Server):
         env |= {"OLLAMA_CONTEXT_LENGTH": str(WINDOW), "OLLAMA_MODELS": str(installed() / "models")}
         self._start([installed() / "ollama/bin/ollama", "serve"], env, "/api/version")
         template = (ROOT / "fixtures/chat-template.gotmpl").read_text(encoding="utf-8")
-        parameters = {"num_thread": 1, "temperature": 0, "num_predict": 40, "stop": ["<|im_end|>"]}
+        parameters = {"num_thread": 1, "top_k": 1, "repeat_penalty": 1, "num_predict": 40, "stop": ["<|im_end|>"]}
         for name, its_own in [("small", {"template": template}), ("plain", {})]:
             self.ask(
                 "/api/create", {"model": name, "from": "base", "parameters": parameters, "stream": False} | its_own

@@ -54,11 +54,9 @@ def bridge(tmp_path_factory, authority, ollama, llamacpp):
 
 @pytest.fixture
 def ask(bridge):
-    def ask(client, model, *history, streamed=True, **fields):
+    def ask(client, model, *history, streamed=True, limit=16, **fields):
         sdk = DIALECTS[client].sdk
-        fields |= {spelling.LIMIT[client]: 40, "temperature": 0} | (
-            spelling.usage_in_stream(client) if streamed else {}
-        )
+        fields |= {spelling.LIMIT[client]: limit} | (spelling.usage_in_stream(client) if streamed else {})
         body = spelling.request(client, *history, model=model, **fields)
         whole = sdk.ask(sdk.connect(bridge.url, api_key="dummy", max_retries=0), body, streamed)
         return replies.read(client, whole.model_dump(mode="json", warnings=False))
@@ -100,19 +98,19 @@ def test_a_call_is_made_and_its_result_is_taken(ask, server, protocol):
     client, model = clients_of(protocol)[1], f"{server}-{protocol}"
     question, tools = user("What time is it in Paris?"), [spelling.function(client, "get_time", CITY)]
 
-    reply = ask(client, model, question, tools=tools)
+    reply = ask(client, model, question, tools=tools, limit=40)
     assert reply.called[0] == ("get_time", {"city": "Paris"})
 
     made = reply.calls[0]
     history = [question, spelling.calls(client, made), spelling.results(client, (made, "It is noon."))]
-    assert ask(client, model, *history, tools=tools).usage.input > reply.usage.input
+    assert ask(client, model, *history, tools=tools, limit=2).usage.input > reply.usage.input
 
 
 @every_protocol
 @every_server
 def test_a_history_that_outgrew_the_window_is_an_overflow(ask, server, protocol):
     for client in SERVED:
-        code, words = refusal(ask, client, f"{server}-{protocol}", chatter(4), CAPITAL)
+        code, words = refusal(ask, client, f"{server}-{protocol}", chatter(2), CAPITAL)
 
         assert code == "context_length_exceeded"
         assert "prompt is too long" in words
@@ -187,7 +185,7 @@ def test_codexs_items_and_an_effort_work_on_their_responses_endpoints(ask, bridg
     namespace["tools"] = [spelling.function("responses", "get_time", CITY)]
     declared = {"type": "additional_tools", "role": "developer", "tools": [namespace]}
     history = [declared, user("Hello."), assistant("Hello."), user("What time is it in Paris?")]
-    body = {"model": model, "input": history, "reasoning": {"effort": "high"}}
+    body = {"model": model, "input": history, "reasoning": {"effort": "high"}, "max_output_tokens": 40}
     sent = urllib.request.Request(f"{bridge.base_url}/responses", json.dumps(body).encode())
 
     with urllib.request.urlopen(sent) as reply:
