@@ -141,3 +141,9 @@ def test_any_other_unknown_name_is_left_for_the_client_to_reject(name):
 def test_a_name_that_could_be_either_of_two_tools_is_not_mended():
     body = question("responses", tools={"run": RUN, "run:1": RUN})
     assert reply_to(calling("functions.run:1", LS), body=body).called == [("functions.run:1", {"command": "ls"})]
+
+
+def test_a_patch_that_is_right_is_not_reported_as_mended():
+    body = spelling.request("responses", tools=[{"type": "custom", "name": "apply_patch"}], stream=True)
+    reply = reply_to(calling("apply_patch", json.dumps({"input": PATCH})), body=body)
+    assert (arguments_of(reply), reply.result.report.mends) == (PATCH, [])

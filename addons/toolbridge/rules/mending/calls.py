@@ -1,6 +1,7 @@
 """The stage that mends the names and arguments of calls."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from toolbridge.model.events import Close, Delta, Event, Open, Output, Stage
 from toolbridge.model.json import as_object
@@ -10,6 +11,11 @@ from toolbridge.rules.mending import patches
 from toolbridge.rules.mending.arguments import mend_arguments, mend_patch
 from toolbridge.rules.mending.record import MendLog
 from toolbridge.rules.mending.toolbox import Toolbox, name_for_call
+
+
+class _Held(NamedTuple):
+    tool: Tool | None  # None if it was never declared
+    is_json: bool  # as the upstream sent it. By the call's end, a later stage has given it the client's kind.
 
 
 class MendCalls(Stage):
@@ -23,7 +29,7 @@ class MendCalls(Stage):
     def __init__(self, toolbox: Toolbox, log: MendLog) -> None:
         self._toolbox = toolbox
         self._log = log
-        self._held: dict[Output, Tool | None] = {}  # None for a tool that was never declared
+        self._held: dict[Output, _Held] = {}
 
     def feed(self, event: Event) -> Iterable[Event]:
         if isinstance(event, Delta):
@@ -32,7 +38,7 @@ class MendCalls(Stage):
             case Open(part=Call() as call):
                 self._open(call)
             case Close(part=Call() as call) if call in self._held:
-                self._finish(call, self._held.pop(call))
+                self._finish(call, *self._held.pop(call))
                 if call.arguments:
                     return [Delta(call, call.arguments), event]
         return [event]
@@ -43,20 +49,20 @@ class MendCalls(Stage):
             self._log.add("name", str(meant.name), str(call.tool), str(meant.name))
             call.tool = name_for_call(meant, call.tool.kind)
         tool = self._toolbox.find(call.tool)
-        if call.tool.kind != "custom" or (tool and self._takes_patch(tool)):  # other free text has no schema
-            self._held[call] = tool
+        is_json = call.tool.kind != "custom"
+        if is_json or (tool and self._takes_patch(tool)):  # other free text has no schema
+            self._held[call] = _Held(tool, is_json)
 
-    def _finish(self, call: Call, tool: Tool | None) -> None:
+    def _finish(self, call: Call, tool: Tool | None, is_json: bool) -> None:
         """Mend a whole call. One that stays broken goes on all the same, so that the client tells the model."""
         if call.cut:
             return
         if tool:
-            self._mend(call, tool)
-        call.broken = call.tool.kind != "custom" and as_object(call.arguments) is None
+            self._mend(call, tool, is_json)
+        call.broken = is_json and as_object(call.arguments) is None
 
-    def _mend(self, call: Call, tool: Tool) -> None:
+    def _mend(self, call: Call, tool: Tool, is_json: bool) -> None:
         arguments = call.arguments
-        is_json = call.tool.kind != "custom"
         if self._takes_patch(tool):
             arguments = mend_patch(arguments, is_json)
         if is_json:
