@@ -17,6 +17,7 @@ _EXAMPLES = """examples:
   toolbridge run --to anthropic/claude-opus-5 codex --search
   toolbridge run --to ollama/qwen3-coder --search tavily claude
   toolbridge serve --web --to ollama/qwen3-coder
+  toolbridge check --live --to ollama/qwen3-coder
   toolbridge check --to deepseek/deepseek-chat request.json"""
 _SEARCH_HELP = f"runs web search: {', '.join(ENGINES)} or an UPSTREAM/MODEL. Repeat it for fallbacks."
 
@@ -58,16 +59,28 @@ def _perform(parser: argparse.ArgumentParser, given: argparse.Namespace, others:
                 raise Problem("name the command to run, as in `toolbridge run --to openai/gpt-5.5 claude`.", 2)
             return run.run(_setup(given), command, given.web, given.log, given.set)
         case "serve":
-            return serve.serve(_setup(given), given.web, others)
-        case "check" if given.request:
-            return check.check_request(_setup(given), given.request, given.protocol)
+            return serve.serve(_setup(given), given.web, others, given.json)
         case "check":
-            return check.check_settings(_setup(given))
+            return _check(given)
         case "script":
             print(Path(__file__).parents[1] / "proxy" / "script.py")
         case _:
             parser.print_help()
     return 0
+
+
+def _check(given: argparse.Namespace) -> int:
+    if given.live and given.request:
+        raise Problem("--live sends requests of its own. Leave out the file, or leave out --live.", 2)
+    if given.json and not given.live:
+        raise Problem("--json goes with --live.", 2)
+    if given.live:
+        from toolbridge.cli.live import check_live  # slow to import
+
+        return check_live(_setup(given), given.json)
+    if given.request:
+        return check.check_request(_setup(given), given.request, given.protocol)
+    return check.check_settings(_setup(given))
 
 
 def _setup(given: argparse.Namespace) -> Setup:
@@ -121,20 +134,24 @@ def _parser() -> argparse.ArgumentParser:
         "serve",
         "run the bridge until Ctrl-C",
         "Runs the bridge on 127.0.0.1:8080, prints the lines to paste for each client, and logs one line a request. "
-        "Only the API hosts are decrypted. Other options go to mitmproxy, such as -p PORT, -w FILE, "
-        "--mode transparent or --set OPTION=VALUE.",
-        "[--web] [mitmproxy options]",
+        "An edit of the settings applies at once. Only the API hosts are decrypted. Other options go to mitmproxy, "
+        "such as -p PORT, -w FILE, --mode transparent or --set OPTION=VALUE.",
+        "[--web] [--json] [mitmproxy options]",
     )
+    each.add_argument("--json", action="store_true", help="print only the log, with one JSON object to a line")
     each.add_argument("--web", action="store_true", help="show the traffic in mitmweb")
 
     each = action(
         "check",
-        "explain the settings, or what they do to a request",
+        "explain the settings or a request, or try each model",
         "Validates the settings and prints what each route does with search, limits and names. Given a request, it "
-        "prints the body that would be sent, with each notice or refusal. It sends nothing. Exits with 1 for a bad "
-        "setting, a missing key or a refusal.",
-        "[--protocol NAME] [REQUEST.json]",
+        "prints the body that would be sent, with each notice or refusal. Exits with 1 for a bad setting, a missing "
+        "key or a refusal. It sends nothing without --live, which tries each target, or only that of --to, with about "
+        "a dozen small requests, and exits with 1 if tool calls do not work.",
+        "[--live [--json] | [--protocol NAME] REQUEST.json]",
     )
+    each.add_argument("--live", action="store_true", help="try tools, images, schemas and search on each target")
+    each.add_argument("--json", action="store_true", help="print the result of --live as JSON, with no key in it")
     each.add_argument("--protocol", choices=list(PROTOCOLS), help="the request's protocol (default: a guess)")
     each.add_argument("request", metavar="REQUEST.json", nargs="?", type=Path, help="a request body, or - for stdin")
 

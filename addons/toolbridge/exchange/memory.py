@@ -91,13 +91,13 @@ def as_settings(subject: Subject, values: Json) -> str:
     is_bare = re.fullmatch(r"[A-Za-z0-9_-]+", subject.upstream)
     table = subject.upstream if is_bare else json.dumps(subject.upstream)
     glob = re.sub(r"[*?[]", r"[\g<0>]", subject.model)
-    return f"under [upstreams.{table}]: models.{json.dumps(glob)} = {_as_toml(values)}"
+    return f"under [upstreams.{table}]: models.{json.dumps(glob)} = {as_toml(values)}"
 
 
-def _as_toml(value: object) -> str:
+def as_toml(value: object) -> str:
     """A profile's value in TOML, which spells all but a table as JSON does."""
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_as_toml(item)}" for key, item in value.items()) + " }"
+        return "{ " + ", ".join(f"{key} = {as_toml(item)}" for key, item in value.items()) + " }"
     return json.dumps(value)
 
 

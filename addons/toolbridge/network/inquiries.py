@@ -25,14 +25,19 @@ async def carry_out[T](inquiry: Inquiry[T], base_url: str, headers: Mapping[str,
         return None
 
 
-def carry_out_alone[T](inquiry: Inquiry[T], base_url: str, headers: Mapping[str, str]) -> T | None:
-    """The same for a process with no event loop or pool. Silence gives None, and no connection a ConnectionError."""
+def pool_from_environment() -> Pool:
+    """A pool for a process with no mitmproxy. It heeds the usual variables for proxies and authorities."""
     authorities = os.environ.get("SSL_CERT_FILE", "")
     trust = Trust(
         extra_file=authorities if os.path.isfile(authorities) else None,
         extra_folder=os.environ.get("SSL_CERT_DIR") or None,
     )
-    pool = Pool(NetworkSettings(Proxies.from_environment(), trust))
+    return Pool(NetworkSettings(Proxies.from_environment(), trust))
+
+
+def carry_out_alone[T](inquiry: Inquiry[T], base_url: str, headers: Mapping[str, str]) -> T | None:
+    """The same for a process with no event loop or pool. Silence gives None, and no connection a ConnectionError."""
+    pool = pool_from_environment()
 
     async def work() -> T | None:
         try:
