@@ -127,3 +127,11 @@ def test_the_output_of_a_target_that_broke_a_restriction_counts_in_its_fallbacks
     refusing, calling = [Text("No."), Usage(output=100)], [Call("read", {"path": "a"}), Usage(input=7, output=5)]
 
     assert send("messages", body, settings, refusing, refusing, calling).reply.tokens == (7, 205)
+
+
+@pytest.mark.parametrize("fields", [{}, {"tool_choice": {"type": "image_generation"}}], ids=["alone", "forced"])
+def test_a_request_that_needs_a_hosted_tool_which_its_peer_lacks_is_refused(fields):
+    body = request("responses", tools=[UNASKED["responses"], *(["read"] if fields else [])], **fields)
+    route = Route("responses", 'withheld_tools = ["image_generation"]')
+
+    assert "needs the hosted tool `image_generation`" in send("responses", body, route).refusal("unsupported_tool")

@@ -22,6 +22,7 @@ THOUGHT = [{"type": "thinking", "thinking": "Hm.", "signature": "c2lnbmVk"}, {"t
 ENCRYPTED = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "gAAAA"}
 SEARCHED = {"type": "web_search_call", "id": "ws_1", "status": "completed", "action": {"type": "search", "query": "q"}}
 ADDED = {"type": "additional_tools", "role": "developer", "tools": [spelling.function("responses", "wait")]}
+ADVISOR = {"type": "advisor_20260301", "name": "advisor", "model": "a-larger-model"}
 FORMAT = {"format": {"type": "json_schema", "schema": spelling.SCHEMA}}
 
 ANSWERS = {"forced": Call("read"), "schema": Text('{"path": "a"}')}
@@ -40,6 +41,8 @@ REQUESTS = {
     "signed": ("messages", request("messages", user("Hello."), assistant(THOUGHT), user("Go on."))),
     "encrypted": ("responses", request("responses", user("Hello."), ENCRYPTED, assistant("Hi."), user("Go on."))),
     "searched": ("responses", request("responses", user("Hello."), SEARCHED, assistant("Hi."), user("Go on."))),
+    "advisor": ("messages", request("messages", tools=["read", ADVISOR])),
+    "image_generation": ("responses", request("responses", tools=["read", {"type": "image_generation"}])),
     "additional_tools": ("responses", request("responses", ADDED, user("Hello."))),
 } | {
     effort: ("responses", request("responses", **spelling.effort("responses", effort)))

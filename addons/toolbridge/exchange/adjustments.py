@@ -16,6 +16,7 @@ from toolbridge.model.parts import Media, Reasoning, Search
 from toolbridge.model.request import Request
 from toolbridge.profile import Profile
 from toolbridge.profile.sections import Effort
+from toolbridge.rules.crossing import hosted_tools
 from toolbridge.rules.window import limit_in
 from toolbridge.wire.wordings import Groups, droppable_hints, number, rejections_in
 
@@ -152,6 +153,15 @@ def _without_field(case: _Case) -> Adjustment:
     return Adjustment({"remove": [*case.profile.body.remove, name]})
 
 
+def _without_tool(case: _Case) -> Adjustment:
+    """Withhold the hosted tool that the message names, or all of them if it names none."""
+    sent = {tool.type for tool in hosted_tools(case.sent.request)}
+    rejected = sent & {case.groups["type"]} if "type" in case.groups else sent
+    if not rejected:
+        return Adjustment()
+    return Adjustment({"withheld_tools": [*case.profile.tools.withheld_tools, *sorted(rejected)]})
+
+
 _DERIVE: dict[str, Callable[[_Case], Adjustment]] = {
     "window": _window,
     "output_limit": _output_limit,
@@ -159,4 +169,5 @@ _DERIVE: dict[str, Callable[[_Case], Adjustment]] = {
     "image_count": _image_count,
     "fewer_images": _fewer_images,
     "without_field": _without_field,
+    "without_tool": _without_tool,
 }

@@ -45,7 +45,7 @@ def compact(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
     """Compact a history with the upstream's own endpoint, or else by asking its model for a summary."""
     if upstream_compacts(routed.request.peek(), attempt.target.profile):
         request = routed.request.take()
-        yield from fit_media(routed, request, attempt.target.profile)
+        yield from fit_media(routed, request, attempt)
         outgoing = prepare(request, attempt, Situation())
         routed.note(outgoing)
         sent = {key: value for key, value in outgoing.body.items() if key in routed.request.body}
@@ -101,7 +101,7 @@ class RoundLoop:
         """Ask the model once. Returns the end of the answer, or None if the model is to be asked again."""
         rounds = self._rounds
         rounds.extend(request)
-        yield from fit_media(self._routed, request, self._attempt.target.profile)
+        yield from fit_media(self._routed, request, self._attempt)
         tools = offer_tools(request, self._routed, self._attempt.target)
         outgoing = self._prepare(request, tools)
         listener = RoundListener(self._routed.client, rounds, holds=outgoing.plan.withheld)

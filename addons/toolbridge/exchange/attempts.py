@@ -51,6 +51,7 @@ class Attempt:
     key: str | None
     clients_key: str | None = None
     lessons: Json = field(default_factory=dict)  # the profile values that this request's rejections have taught
+    stopgaps: Json = field(default_factory=dict)  # those that only its own size or content called for
 
     @property
     def profile(self) -> Profile:

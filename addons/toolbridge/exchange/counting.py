@@ -22,7 +22,7 @@ def count_tokens(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
     request = routed.request.take()
     _leave_search_out(request)
     offer_fetch(request, routed)
-    yield from fit_media(routed, request, attempt.target.profile)
+    yield from fit_media(routed, request, attempt)
     outgoing = prepare(request, attempt, Situation())
     routed.note(outgoing)
     reply = None

@@ -57,7 +57,8 @@ def adjust(routed: RoutedRequest, attempt: Attempt, failure: Failure) -> Attempt
 
     routed.note_failure(str(attempt.target), attempt.key, failure, adjustment.values)
     target = replace(attempt.target, profile=profile.with_values(adjustment.values))
-    return replace(attempt, target=target, lessons=attempt.lessons | adjustment.facts)
+    lessons, stopgaps = attempt.lessons | adjustment.facts, attempt.stopgaps | adjustment.once
+    return replace(attempt, target=target, lessons=lessons, stopgaps=stopgaps)
 
 
 def remember(routed: RoutedRequest, attempt: Attempt) -> None:

@@ -6,6 +6,7 @@ missing. The client sends them all again on every turn, so texts and description
 
 from collections import Counter
 
+from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.exchange.together import together
@@ -16,18 +17,21 @@ from toolbridge.model.request import Request
 from toolbridge.profile import Profile
 from toolbridge.rules.media import wording
 from toolbridge.rules.media.content import fingerprint
-from toolbridge.rules.media.fitting import Item, assess
+from toolbridge.rules.media.fitting import Item, assess, blame_a_bad_image
 from toolbridge.rules.media.pdf import Extract, attached_pdf_text
 from toolbridge.rules.media.places import Attachment, attachments_in, substitute
 
 
-def fit_media(routed: RoutedRequest, request: Request, profile: Profile) -> Steps[None]:
-    """Change `request` so that it holds only the images and files that `profile` takes."""
+def fit_media(routed: RoutedRequest, request: Request, attempt: Attempt) -> Steps[None]:
+    """Change `request` so that it holds only the images and files that the attempt's model takes."""
     attachments = attachments_in(request)
     if not attachments:
         return
+    profile = attempt.target.profile
     native = request.native and request.client.name == profile.protocol
     items = assess([part for part in attachments if isinstance(part, Media)], profile, native)
+    if attempt.stopgaps.keys() & {"images", "max_images"}:
+        blame_a_bad_image(items)
     extracts = yield from _words_for([item for item in items if item.obstacle], routed, profile)
 
     stand_ins: dict[Attachment, list[Part]] = {}
@@ -47,7 +51,7 @@ def fit_media(routed: RoutedRequest, request: Request, profile: Profile) -> Step
             stand_ins[part] = part.stand_in or []
 
     if stand_ins:
-        substitute(request, stand_ins)
+        substitute(request, stand_ins, native)
         routed.report.media = dict(outcomes)
         request.notice("media", "; ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))
 

@@ -25,7 +25,7 @@ _PIECE_FOLLOWS = "This is a transcript of the conversation's next part:"
 def summarise_in_pieces(routed: RoutedRequest, attempt: Attempt) -> Steps[tuple[str, Usage]]:
     """Have the model read all of the request's history. A piece that overflows is halved, and so are all after it."""
     request = routed.request.take()
-    yield from fit_media(routed, request, attempt.target.profile)
+    yield from fit_media(routed, request, attempt)
     transcript = _transcript(request, attempt)
     summary, usage = "", Usage()
     size = max(transcript.size // 2 + 1, _SMALLEST_PIECE)

@@ -29,6 +29,7 @@ class Text:
     original: Json | str | None = None  # a block, or the bare string that stood in place of a list of blocks
     citations: tuple[Citation, ...] = ()
     phase: str | None = None  # commentary or final answer, kept only between two peers
+    replaced: Json | None = None  # between two peers, the original of the image or file that it stands for
 
     def drop_start(self, length: int) -> None:
         """Take characters off the start of a reply's text, and move its citations with the rest."""
@@ -48,6 +49,7 @@ class Media:
     detail: str | None = None
     caption: str | None = None  # words about it, which the model reads first
     original: Json | None = None
+    replaced: Json | None = None  # as a Text's
 
 
 @dataclass(slots=True, eq=False)

@@ -84,6 +84,8 @@ class ToolSupport(Section):
     """The name that the upstream knows a tool by, for each of the client's names."""
     tool_kinds: list[ToolKind] = []
     """The [vendors' extensions](history.md#extensions) that it takes from a peer. The others are translated."""
+    withheld_tools: list[str] = []
+    """The types of hosted tool that it lacks, such as `image_generation`. A peer's request goes on without them."""
     name_pattern: re.Pattern[str] = re.compile(r"[A-Za-z0-9_-]+")
     """What a tool name must match."""
     max_name_length: Annotated[int, Field(ge=16)] = 64

@@ -16,7 +16,7 @@ from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import AnyTool, Choice, HostedTool, Tool, ToolName
 from toolbridge.model.traits import Traits
 
-LACKS_TOOL = "this upstream has no such hosted tool"
+_LACKS_TOOL = "this upstream has no such hosted tool"
 
 
 def cross(request: Request, upstream: Traits) -> None:
@@ -32,6 +32,12 @@ def cross(request: Request, upstream: Traits) -> None:
         request.effort = effort_for(request.thinking_budget)
     request.instructions = _crossed_parts(request.instructions, request)
     request.turns = [turn for turn in request.turns if _cross_turn(turn, request)]
+
+
+def withhold_lacking(request: Request, types: Collection[str]) -> None:
+    """Between two peers, do without the hosted tools of these types. Across protocols none is left."""
+    if types:
+        withhold_hosted(request, lambda tool: tool.type in types, _LACKS_TOOL)
 
 
 def replace_extensions(request: Request, kinds: Collection[str]) -> None:
@@ -93,11 +99,15 @@ def _apply_findings(request: Request, upstream: Traits) -> None:
 
 def _cross_tools(request: Request) -> None:
     """Translate every tool, wherever it is declared, and withhold the hosted ones, which the upstream lacks."""
-    withhold_hosted(request, lambda _: True, LACKS_TOOL)
+    withhold_hosted(request, lambda _: True, _LACKS_TOOL)
     for tool in _all_tools(request):
         _cross_tool(tool)
     if request.choice:
         _cross_choice(request.choice, request)
+
+
+def hosted_tools(request: Request) -> list[HostedTool]:
+    return [tool for tool in _all_tools(request) if isinstance(tool, HostedTool)]
 
 
 def _all_tools(request: Request) -> list[AnyTool]:
@@ -106,7 +116,7 @@ def _all_tools(request: Request) -> list[AnyTool]:
 
 def withhold_hosted(request: Request, is_lacking: Callable[[HostedTool], bool], why: str) -> None:
     """Do without some hosted tools, wherever they are declared. Refuses a request that is there to use one."""
-    lacking = [tool for tool in _all_tools(request) if isinstance(tool, HostedTool) and is_lacking(tool)]
+    lacking = [tool for tool in hosted_tools(request) if is_lacking(tool)]
     if not lacking:
         return
     request.tools = _without(lacking, request.tools)
@@ -133,7 +143,7 @@ def _withhold(tool: HostedTool, request: Request, why: str) -> None:
     is_alone = choice.mode != "none" and not request.tools and not request.client_tools()
     if request.native and (is_forced or is_alone or tool.type in choice.hosted):
         raise Failure(Code.unsupported_tool, f"the request needs the hosted tool `{tool.type}`, and {why}.")
-    if is_forced or is_alone or tool.untranslatable:
+    if is_forced or is_alone or (tool.untranslatable and not request.native):
         raise _untranslatable_tool(tool.type, request)
     request.notice(tool.type, f"withheld: {why}")
     if tool.loads_tools:  # nothing else would bring the deferred tools into sight

@@ -18,7 +18,7 @@ from toolbridge.rules.checks.sources import source_check
 from toolbridge.rules.checks.stop_sequences import StopSequences, withhold_stops
 from toolbridge.rules.checks.strict_arguments import ArgumentCheck, StrictTools
 from toolbridge.rules.checks.tool_choice import ChoiceCheck
-from toolbridge.rules.crossing import cross, replace_extensions, withhold_hosted
+from toolbridge.rules.crossing import cross, replace_extensions, withhold_hosted, withhold_lacking
 from toolbridge.rules.history.compaction import Summarise, ask_for_summary, wants_summary
 from toolbridge.rules.history.replay import replay
 from toolbridge.rules.history.seal import Seal
@@ -100,6 +100,7 @@ def _fit_request(request: Request, target: Target, situation: Situation) -> _Dut
     had_turns = bool(request.turns)
     cross(request, profile.traits)
     replace_extensions(request, profile.takes_from_peer)
+    withhold_lacking(request, profile.tools.withheld_tools)
     _check_continuation(request)
     summarising = wants_summary(request, profile)
     if summarising:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from toolbridge.model.json import Json, present
 from toolbridge.model.parts import Media, Part, Result, Text
 from toolbridge.model.request import Request, Turn
 
@@ -16,6 +17,12 @@ def with_instructions(request: Request) -> list[Turn]:
 def is_as_read(parts: Iterable[Part]) -> bool:
     """Whether no rule has changed the text and media among `parts`, so that the client's own JSON still says it all."""
     return not any(isinstance(part, (Text, Media)) and part.original is None for part in parts)
+
+
+def inherited_breakpoint(part: Part) -> Json:
+    """The `cache_control` field of the image or file that `part` stands for, if that had one."""
+    replaced = part.replaced if isinstance(part, (Text, Media)) else None
+    return present(cache_control=replaced.get("cache_control")) if replaced else {}
 
 
 def text_of(parts: Iterable[Part], separator: str = "\n\n") -> str:

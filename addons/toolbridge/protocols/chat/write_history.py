@@ -8,7 +8,7 @@ from toolbridge.model.json import Json, maybe, need, objects, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.profile import Profile
-from toolbridge.protocols.base.turns import content_with_error, is_as_read, only_text, text_of
+from toolbridge.protocols.base.turns import content_with_error, inherited_breakpoint, is_as_read, only_text, text_of
 from toolbridge.protocols.chat.deltas import REASONING_FIELDS, Details, signature_key
 from toolbridge.protocols.chat.read_history import is_unknown_call
 from toolbridge.protocols.chat.traits import ChatDialect
@@ -103,7 +103,7 @@ def _split_result(result: Result) -> tuple[str, list[Part]]:
 
 def _content(parts: Sequence[Part], separator: str = "\n\n") -> str | list[Json]:
     """One string, unless something among `parts` needs a list."""
-    if not any(isinstance(part, Media) or isinstance(part.original, dict) for part in parts):
+    if not any(map(_needs_list, parts)):
         return text_of(parts, separator)
     content: list[Json] = []
     for part in parts:
@@ -111,10 +111,16 @@ def _content(parts: Sequence[Part], separator: str = "\n\n") -> str | list[Json]
             case Text(original=dict(original)) | Media(original=dict(original)) | Opaque(original=original):
                 content += [original] if original else []  # one with none stands for a field of the message
             case Text() if part.text:
-                content.append({"type": "text", "text": part.text})
+                content.append({"type": "text", "text": part.text} | inherited_breakpoint(part))
             case Media():
-                content.append(_media(part))
+                content.append(_media(part) | inherited_breakpoint(part))
     return content
+
+
+def _needs_list(part: Part) -> bool:
+    if isinstance(part, Media) or isinstance(part.original, dict):
+        return True
+    return isinstance(part, Text) and part.replaced is not None and bool(inherited_breakpoint(part))
 
 
 def _media(media: Media) -> Json:

@@ -17,7 +17,7 @@ from toolbridge.model.parts import (
 from toolbridge.model.request import Turn
 from toolbridge.model.tools import ToolName
 from toolbridge.profile import Profile
-from toolbridge.protocols.base.turns import is_as_read
+from toolbridge.protocols.base.turns import inherited_breakpoint, is_as_read
 from toolbridge.protocols.messages import search
 from toolbridge.protocols.messages.write_tools import write_tool
 
@@ -63,7 +63,7 @@ def write_blocks(parts: list[Part]) -> list[Json]:
             case Result():
                 blocks.append(_result(part))
             case Media():
-                blocks.append(part.original or _media(part))
+                blocks.append(part.original or _media(part) | inherited_breakpoint(part))
             case Reference():
                 blocks.append(_reference(part))
             case ToolChange(original=dict(original), tool=ToolName(name=name)):
@@ -85,7 +85,7 @@ def _text(text: Text) -> list[Json]:
         return []  # a blank block is a 400
     if isinstance(text.original, dict):
         return _without_foreign_citations(text.original)
-    return [{"type": "text", "text": words}]
+    return [{"type": "text", "text": words} | inherited_breakpoint(text)]
 
 
 def _without_foreign_citations(block: Json) -> list[Json]:

@@ -15,6 +15,8 @@ from toolbridge.profile.sections import ModelLimits
 from toolbridge.rules.media.content import PDF, Content
 
 _TEXT_TYPE = re.compile(r"text/.*|.*[/+](json|xml|yaml)")
+_NO_IMAGES = "this model takes no images"
+_TOO_MANY = "the conversation holds more images than this model takes"
 _BATCH = 5  # old images give way this many at a time, since each time costs the prompt cache
 
 
@@ -67,10 +69,17 @@ def assess(parts: list[Media], profile: Profile, native: bool) -> list[Item]:
         item.obstacle = _model_obstacle(item, limits) or _protocol_obstacle(item, profile, native)
 
     images = [item for item in items if item.is_image and not item.obstacle]
-    _make_room(images, _most_images(images, limits), "the conversation holds more images than this model takes")
+    _make_room(images, _most_images(images, limits), _TOO_MANY)
     sent = [item for item in items if not item.obstacle]
     _make_room(sent, _most_by_size(sent, limits), "the conversation's images and files are too large to send together")
     return items
+
+
+def blame_a_bad_image(items: list[Item]) -> None:
+    """Give the true reason where images are held back only because the upstream has rejected one of them."""
+    for item in items:
+        if item.obstacle in (_NO_IMAGES, _TOO_MANY):
+            item.obstacle = "it or another image of this conversation was rejected as damaged or too large"
 
 
 def _model_obstacle(item: Item, limits: ModelLimits) -> str | None:
@@ -79,7 +88,7 @@ def _model_obstacle(item: Item, limits: ModelLimits) -> str | None:
     if not item.is_image:
         return "this model takes no files" if limits.files is False else None
     if limits.images is False:
-        return "this model takes no images"
+        return _NO_IMAGES
     if limits.max_image_side and item.side > limits.max_image_side:
         return f"it is larger than the {limits.max_image_side} pixels on a side that this model takes"
     if limits.max_image_mb and item.size > limits.max_image_mb * MB:
