@@ -34,7 +34,8 @@ def launch(client, settings, *arguments):
     [
         ("chat", [], "", True),
         ("responses", [], '{"permissions": {"allow": ["Bash"]}}', True),
-        ("messages", [], "", False),
+        ("messages", [], "", True),
+        ("anthropic", [], "", False),
         ("chat", ["--permission-mode", "plan"], "", False),
         ("chat", ["--permission-mode=auto"], "", False),
         ("chat", ["--dangerously-skip-permissions"], "", False),
@@ -83,7 +84,8 @@ def test_the_context_window_is_that_of_the_chosen_models_route(home, client, arg
         ("claude", offline.settings("chat", search="anthropic"), [], "search", False),
         ("claude", offline.settings("responses"), [], "`blocked_domains` will be refused", True),
         ("claude", offline.settings("chat"), [], "Set context_window", True),
-        ("claude", offline.settings("chat", route="context_window = 32000"), [], "another name with --model", True),
+        ("claude", offline.settings("chat", route="context_window = 32000"), [], "another name", False),
+        ("claude", route("anthropic", extra="context_window = 32000"), [], "another name with --model", True),
         ("claude", route("ollama", "qwen*"), [], "no route seems to match", True),
         ("claude", route("ollama", "claude-opus-5-6"), [], "no route seems to match", False),
         ("codex", offline.settings("messages"), [], 'Set web_search = "live"', True),
@@ -135,9 +137,9 @@ def test_codex_runs_a_renamed_tool(toolbridge, codex, upstream, login):
     assert (run.returncode, run.stdout.strip()) == (0, "Done.")
 
 
-def test_codexs_default_model_can_search(toolbridge, codex, upstream):
+def test_codexs_own_default_model_can_search(toolbridge, codex, upstream):
     upstreams = upstream_table("chat", upstream) + upstream_table("responses", upstream, "openai")
-    toolbridge.configure(upstreams + route("chat/model", extra='search = "responses/finder"'))
+    toolbridge.configure(upstreams + route("chat", extra='search = "responses/finder"'))
     search = calling("exec", 'text(await tools.web__run({search_query: [{q: "tides"}]}))')
     upstream.enqueue(search, [Search("tides", [TIDES]), Text("At 06:12.", cites=[TIDES])], Text("Done."))
 

@@ -29,7 +29,7 @@ class Terminal:
     def screen(self):
         return self._tmux("capture-pane", "-p", "-J")
 
-    def wait_for(self, text, timeout=60):
+    def wait_for(self, text, timeout=30):
         """The screen, once it shows this text."""
         assert eventually(lambda: text in self.screen, timeout), f"{text!r} is not on the screen:\n{self.screen}"
         return self.screen

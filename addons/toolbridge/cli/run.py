@@ -1,24 +1,23 @@
 """`toolbridge run`: a bridge that lasts as long as one command."""
 
 import os
-import re
 import shutil
 import signal
 import socket
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 from toolbridge.cli.bridge import Bridge, as_flags, in_background
 from toolbridge.cli.clients import CLIENTS, Access, Launch, sdk
 from toolbridge.cli.preflight import Preflight
 from toolbridge.cli.setup import Problem, Setup, say
+from toolbridge.cli.summary import summary
 from toolbridge.config.credentials import PLACEHOLDER
 from toolbridge.config.routing import Router
-from toolbridge.model.errors import Code
+from toolbridge.model.text import printable
 
 _VENDOR_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY")
-_FAILED = re.compile(rf"\| (?:{'|'.join(Code.__members__)}): (?:toolbridge: )?(.*) \| [\d.]+ s$", re.MULTILINE)
-_PROXY = re.compile(r"toolbridge: (upstreams are reached through the proxy .*)")
 _PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
 
@@ -35,7 +34,8 @@ def run(setup: Setup, command: list[str], web: bool, log: Path | None, options: 
     key = os.environ[variable].strip() if variable else PLACEHOLDER
 
     set_up = CLIENTS.get(Path(program).stem.lower(), sdk)
-    planned = set_up(Access(router, "", key), arguments)
+    access = Access(router, "", key, program=program, has_chosen_target=bool(setup.to))
+    planned = set_up(access, arguments)
     # An option of mitmproxy's may name a proxy or an authority, which only the bridge would heed.
     preflight = Preflight([*router.targets(), *planned.targets], asks_remote=not options)
 
@@ -44,10 +44,14 @@ def run(setup: Setup, command: list[str], web: bool, log: Path | None, options: 
         if not bridge.address:
             raise Problem("`run` needs mitmproxy's regular or upstream mode. Use `serve` for the others.")
         preflight.check(planned.targets, planned.needs)
-        launch = set_up(Access(router, bridge.url, key, preflight.informed), arguments)
+        launch = set_up(replace(access, url=bridge.url, informed=preflight.informed, folder=bridge.folder), arguments)
         _introduce(router, launch, bridge, keeps_log=log is not None)
-        status = _wait_for([program, *launch.pinned, *launch.flags, *arguments], _inherited(router) | launch.env)
-        _report_trouble(bridge)
+        saved_model = launch.saved_model()
+        if launch.arguments is not None:
+            arguments = launch.arguments
+        status = _wait_for([program, *launch.flags, *arguments], _inherited(router) | launch.env)
+        _sum_up(bridge)
+        _warn_of_saved_pick(saved_model, launch.saved_model())
         return status
 
 
@@ -58,22 +62,31 @@ def _introduce(router: Router, launch: Launch, bridge: Bridge, keeps_log: bool) 
         say(f"{route.model} -> {', then '.join(route.to)}{search}")
     for note in dict.fromkeys([*router.warnings(), *launch.notes]):
         say(note)
-    for proxy in _PROXY.findall(bridge.log.read_text(errors="replace") if bridge.log else ""):
-        say(proxy)
+    for proxy in bridge.proxies:
+        say(f"upstreams are reached through the proxy {proxy}.")
     say(f"the log is {bridge.log}" + ("" if keeps_log else " until the command ends. --log FILE keeps it."))
     if bridge.web_url:
         say(f"mitmweb is at {bridge.web_url}")
 
 
-def _report_trouble(bridge: Bridge) -> None:
-    """Repeat the last failure in the bridge's log, because clients often show only that they retry."""
+def _sum_up(bridge: Bridge) -> None:
+    """Stop the bridge, and say what it did."""
     assert bridge.log
-    log = bridge.log.read_text(errors="replace")
-    errors = _FAILED.findall(log)
-    if bridge.process.poll() is not None:
-        say("\n".join(["the bridge ended early. Its log ends:", *log.splitlines()[-10:]]))
-    elif errors:
-        say(f"the last failed request, of {len(errors)}: {errors[-1]}")
+    has_ended_early = bridge.process.poll() is not None
+    for paragraph in summary(bridge.finish()):
+        say(paragraph)
+    if has_ended_early:
+        last_lines = bridge.log.read_text(errors="replace").splitlines()[-10:]
+        say("\n".join(["the bridge ended early. Its log ends:", *last_lines]))
+
+
+def _warn_of_saved_pick(before: object, after: object) -> None:
+    """Clients save what is picked with /model in the user's own settings, where a target's name would break them."""
+    if after != before and isinstance(after, str) and "/" in after:
+        say(
+            f'the client saved "{printable(after)}" as its default model, which works only through the bridge. '
+            "Choose another with /model when you next start it without."
+        )
 
 
 def _inherited(router: Router) -> dict[str, str]:

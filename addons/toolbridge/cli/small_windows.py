@@ -35,6 +35,14 @@ def claude_variables(window: int) -> dict[str, str]:
     return {name: os.environ.get(name, str(size)) for name, size in sizes.items()}
 
 
+def codex_entry(window: int) -> Json:
+    """The same as `codex_overrides`, for a model's entry in the catalogue. The user's own settings outrank that."""
+    if window >= _SMALL:
+        return {}
+    share = window // _SHARE
+    return {"auto_compact_token_limit": window - 2 * share, "truncation_policy": {"mode": "tokens", "limit": share}}
+
+
 def codex_overrides(window: int, settings: Json) -> list[str]:
     """It compacts at nine tenths of the window, which leaves too little for a result and then the summary."""
     if window >= _SMALL:

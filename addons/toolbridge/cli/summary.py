@@ -32,8 +32,8 @@ def _paragraph(target: str | None, outcomes: list[Json]) -> str:
     details = {
         "asked for as": _other_names(target, outcomes),
         "answered after": _counted(name for each in outcomes for name in each["passed_over"]),
-        "mended": _counted(_MENDS.get(kind, kind) for each in outcomes for kind in Counter(each["mends"]).elements()),
-        "images and files": _counted(change for each in outcomes for change in Counter(each["media"]).elements()),
+        "mended": _counted(_MENDS.get(kind, kind) for kind in _added_up(outcomes, "mends").elements()),
+        "images and files": _counted(_added_up(outcomes, "media").elements()),
         "withheld": _counted(name for each in outcomes for name in _withheld(each)),
         "failed": _counted(each["error"] for each in outcomes if each["error"]),
     }
@@ -43,9 +43,7 @@ def _paragraph(target: str | None, outcomes: list[Json]) -> str:
 
 
 def _totals(outcomes: list[Json]) -> list[str]:
-    usage: Counter[str] = Counter()
-    for outcome in outcomes:
-        usage.update(outcome["usage"] or {})
+    usage = _added_up(outcomes, "usage")
     searches = sum(outcome["searches"] for outcome in outcomes)
 
     totals = [_amount(len(outcomes), "request", "requests")]
@@ -56,6 +54,14 @@ def _totals(outcomes: list[Json]) -> list[str]:
     if searches:
         totals.append(_amount(searches, "search", "searches"))
     return totals
+
+
+def _added_up(outcomes: list[Json], field: str) -> Counter[str]:
+    """The sums of a field that holds counts by name."""
+    total: Counter[str] = Counter()
+    for outcome in outcomes:
+        total.update(outcome[field] or {})
+    return total
 
 
 def _other_names(target: str | None, outcomes: list[Json]) -> str:
