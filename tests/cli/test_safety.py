@@ -16,8 +16,8 @@ from tests.faults.servers import OPENING, interrupted
 from tests.support.bridge import KEY, eventually, route, upstream_table
 from tests.support.script import Text
 from tests.support.upstream import Stall
-from toolbridge.proxy.record import REDACTION_NOTE
-from toolbridge.proxy.views import Verbatim
+from toolbridge.proxy.labels import REDACTION_NOTE
+from toolbridge.proxy.views.content_views import Verbatim
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_a_key_in_the_conversation_reaches_both_sides_and_no_saved_copy(toolbrid
         assert KEY[-8:].encode() not in saved
     with (toolbridge.project / "flows").open("rb") as file:
         flows = list(io.FlowReader(file).stream())
-    assert [flow.comment for flow in flows] == [REDACTION_NOTE] * 2
+    assert [REDACTION_NOTE in flow.comment for flow in flows] == [True] * 2
     assert json.loads(flows[1].response.content)["content"][0]["text"] == "My key is [redacted]."
     assert REDACTION_NOTE in Verbatim().prettify(b"", contentviews.Metadata(flow=flows[0]))
     assert mode(toolbridge.home / ".mitmproxy/mitmproxy-ca-cert.pem") & stat.S_IROTH

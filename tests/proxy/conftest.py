@@ -3,6 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.proxy.driving import Mitmweb, settings
+from toolbridge.proxy.views.content_views import WIDTH
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +17,7 @@ def web(shared_web, upstream):
     """A mitmweb with the addon, no flows and its first options."""
     shared_web.api.post("/clear").raise_for_status()
     yield shared_web
-    shared_web.set(intercept=None, toolbridge_to=None, toolbridge_config="toolbridge.toml", toolbridge_view_width=84)
+    shared_web.set(intercept=None, toolbridge_to=None, toolbridge_config="toolbridge.toml", toolbridge_view_width=WIDTH)
     assert "Traceback" not in shared_web.log
 
 

@@ -74,7 +74,8 @@ def test_a_refused_flow_can_be_edited_replayed_and_reverted(web, upstream):
     flow = replayed(web)
 
     assert requests.text(upstream.requests[0].json) == "edited"
-    assert (flow["response"]["status_code"], flow["marked"], flow["comment"]) == (200, "", "")
+    assert (flow["response"]["status_code"], flow["marked"]) == (200, "")
+    assert flow["comment"] == "20→10 · chat/model · for chat"
     web.act(flow, "revert")
     assert "refused: no_route" in web.view("request")["text"]
 
@@ -118,7 +119,7 @@ def test_flows_saved_by_another_process_are_replayed_on_todays_routes(start_brid
         first.folder / "saved.mitm", upstream_table("responses", upstream) + route(["responses/a", "responses/b"])
     )
 
-    assert [sent.json["model"] for sent in upstream.requests] == ["a", "b", "a", "a", "a", "a", "a"]
+    assert [sent.json["model"] for sent in upstream.requests] == ["a", *"bbbbbb"]  # a rests after its failure
     assert {sent.protocol for sent in upstream.requests} == {"responses"}
     assert [b"Second." in flow.response.content for flow in flows] == [True] * 6
 

@@ -13,6 +13,7 @@ from tests.support.model import calling
 from tests.support.samples import CAPTURES, capture
 from tests.support.script import Text
 from tests.support.upstream import Close, Response
+from toolbridge.proxy.views.content_views import WIDTH
 
 ANSWER = "High tide is at six."
 
@@ -80,7 +81,8 @@ def test_a_fallback_shows_the_call_that_failed_and_the_one_that_answered(web, up
     post(web, body("fallback"))
 
     view = web.view("response")
-    assert "call 1: chat/first (chat), HTTP 503 call 2: responses/second (responses), HTTP 200" in summary(view)
+    for fact in ("call 1: chat/first (chat), HTTP 503", "call 2: responses/second (responses), HTTP 200"):
+        assert fact in summary(view)
     assert ANSWER in sides(view)[1]
     assert "Too busy." in view["text"].partition("Call 1: chat/first sent")[2]
 
@@ -112,7 +114,7 @@ def cut_stream():
 @pytest.mark.parametrize(
     ("answer", "shown"),
     [
-        pytest.param(Response(cut_stream()), "stream ending: a chunk", id="cut stream"),
+        pytest.param(Response(cut_stream()), "last event: a chunk", id="cut stream"),
         pytest.param(Response([*cut_stream()[:-2], b"data: {oops\n\n"]), ANSWER, id="broken event"),
         pytest.param(Response([b'data: {"choices": 7}\n\n']), "as event 1", id="event of the wrong shape"),
         pytest.param(Response(b'{"choices": [{"message": {"content": "High ti'), "content: High ti", id="cut JSON"),
@@ -159,7 +161,7 @@ def test_the_real_clients_requests_fit_the_views_width(web, upstream, name):
 
     view = web.view("request")
     assert view["view_name"] == "Toolbridge"
-    assert max(map(len, view["text"].splitlines())) == 84
+    assert max(map(len, view["text"].splitlines())) == WIDTH
 
 
 def test_the_width_is_an_option(web, upstream):

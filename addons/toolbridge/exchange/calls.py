@@ -100,7 +100,7 @@ class UpstreamCalls:
     def _listen(
         self, outgoing: OutgoingRequest, call: OpenCall, take: Callable[[Event], None], flush: Callable[[], None]
     ) -> Steps[End]:
-        plan = outgoing.plan
+        plan, record = outgoing.plan, self._report.calls[call.number]
         with self._ending(call.number), _answering(outgoing), MALFORMED_REPLY:
             framing = Framing(call.head.headers, outgoing.protocol.unfold)
             reader = outgoing.protocol.reply_reader(outgoing.request, plan.relay, plan.awaits_citations)
@@ -119,8 +119,12 @@ class UpstreamCalls:
                 except (Failure, Malformed) as error:
                     failure = error
                 # What came before a failure counts, however the bytes were split. It may even end the reply.
-                for event in through(plan.stages, reader.take()):
+                events = reader.take()
+                if record.first_token_at is None:
+                    record.note_events(events)
+                for event in through(plan.stages, events):
                     if isinstance(event, End):
+                        record.output_tokens = event.usage.output
                         self.drop(call.number, cancel=event.early)
                         return event
                     take(event)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from toolbridge.config.credentials import is_secret
 from toolbridge.exchange.commands import Closed, Head, Headers, Input
 from toolbridge.model.errors import Failure
-from toolbridge.model.events import Usage
+from toolbridge.model.events import Event, Open, Usage
 from toolbridge.model.json import Json
 from toolbridge.model.limits import MB
 from toolbridge.wire.compression import decompress
@@ -35,14 +35,18 @@ class UpstreamCall:
     sent_at: float | None = None  # when the exchange asked for it, which is before any connecting
     head_at: float | None = None
     first_byte_at: float | None = None  # of the reply's body
+    first_token_at: float | None = None  # when the model's output began, which a stream's opening events precede
+    last_byte_at: float | None = None
     ended_at: float | None = None
     reused: bool | None = None  # whether its connection was already open
     connect_seconds: float | None = None
+    output_tokens: int | None = None
     stale: bool = False  # its reused connection turned out to be closed, so the next call repeats it
 
     def note(self, given: Input | Failure, elapsed: float, keeps_body: bool) -> None:
         """Record what has arrived, and when."""
         if isinstance(given, bytes):
+            self.last_byte_at = elapsed
             if self.first_byte_at is None:
                 self.first_byte_at = round(elapsed, 6)
             if keeps_body:
@@ -53,8 +57,15 @@ class UpstreamCall:
         elif isinstance(given, Closed) and given.stale:
             self.reused = self.stale = True
 
-    def saved(self, redact: Callable[[str], str]) -> Json:
+    def note_events(self, events: list[Event]) -> None:
+        """Record whether the model's output begins with these, which were read from the latest bytes."""
+        if any(isinstance(event, Open) for event in events):
+            self.first_token_at = self.last_byte_at
+
+    def saved(self, redact: Callable[[str], str], running: bool) -> Json:
         reply = bytes(self.reply)
+        if running and self.ended_at is None:
+            reply = reply[: reply.rfind(b"\n") + 1]  # the rest may end in part of a key
         with suppress(ValueError):
             reply = decompress(reply, self.reply_headers.get("content-encoding", ""), MAX_KEPT)[:MAX_KEPT]
         return _fields(self) | {
@@ -89,13 +100,18 @@ class Report:
     refused: bool = False  # the error is the bridge's own decision
     calls: list[UpstreamCall] = field(default_factory=list)
 
-    def saved(self, redact: Callable[[str], str]) -> Json:
+    def saved(self, redact: Callable[[str], str], running: bool = False) -> Json:
         """Plain values only, so that any mitmproxy can load a flow that holds them."""
         state = _fields(self)
         del state["keeps_bodies"]
-        state["mends"] = [{key: redact(text) for key, text in mend.items()} for mend in self.mends]
-        calls = [call.saved(redact) for call in self.calls]
+        for name in ("mends", "searched", "pages"):  # these quote the model
+            state[name] = [_redacted(entry, redact) for entry in state[name]]
+        calls = [call.saved(redact, running) for call in self.calls]
         return state | {"version": 1, "usage": self.usage and _fields(self.usage), "calls": calls}
+
+
+def _redacted(entry: Json, redact: Callable[[str], str]) -> Json:
+    return {key: redact(value) if isinstance(value, str) else value for key, value in entry.items()}
 
 
 def _fields(record: Report | UpstreamCall | Usage) -> Json:

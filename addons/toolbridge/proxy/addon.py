@@ -2,7 +2,7 @@
 
 import logging
 
-from mitmproxy import ctx, exceptions, http
+from mitmproxy import ctx, http
 from mitmproxy.addonmanager import Loader
 from mitmproxy.connection import Client
 from mitmproxy.master import Master
@@ -19,7 +19,12 @@ from toolbridge.proxy.renewal import LoginKeeper
 from toolbridge.proxy.state import State
 from toolbridge.proxy.terminal import Terminal
 from toolbridge.proxy.transport import Disconnect, Transport
-from toolbridge.proxy.views import Views
+from toolbridge.proxy.typed_options import TypedOptions, Values, log_kept
+from toolbridge.proxy.viewer.flow_list import FlowList
+from toolbridge.proxy.viewer.kept_bodies import KeptBodies
+from toolbridge.proxy.viewer.late_edits import LateEdits
+from toolbridge.proxy.viewer.live import Live
+from toolbridge.proxy.views.content_views import Views
 from toolbridge.proxy.watching import SettingsWatcher
 
 logger = logging.getLogger("toolbridge")
@@ -35,18 +40,24 @@ _OPTIONS = {
 class Toolbridge:
     def __init__(self) -> None:
         self.state = State(routing.load(None))
+        live = Live(self.state.running)
         self.addons: list[object] = [
             Transport(self.state),
             LoginKeeper(self.state),
             Terminal(),
-            Views(),
+            live,
+            Views(live.showing),
+            FlowList(),
+            LateEdits(),
+            KeptBodies(),
             Outcomes(),
             SettingsWatcher(self.reread_settings),
             Disconnect(self.state),
         ]
         self._running = False
         self._has_settings = False  # until it has, it cannot tell what to keep from the vendor
-        self._last_options: list[str | None] | None = None
+        self._last_options: Values = {}  # at start-up
+        self._options = TypedOptions(self.state, self._read_settings, self._apply)
         fail_closed(self)
 
     # Settings
@@ -58,17 +69,16 @@ class Toolbridge:
 
     def configure(self, updated: set[str]) -> None:
         """Read the settings once at start-up, and then whenever an option is set, even to the value that it had."""
-        options = [getattr(ctx.options, name) for name in _OPTIONS]
-        set_again = self._running and not updated.isdisjoint(_OPTIONS)
-        if options == self._last_options and not set_again:
-            return
-        self._last_options = options
-        try:
-            self._apply(self._read_settings())
-        except BadSetting as problem:
-            if self._running:
-                raise exceptions.OptionsError(f"toolbridge: {problem}") from None
-            logger.error(f"toolbridge: {problem}")  # stops the start-up, with no traceback
+        values = {name: getattr(ctx.options, name) for name in _OPTIONS}
+        if self._running:
+            if not updated.isdisjoint(_OPTIONS):
+                self._options.changed(values, updated)
+        elif values != self._last_options:
+            self._last_options = values
+            try:
+                self._options.start(values)
+            except BadSetting as problem:
+                logger.error(f"toolbridge: {problem}")  # stops the start-up, with no traceback
 
     def running(self) -> None:
         self.configure(set())  # in case no option has been set at all
@@ -76,26 +86,25 @@ class Toolbridge:
 
     def reread_settings(self) -> None:
         """Read the settings file again. The old settings stay if it is bad, gone or empty, as while it is saved."""
-        config = ctx.options.toolbridge_config
+        values = self._options.in_force  # and not what is being typed
+        config = values["toolbridge_config"]
         try:
-            router = self._read_settings()
+            router = self._read_settings(values)
             old, new = self.state.router.settings, router.settings
             if old.routes and not new.routes:
                 raise BadSetting(f"{config} now has no routes.")
             if old.model_fields_set and not new.model_fields_set:
                 raise BadSetting(f"{config} is now empty.")
         except BadSetting as problem:
-            for mistake in problem.mistakes:
-                logger.warning(f"toolbridge: the old settings stay. {mistake}")
+            log_kept(problem)
         else:
             self._apply(router)
             logger.info("toolbridge: the settings were read again, and apply to new requests.")
 
-    def _read_settings(self) -> Router:
-        options = ctx.options
-        config = options.toolbridge_config
+    def _read_settings(self, values: Values) -> Router:
+        config = values["toolbridge_config"]
         router = routing.load(
-            config, options.toolbridge_to, options.toolbridge_search, options.toolbridge_context_window
+            config, values["toolbridge_to"], values["toolbridge_search"], values["toolbridge_context_window"]
         )
         if router.settings.client_key_env:
             try:

@@ -63,7 +63,7 @@ class LiveReply:
         self._stream = stream
         self._handler = handler
         self._speaker = speaker
-        self._kept = bytearray() if keeps_body else None  # of a streamed body, for whatever shows or saves flows
+        self.kept = bytearray() if keeps_body else None  # of a streamed body, for whatever shows or saves flows
         self._is_streamed = False
         self._undelivered = 0  # events that the stream has yet to finish with
         self._all_delivered = asyncio.Event()
@@ -125,7 +125,7 @@ class LiveReply:
         live = self._stream.flow
         live.response = self._new_response(head, live.request)
         live.response.stream = self._is_streamed = head.body is None
-        live.metadata[record.KEY] = {}
+        live.metadata.setdefault(record.KEY, {})
         yield HttpResponseHeadersHook(live)
         if self._is_streamed and not live.error:
             yield self._to_client(ResponseHeaders(self._stream.stream_id, live.response))
@@ -139,8 +139,8 @@ class LiveReply:
             self.cancel(self._bug or str(killed))
             return
         for piece in self._filtered(data):
-            if self._kept is not None:
-                keep(self._kept, piece)
+            if self.kept is not None:
+                keep(self.kept, piece)
             yield self._to_client(ResponseData(self._stream.stream_id, piece))
             self._count_http2_backlog(len(piece))
 
@@ -185,7 +185,7 @@ class LiveReply:
             # The flow's copy is about to be redacted, and the client's must not be.
             yield self._to_client(ResponseHeaders(stream.stream_id, self._response))
             yield self._to_client(ResponseData(stream.stream_id, body))
-            already_sent = True
+            already_sent = self._response.stream = True
         self._record(exchange)
         yield from stream.send_response(already_sent)
 
@@ -200,10 +200,10 @@ class LiveReply:
         yield HttpErrorHook(live)
 
     def _record(self, exchange: Exchange) -> None:
-        if self._kept:
-            self._response.data.content = bytes(self._kept)
-            self._kept.clear()
-        record.finish(self._stream.flow, exchange.report, exchange.redact)
+        if self.kept:
+            self._response.data.content = bytes(self.kept)
+            self.kept.clear()
+        record.attach(self._stream.flow, exchange.report, exchange.redact)
 
     @property
     def _response(self) -> http.Response:

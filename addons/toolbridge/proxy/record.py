@@ -2,6 +2,7 @@
 
 import logging
 import time
+import zlib
 from collections.abc import Callable
 
 from mitmproxy import http
@@ -9,11 +10,11 @@ from mitmproxy import http
 from toolbridge.exchange.report import Report, notice_list, plain
 from toolbridge.model.json import Json
 from toolbridge.model.limits import MAX_REQUEST
+from toolbridge.proxy import labels
 from toolbridge.wire.compression import decompress
 
 KEY = "toolbridge"  # in flow.metadata
-REFUSED, FAILED = ":no_entry:", ":x:"
-REDACTION_NOTE = "Keys are redacted in this copy. The bodies that were sent held them."
+_CHECKSUM = "toolbridge_checksum"  # there too, of a streamed reply as the client got it
 _NAMES_SHOWN = 3
 
 type Redact = Callable[[str], str]
@@ -24,12 +25,21 @@ logger = logging.getLogger("toolbridge")
 # The flow
 
 
-def finish(flow: http.HTTPFlow, report: Report, redact: Redact) -> None:
-    """Attach the report to a flow whose exchange is over, and take the keys out of its bodies.
+def begin_replay(flow: http.HTTPFlow) -> None:
+    """Forget a flow's last run."""
+    labels.adopt(flow, flow.metadata.get(KEY, {}))
+    labels.clear(flow)
+    flow.metadata[KEY] = {}
+    flow.metadata.pop(_CHECKSUM, None)
 
-    From here on the flow is only a copy, to be shown or saved. A reply that holds a key must already have been sent.
+
+def attach(flow: http.HTTPFlow, report: Report, redact: Redact, running: Json | None = None) -> None:
+    """Attach the report to a flow, label the flow, and take the keys out of its bodies.
+
+    Those bodies are only copies, to be shown or saved, so a reply that holds a key must already have been sent.
+    `running` has the number and the age of a flow whose exchange is not over yet.
     """
-    redacted = False
+    redacted = flow.metadata.get(KEY, {}).get("redacted", False)  # while it ran
 
     def redact_and_note(text: str) -> str:
         nonlocal redacted
@@ -37,18 +47,34 @@ def finish(flow: http.HTTPFlow, report: Report, redact: Redact) -> None:
         redacted = redacted or result != text
         return result
 
-    saved = report.saved(redact_and_note)
+    saved = report.saved(redact_and_note, running is not None)
     if report.keeps_bodies:
         _redact_body(flow.request, redact_and_note)
         if flow.response:
             _redact_body(flow.response, redact_and_note)
-    write(flow, saved | {"redacted": redacted})
-    if flow.comment in ("", REDACTION_NOTE):  # a replay may have no key left to redact
-        flow.comment = REDACTION_NOTE if redacted else ""
+    saved["redacted"] = redacted
+    if running:
+        saved["running"] = running
+    elif report.keeps_bodies and flow.response and flow.response.stream:
+        flow.metadata[_CHECKSUM] = _checksum(flow.response)
+    flow.metadata[KEY] = saved
+    labels.label(flow, saved)
+
+
+def was_edited_too_late(flow: http.HTTPFlow) -> bool:
+    """Whether a reply has been changed since it was streamed to the client."""
+    as_sent = flow.metadata.get(_CHECKSUM)
+    if as_sent is None or flow.response is None or labels.BODIES_DROPPED in flow.metadata:
+        return False
+    return bool(as_sent != _checksum(flow.response))
+
+
+def _checksum(response: http.Response) -> int:
+    return zlib.crc32(response.raw_content or b"")
 
 
 def holds_key(body: bytes, report: Report, redact: Redact) -> bool:
-    """Whether `finish` would change this body."""
+    """Whether `attach` would change this body."""
     return report.keeps_bodies and _redacted(body, redact) != body
 
 
@@ -66,17 +92,6 @@ def _redact_body(message: http.Message, redact: Redact) -> None:
 def _redacted(body: bytes, redact: Redact) -> bytes:
     """Keys are ASCII, and Latin-1 takes any other byte there and back."""
     return redact(body.decode("latin-1")).encode("latin-1")
-
-
-def write(flow: http.HTTPFlow, report: Json) -> None:
-    """Attach a report, and mark the flow if it was refused or has failed."""
-    flow.metadata[KEY] = report
-    if report["error"]:
-        outcome = "refused" if report["refused"] else "failed"
-        flow.marked = REFUSED if report["refused"] else FAILED
-        flow.comment = f"{outcome} {report['error']}: {report['message']}"
-    elif flow.marked in (REFUSED, FAILED):  # a replay that went well
-        flow.marked = flow.comment = ""
 
 
 # The log

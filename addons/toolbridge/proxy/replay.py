@@ -38,7 +38,7 @@ def is_the_bridges(flow: http.HTTPFlow, state: State) -> bool:
 
 
 async def replay(flow: http.HTTPFlow, state: State) -> None:
-    flow.metadata[record.KEY] = {}
+    record.begin_replay(flow)
     try:
         await _Replay(flow, state).run()
     finally:
@@ -62,20 +62,25 @@ class _Replay:
 
     async def run(self) -> None:
         self._state.requests.add(self)
+        self._state.running.add(self._flow, self._streamed, self._exchange)
         try:
             self._driver.start(self._exchange.start(time.monotonic()))
             await self._ended.wait()
         finally:
             self._state.requests.discard(self)
+            self._state.running.discard(self._flow)
             self._driver.cancel("The replay was stopped.")
-        if self._flow.response and self._flow.response.raw_content is None:
+        if self._flow.response and self._flow.response.stream:
             self._flow.response.data.content = bytes(self._streamed)
-        record.finish(self._flow, self._exchange.report, self._exchange.redact)
+        record.attach(self._flow, self._exchange.report, self._exchange.redact)
 
     # For the driver
 
     def respond(self, head: Respond) -> None:
         self._flow.response = write_response(head, self._flow.request)
+        if head.body is None:
+            self._flow.response.stream = True
+            self._flow.response.data.content = b""  # with none, mitmweb would say "Content is missing"
 
     def send(self, data: bytes) -> None:
         keep(self._streamed, data)

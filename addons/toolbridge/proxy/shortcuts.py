@@ -48,8 +48,8 @@ class FastReply(LiveReply):
         if self._writer is None or self._undelivered or self._stream.flow.error or self._writer.is_closing():
             super().send(data)
             return
-        if self._kept is not None:
-            keep(self._kept, data)
+        if self.kept is not None:
+            keep(self.kept, data)
         self._writer.write(b"%x\r\n%b\r\n" % (len(data), data))
 
     def _new_response(self, head: Respond, request: http.Request) -> http.Response:

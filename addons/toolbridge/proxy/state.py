@@ -5,6 +5,7 @@ from toolbridge.config.routing import Router
 from toolbridge.exchange.memory import Memory
 from toolbridge.network.pool import Pool
 from toolbridge.proxy.discoverer import Discoverer
+from toolbridge.proxy.running import RunningFlows
 from toolbridge.proxy.watchlist import Watchlist
 from toolbridge.workers.pool import Workers
 
@@ -18,6 +19,7 @@ class State:
     pool: Pool = field(default_factory=Pool)
     workers: Workers = field(default_factory=Workers)
     requests: Watchlist = field(default_factory=Watchlist)
+    running: RunningFlows = field(default_factory=RunningFlows)
     memory: Memory = field(default_factory=Memory)
     keep_bodies: bool = False  # something will show or save them
     discoverer: Discoverer = field(init=False)

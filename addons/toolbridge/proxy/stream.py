@@ -7,7 +7,17 @@ from mitmproxy import http
 from mitmproxy.connection import Connection
 from mitmproxy.proxy import events, layer
 from mitmproxy.proxy.context import Context
-from mitmproxy.proxy.layers.http import Http2Server, HTTPMode, HttpStream, RequestHeaders, RequestProtocolError
+from mitmproxy.proxy.layers.http import (
+    ErrorCode,
+    Http2Server,
+    HTTPMode,
+    HttpStream,
+    RequestHeaders,
+    RequestProtocolError,
+    ResponseData,
+    ResponseProtocolError,
+    SendHttp,
+)
 from mitmproxy.proxy.mode_specs import RegularMode, UpstreamMode
 from mitmproxy.proxy.server import ConnectionHandler
 from mitmproxy.utils.human import parse_size
@@ -53,10 +63,17 @@ class BridgeStream(HttpStream):
         elif self._driver:
             if isinstance(event, RequestProtocolError):  # the client has hung up
                 self._driver.cancel(event.message)
+        elif isinstance(event, ResponseData) and self.flow.error and self._state.running.get(self.flow):
+            yield from self._stop_unbridged(self.flow.error.msg)
         else:
             if isinstance(event, RequestHeaders):
                 self._examine(event.request)
             yield from super()._handle_event(event)
+
+    def _stop_unbridged(self, reason: str) -> layer.CommandGenerator[None]:
+        """End a model's stream that the user has killed. mitmproxy would pass it on to its end."""
+        yield SendHttp(RequestProtocolError(self.stream_id, reason, ErrorCode.CANCEL), self.context.server)
+        yield from self.handle_protocol_error(ResponseProtocolError(self.stream_id, reason, ErrorCode.KILL))
 
     # Claiming the request
 
@@ -140,6 +157,7 @@ class BridgeStream(HttpStream):
         reply = self.reply_class(self, self._connection.handler, speaker, state.keep_bodies)
         self._driver = Driver(exchange, reply, state.pool, state.workers, state.keyring, state.discoverer)
         reply.cancel, reply.on_end = self._driver.cancel, self._let_go
+        state.running.add(self.flow, reply.kept, exchange)
         if isinstance(speaker, Http2Server) and speaker.is_closed(self.stream_id):
             # mitmproxy does not report a reset that came in the same read as the end of the request.
             self._driver.cancel("The client reset the stream.")
@@ -167,6 +185,7 @@ class BridgeStream(HttpStream):
     def _let_go(self) -> None:
         """Free the bodies now. A stream refers to itself, so they would otherwise wait for the garbage collector."""
         self._state.requests.discard(self)
+        self._state.running.discard(self.flow)
         self._handle_event = self.state_errored  # type: ignore[method-assign, assignment]
         self._driver = None
         del self.flow

@@ -6,7 +6,7 @@ from mitmproxy import ctx, http
 
 from toolbridge.exchange.report import keep
 from toolbridge.protocols import endpoint_at
-from toolbridge.proxy import record
+from toolbridge.proxy import labels, record
 from toolbridge.proxy.claims import host_name
 from toolbridge.proxy.state import State
 
@@ -29,6 +29,7 @@ class Streaming:
         response.stream = True
         if self._state.keep_bodies and is_model_api:
             kept = self._kept[flow] = bytearray()
+            self._state.running.add(flow, kept)
 
             def keeping(data: bytes) -> bytes:
                 keep(kept, data)
@@ -40,6 +41,9 @@ class Streaming:
         if not flow.response:
             return
         kept = self._kept.pop(flow, None)
+        self._state.running.discard(flow)
+        if labels.LABEL in flow.metadata and record.KEY not in flow.metadata:  # it says that the stream is running
+            labels.write(flow, "cancelled" if flow.error else "")
         if kept:
             flow.response.data.content = bytes(kept)
         if flow.response.raw_content is None and ctx.options.modify_body:

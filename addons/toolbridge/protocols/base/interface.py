@@ -43,6 +43,25 @@ class Endpoint:
     stream: bool | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Which top-level fields of a body hold what, so that a view can put two protocols' bodies side by side."""
+
+    model: tuple[str, ...] = ("model",)
+    instructions: tuple[str, ...] = ()
+    history: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ("tools",)
+    answer: tuple[str, ...] = ()  # in a reply
+
+    @property
+    def in_request(self) -> tuple[str, ...]:
+        return (*self.model, *self.instructions, *self.history, *self.tools)
+
+    @property
+    def in_reply(self) -> tuple[str, ...]:
+        return (*self.model, *self.answer)
+
+
 class Fold(ABC):
     """Turns a stream's events into the JSON reply that they stand for."""
 
@@ -69,6 +88,8 @@ class WireProtocol(ABC):
     """The same for each type of block, item, tool and event."""
     paths: ClassVar[Mapping[Action, str]]
     """The endpoints that it has, each under a base URL."""
+    layout: ClassVar[Layout] = Layout()
+    """Where its bodies keep the history, the tools and the answer."""
     key_header: ClassVar[str]
     """The header that carries a key. In `authorization` it is a bearer token."""
     key_parameter: ClassVar[str | None] = None

@@ -7,7 +7,7 @@ from toolbridge.model.errors import Failure
 from toolbridge.model.json import Json
 from toolbridge.model.request import Request
 from toolbridge.profile import Target
-from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
+from toolbridge.protocols.base.interface import Action, Endpoint, Fold, Layout, WireProtocol
 from toolbridge.protocols.base.joining import Joiner
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.writing import ReplyWriter, Restorer
@@ -31,6 +31,7 @@ class Chat(WireProtocol):
     fields = TABLES
     types = outcomes.TABLES
     paths: ClassVar = {Action.ANSWER: "/chat/completions", Action.LIST_MODELS: "/models"}
+    layout = Layout(history=("messages",), answer=("error", "choices"))
     key_header = "authorization"
 
     def read_request(self, body: Json, endpoint: Endpoint) -> Request:

@@ -7,7 +7,7 @@ from toolbridge.model.errors import Failure
 from toolbridge.model.json import Json, dumps, need
 from toolbridge.model.request import Request
 from toolbridge.profile import Target
-from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
+from toolbridge.protocols.base.interface import Action, Endpoint, Fold, Layout, WireProtocol
 from toolbridge.protocols.base.joining import Joiner
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.turns import only_text
@@ -38,6 +38,12 @@ class Genai(WireProtocol):
         Action.COUNT_TOKENS: "/models/MODEL:countTokens",
         Action.LIST_MODELS: "/models",
     }
+    layout = Layout(
+        model=("model", "modelVersion"),
+        instructions=("systemInstruction", "system_instruction"),
+        history=("contents",),
+        answer=("error", "candidates"),
+    )
     key_header = "x-goog-api-key"
     key_parameter = "key"
     pause_before_error = 0.25  # Google's SDK for JavaScript sees an error only if it is the whole of one read

@@ -8,7 +8,7 @@ from toolbridge.model.json import Json, need
 from toolbridge.model.parts import Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.profile import Target
-from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
+from toolbridge.protocols.base.interface import Action, Endpoint, Fold, Layout, WireProtocol
 from toolbridge.protocols.base.joining import Joiner
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.writing import ReplyWriter, Restorer
@@ -35,6 +35,7 @@ class Messages(WireProtocol):
     fields = TABLES
     types = outcomes.TABLES
     paths: ClassVar = {Action.ANSWER: "/messages", Action.COUNT_TOKENS: "/messages/count_tokens"}
+    layout = Layout(instructions=("system",), history=("messages",), answer=("error", "content"))
     key_header = "x-api-key"
 
     def recognises(self, headers: Mapping[str, str]) -> bool:

@@ -8,7 +8,7 @@ from toolbridge.model.json import Json, need
 from toolbridge.model.request import Request
 from toolbridge.model.search_commands import SearchCommands
 from toolbridge.profile import Target
-from toolbridge.protocols.base.interface import Action, Endpoint, Fold, WireProtocol
+from toolbridge.protocols.base.interface import Action, Endpoint, Fold, Layout, WireProtocol
 from toolbridge.protocols.base.joining import Joiner
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.writing import ReplyWriter, Restorer
@@ -38,6 +38,7 @@ class Responses(WireProtocol):
         Action.COMPACT: "/responses/compact",
         Action.SEARCH: "/alpha/search",
     }
+    layout = Layout(instructions=("instructions",), history=("input",), answer=("error", "output"))
     key_header = "authorization"
 
     def read_request(self, body: Json, endpoint: Endpoint) -> Request:

@@ -1,0 +1,105 @@
+"""What a flow's row says of it. mitmweb lets an addon write only two things there: the comment and the mark.
+
+Both are the user's too. So the bridge's label is only the start of the comment, and is remembered in the flow, so that
+it can be replaced while the rest stays. A mark that the user chose is never changed.
+"""
+
+from mitmproxy import http
+
+from toolbridge.model.json import Json
+
+REFUSED, FAILED = ":no_entry:", ":x:"
+REDACTION_NOTE = "Keys are redacted in this copy. The bodies that were sent held them."
+
+# Keys of flow.metadata
+LABEL = "toolbridge_label"
+EDIT_UNDONE = "toolbridge_edit_undone"
+BODIES_DROPPED = "toolbridge_bodies_dropped"
+
+_BEFORE_USERS_COMMENT = " | "
+_LONGEST_NAME = 100
+
+
+def label(flow: http.HTTPFlow, report: Json) -> None:
+    """Describe a bridged flow in its comment, and mark it if it was refused or has failed."""
+    facts = [_outcome(flow, report), *_answer(report)]
+    if report.get("redacted"):
+        facts.append(REDACTION_NOTE)
+    if BODIES_DROPPED in flow.metadata:
+        facts.append("bodies dropped")
+    write(flow, " · ".join(filter(None, facts)))
+    if report["error"] and flow.marked in ("", REFUSED, FAILED):
+        flow.marked = REFUSED if report["refused"] else FAILED
+
+
+def write(flow: http.HTTPFlow, words: str) -> None:
+    """Put `words` in place of the flow's label."""
+    users_comment = flow.comment
+    old = flow.metadata.get(LABEL)
+    if old:
+        users_comment = users_comment.replace(old + _BEFORE_USERS_COMMENT, old, 1).replace(old, "", 1).strip()
+    flow.comment = _BEFORE_USERS_COMMENT.join(filter(None, (words, users_comment)))
+    flow.metadata[LABEL] = words
+
+
+def adopt(flow: http.HTTPFlow, report: Json) -> None:
+    """Find the bridge's own words in a flow saved by 0.1.0, which wrote a comment only for an error."""
+    if LABEL not in flow.metadata and report.get("error"):
+        flow.metadata[LABEL] = _error(report)
+
+
+def clear(flow: http.HTTPFlow) -> None:
+    """Take away all that describes the last run of a flow that is about to be replayed."""
+    write(flow, "")
+    flow.metadata.pop(EDIT_UNDONE, None)
+    if flow.marked in (REFUSED, FAILED):
+        flow.marked = ""
+
+
+def remarks(flow: http.HTTPFlow) -> Json:
+    """What a view has to say of this copy of a flow, whether it was bridged or not."""
+    found = {}
+    if EDIT_UNDONE in flow.metadata:
+        found["edit undone"] = "The client already had this reply, so it is shown as it was sent."
+    if BODIES_DROPPED in flow.metadata:
+        found["bodies dropped"] = "Newer flows took their room. The option toolbridge_keep sets how much there is."
+    return found
+
+
+def failure_kind(report: Json) -> str:
+    return "refused" if report["refused"] else "failed"
+
+
+def _error(report: Json) -> str:
+    return f"{failure_kind(report)} {report['error']}: {report['message']}"
+
+
+def _outcome(flow: http.HTTPFlow, report: Json) -> str | None:
+    if report["error"]:
+        return _error(report)
+    if flow.error:
+        return "cancelled"
+    if report.get("running"):
+        return f"running {report['running']['number']}"
+    return None
+
+
+def _answer(report: Json) -> list[str]:
+    """Who answered, and at what cost. The column starts out narrow, so the shortest facts come first."""
+    facts = []
+    usage = report["usage"]
+    if usage and (usage["input"] or usage["output"]):
+        facts.append(f"{_rounded(usage['input'])}→{_rounded(usage['output'])}")
+    if report["upstream"]:
+        facts.append(report["upstream"][:_LONGEST_NAME])
+    if report["searches"]:
+        facts.append("1 search" if report["searches"] == 1 else f"{report['searches']} searches")
+    if usage and usage["cached"] and usage["input"]:
+        facts.append(f"{usage['cached'] / usage['input']:.0%} cached")
+    if report["model"]:
+        facts.append(f"for {report['model'][:_LONGEST_NAME]}")
+    return facts
+
+
+def _rounded(tokens: int) -> str:
+    return str(tokens) if tokens < 10_000 else f"{tokens / 1000:.0f}k"

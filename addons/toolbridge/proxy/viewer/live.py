@@ -1,0 +1,122 @@
+"""Keeps what is on the screen true while a flow runs, and after it is replayed, resumed or reverted.
+
+mitmweb does not say which flow is open, but it asks for that flow's view. So whenever a view is made, the flow is
+noted as open. When there is something new, the note is dropped and the page is made to ask again. That goes on for as
+long as the tab is open, and a flow that nobody has open costs nothing.
+"""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from mitmproxy import command, ctx, exceptions, http
+from mitmproxy.addons.view import View
+from mitmproxy.flow import Flow
+
+from toolbridge.proxy import record
+from toolbridge.proxy.running import RunningFlow, RunningFlows
+
+INTERVAL = 0.25  # seconds between looks at the running flows
+_REST = 10  # a view is not made again for this many times as long as it took, since every request waits for it
+
+
+@dataclass(frozen=True, slots=True)
+class _OpenTab:
+    report: object  # the one that it shows. Each change to a flow's report makes a new object.
+    due_at: float
+
+
+class Live:
+    def __init__(self, running: RunningFlows) -> None:
+        self._running = running
+        self._open: WeakKeyDictionary[Flow, _OpenTab] = WeakKeyDictionary()
+        self._timer: asyncio.TimerHandle | None = None
+
+    @property
+    def _flow_list(self) -> View:
+        flow_list: View = ctx.master.addons.get("view")
+        return flow_list
+
+    def running(self) -> None:
+        if self._flow_list is not None:
+            self._running.watch(self._set_timer)
+            self._flow_list.sig_view_update.connect(self._flow_changed)
+
+    def responseheaders(self, flow: http.HTTPFlow) -> None:
+        """Give a stream an empty body. With none, mitmweb says "Content is missing" and asks no view."""
+        if flow.response and flow.response.raw_content is None and self._running.get(flow):
+            flow.response.data.content = b""
+
+    @command.command("toolbridge.stop")  # type: ignore[untyped-decorator]
+    def stop(self, number: int) -> None:
+        """Stop the flow whose comment says "running" and this number. It stays in the list."""
+        for running in self._running:
+            if running.number == number and running.flow.killable:
+                running.flow.kill()
+                self._refresh(running)
+                return
+        raise exceptions.CommandError(f'No flow is running as {number}. Look for "running" in the Comment column.')
+
+    # Open tabs
+
+    @contextmanager
+    def showing(self, flow: http.HTTPFlow) -> Iterator[None]:
+        """Bring a flow up to date for a view that is about to be made, and then note that it is open."""
+        began = time.monotonic()
+        running = self._running.get(flow)
+        if running and began - (running.refreshed_at or 0) > INTERVAL:
+            is_news = running.has_stale_row
+            running.refresh()
+            if is_news:
+                asyncio.get_running_loop().call_soon(self._flow_list.update, [flow])
+        yield
+        ended = time.monotonic()
+        self._open[flow] = _OpenTab(flow.metadata.get(record.KEY), ended + (ended - began) * _REST)
+
+    def _flow_changed(self, flow: Flow) -> None:
+        tab = self._open.get(flow)
+        if tab and tab.report is not flow.metadata.get(record.KEY):
+            del self._open[flow]
+            asyncio.get_running_loop().call_soon(self._redraw, flow)
+
+    def _redraw(self, flow: Flow) -> None:
+        """Make mitmweb ask for a flow's view again.
+
+        The page asks only when the hash of a body changes, and a request's body stays the same while its upstream side
+        moves on. So the page is told of bodies with a space added, and at once of the real ones. Nothing else runs in
+        between, and no addon's hook is called.
+        """
+        assert isinstance(flow, http.HTTPFlow)
+        bodies = [(message, message.raw_content) for message in (flow.request, flow.response) if message]
+        try:
+            for message, body in bodies:
+                message.data.content = (body or b"") + b" "
+            self._flow_list.update([flow])
+        finally:
+            for message, body in bodies:
+                message.data.content = body
+        self._flow_list.update([flow])
+
+    # Running flows
+
+    def _set_timer(self) -> None:
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(INTERVAL, self._look)
+
+    def _look(self) -> None:
+        self._timer = None
+        for running in self._running:
+            self._set_timer()
+            tab = self._open.get(running.flow)
+            if running.has_stale_row or (tab and time.monotonic() >= tab.due_at):
+                self._refresh(running)
+
+    def _refresh(self, running: RunningFlow) -> None:
+        running.refresh()
+        if self._open.pop(running.flow, None):
+            self._redraw(running.flow)
+        else:
+            self._flow_list.update([running.flow])
