@@ -22,6 +22,7 @@ from toolbridge.profile.sections import Connection
 from toolbridge.wire.hosts import is_loopback
 
 _REMOTE_SECONDS = 0.05  # how much longer another machine is waited for, once the bridge is up
+_LOCAL_SECONDS = 5  # the same for this one
 _CONNECT_SECONDS = 1
 
 
@@ -75,9 +76,10 @@ class Preflight:
         return replace(target, profile=profile.with_values(values))
 
     def _collect(self) -> None:
-        deadline = time.monotonic() + _REMOTE_SECONDS
+        began = time.monotonic()
         for name, pending in self._pending.items():
-            patience = None if _is_local(self._targets[name]) else deadline - time.monotonic()
+            allowed = _LOCAL_SECONDS if _is_local(self._targets[name]) else _REMOTE_SECONDS
+            patience = began + allowed - time.monotonic()
             with suppress(TimeoutError):
                 self._findings[name] = pending.result(patience)
 
@@ -92,7 +94,7 @@ class Preflight:
         say(f"loading {target}, to learn its window.")
         try:
             window = _inquire(cutting.load(target.model), target.connection)
-        except ConnectionError:
+        except ConnectionRefusedError:
             return
         if window:
             self._findings[str(target)] = _Finding(replace(facts, values=facts.values | {"context_window": window}))
@@ -109,7 +111,7 @@ class Preflight:
         if finding.down:
             address = target.connection.base_url.partition("?")[0]
             fix = advice_if_down(target.connection) or "Start it, or correct base_url."
-            return f"{target.upstream} cannot be reached at {address}: {finding.down.rstrip('.')}. {fix}"
+            return f"{target.upstream} cannot be reached at {address}: {finding.down}. {fix}"
         server, facts = SERVERS.get(target.connection.discovery), finding.facts
         if server is None:
             return None
@@ -154,9 +156,9 @@ def _look_at(target: Target) -> _Finding:
     server = SERVERS[target.connection.discovery]
     try:
         return _Finding(_inquire(server.survey(target.model), target.connection) or Facts())
-    except ConnectionError as error:
+    except ConnectionRefusedError as error:
         is_users_own = bool(server.if_down)  # a vendor's service may be back by the first request
-        return _Finding(down=str(error) if is_users_own and not _is_local(target) else None)
+        return _Finding(down=error.strerror if is_users_own else None)
 
 
 def _refusal(base_url: str) -> str | None:
@@ -173,6 +175,6 @@ def _refusal(base_url: str) -> str | None:
 
 
 def _inquire[T](inquiry: Inquiry[T], connection: Connection) -> T | None:
-    from toolbridge.network.inquiries import carry_out_alone  # aiohttp is slow to import
+    from toolbridge.network.blocking import carry_out  # most commands need no HTTP client
 
-    return carry_out_alone(inquiry, connection.base_url, Keyring().credential(connection).headers)
+    return carry_out(inquiry, connection.base_url, Keyring().credential(connection).headers)

@@ -1,13 +1,14 @@
 """Asking a server about its model, as steps with no I/O.
 
-An inquiry is a generator that yields each question and is sent its answer. `network/inquiries.py` carries one out.
+An inquiry is a generator that yields each question and is sent its answer. `network/inquiries.py` carries one out for
+the bridge, and `network/blocking.py` for the command line.
 """
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
 from typing import get_args
 
-from toolbridge.model.json import Json, maybe
+from toolbridge.model.json import Json, Malformed, dumps, loads, maybe
 from toolbridge.model.limits import QUESTION_SECONDS
 from toolbridge.profile.sections import Effort
 
@@ -20,6 +21,18 @@ class Question:
     body: Json | None = field(default=None, repr=False)
     seconds: float = QUESTION_SECONDS
 
+    @property
+    def method(self) -> str:
+        return "GET" if self.body is None else "POST"
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {} if self.body is None else {"content-type": "application/json"}
+
+    @property
+    def data(self) -> bytes:
+        return b"" if self.body is None else dumps(self.body)
+
     def url_at(self, base_url: str) -> str:
         base, _, fixed_query = base_url.partition("?")
         path, _, own_query = self.path.partition("?")
@@ -31,6 +44,14 @@ class Question:
 class Answer:
     status: int
     body: Json  # empty if it was not a JSON object
+
+    @classmethod
+    def read(cls, status: int, data: bytes) -> "Answer":
+        try:
+            body = loads(data)
+        except Malformed:
+            body = None
+        return cls(status, body if isinstance(body, dict) else {})
 
 
 type Inquiry[T] = Generator[Question, Answer, T]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 
 from toolbridge.discovery.inquiry import Answer, Inquiry, Question
-from toolbridge.model.json import Malformed, dumps, loads
+from toolbridge.model.json import Malformed
 from toolbridge.network.pool import NetworkSettings, NoReply, Pool
 from toolbridge.network.proxies import Proxies
 from toolbridge.network.trust import Trust
@@ -35,29 +35,9 @@ def pool_from_environment() -> Pool:
     return Pool(NetworkSettings(Proxies.from_environment(), trust))
 
 
-def carry_out_alone[T](inquiry: Inquiry[T], base_url: str, headers: Mapping[str, str]) -> T | None:
-    """The same for a process with no event loop or pool. Silence gives None, and no connection a ConnectionError."""
-    pool = pool_from_environment()
-
-    async def work() -> T | None:
-        try:
-            return await carry_out(inquiry, base_url, headers, pool)
-        except TimeoutError:
-            return None
-        except NoReply as error:
-            raise ConnectionError(str(error)) from None
-        finally:
-            await pool.close()
-
-    return asyncio.run(work())
-
-
 async def _ask(question: Question, base_url: str, headers: Mapping[str, str], pool: Pool) -> Answer:
-    url = question.url_at(base_url)
-    method, sent = "GET", b""
-    if question.body is not None:
-        method, sent = "POST", dumps(question.body)
-        headers = {**headers, "content-type": "application/json"}
+    method, url, sent = question.method, question.url_at(base_url), question.data
+    headers = {**headers, **question.headers}
     async with asyncio.timeout(question.seconds):
         try:
             status, data = await pool.fetch(method, url, headers, sent, new_connection=False)
@@ -65,8 +45,4 @@ async def _ask(question: Question, base_url: str, headers: Mapping[str, str], po
             if not error.stale:
                 raise
             status, data = await pool.fetch(method, url, headers, sent)
-    try:
-        body = loads(data)
-    except Malformed:
-        body = None
-    return Answer(status, body if isinstance(body, dict) else {})
+    return Answer.read(status, data)
