@@ -5,6 +5,8 @@ import textwrap
 import threading
 import tomllib
 import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from pathlib import Path
@@ -19,6 +21,8 @@ _WIDTH = 100
 
 
 class _Upstream(ThreadingHTTPServer):
+    """Gives `answer` to any request, and keeps the last one as `received`."""
+
     answer: Json
     received: Json
 
@@ -39,35 +43,48 @@ class _Answering(BaseHTTPRequestHandler):
 
 
 def demo() -> int:
+    """Play each scene of `demo.toml`. Returns 1 if either side of any got something else than the scene expects."""
     print("The real addon runs in a real mitmdump. The upstream is SCRIPTED: no model, no key, no network.")
     print("Bodies are cut down to the fields that are checked.")
-    with _Upstream(("127.0.0.1", 0), _Answering) as upstream, TemporaryDirectory(prefix="toolbridge-") as folder:
+    with _scripted_upstream() as upstream, TemporaryDirectory(prefix="toolbridge-") as folder:
         settings = Path(folder, "toolbridge.toml")
         settings.write_text(SCRIPT["settings"].format(port=upstream.server_port))
-        threading.Thread(target=upstream.serve_forever, args=[0.05], daemon=True).start()
+        with in_background({"toolbridge_config": settings}) as bridge:
+            are_right = [_play(scene, bridge.url, upstream) for scene in SCRIPT["scenes"]]
+    print(f"\n{sum(are_right)} of {len(are_right)} are right.")
+    return 0 if all(are_right) else 1
+
+
+@contextmanager
+def _scripted_upstream() -> Iterator[_Upstream]:
+    with _Upstream(("127.0.0.1", 0), _Answering) as upstream:
+        threading.Thread(target=upstream.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
         try:
-            with in_background({"toolbridge_config": settings}) as bridge:
-                right = [_play(scene, bridge.url, upstream) for scene in SCRIPT["scenes"]]
+            yield upstream
         finally:
             upstream.shutdown()
-    print(f"\n{sum(right)} of {len(right)} are right.")
-    return 0 if all(right) else 1
 
 
-def _play(scene: Json, url: str, upstream: _Upstream) -> bool:
-    upstream.answer, upstream.received = scene.get("answer", {}), {}
-    reply = _post(url + scene["path"], scene["request"])
+def _play(scene: Json, bridge_url: str, upstream: _Upstream) -> bool:
+    """Send a scene's request, and show each step of its way. True if both sides got what they should."""
+    upstream.answer = scene.get("answer", {})
+    upstream.received = {}
+    reply = _post(bridge_url + scene["path"], scene["request"])
+
     print(f"\n{scene['title']}")
     _show("client sent", {"POST": scene["path"], **scene["request"]})
-    right = _check("upstream got", upstream.received, scene["received"])
+    request_is_right = _compare("upstream got", upstream.received, scene["received"])
     if upstream.received:
         _show("script said", upstream.answer)
-    right &= _check("client got", reply, scene["reply"])
-    print(f"  ok: {scene['moral']}" if right else "  WRONG")
-    return right
+    reply_is_right = _compare("client got", reply, scene["reply"])
+
+    is_right = request_is_right and reply_is_right
+    print(f"  ok: {scene['moral']}" if is_right else "  WRONG")
+    return is_right
 
 
 def _post(url: str, body: Json) -> Json:
+    """The reply's body, with its status and the bridge's error code as two more fields."""
     opener = urllib.request.OpenerDirector()  # it uses no proxy, and returns errors like any reply
     opener.add_handler(urllib.request.HTTPHandler())
     request = urllib.request.Request(url, json.dumps(body).encode(), {"content-type": "application/json"})
@@ -75,29 +92,53 @@ def _post(url: str, body: Json) -> Json:
         return {"HTTP": reply.status, "x-toolbridge-error": reply.headers["x-toolbridge-error"], **json.load(reply)}
 
 
-def _check(label: str, got: Json, expected: Json) -> bool:
-    if right := bool(_cut(got, expected, hide=True) == expected):
-        _show(label, _cut(got, expected))
-    else:
-        _show(label, got)
-        _show("but expected", expected)
-    return right
+def _compare(label: str, got: Json, expected: Json) -> bool:
+    """Whether a body has what is expected. If so, only that much is shown, and otherwise both are shown whole."""
+    checked = _cut_down(got, expected)
+    if _matches(checked, expected):
+        _show(label, checked)
+        return True
+    _show(label, got)
+    _show("but expected", expected)
+    return False
 
 
-def _cut(got: Any, expected: Any, hide: bool = False) -> Any:
-    """The parts of `got` that `expected` names. "*" stands for any value, which `hide` replaces with it."""
+def _cut_down(got: Any, expected: Any) -> Any:
+    """`got` with only the fields that `expected` names, at any depth. An empty `expected` cuts nothing away."""
     if isinstance(got, dict) and isinstance(expected, dict) and expected:
-        return {key: _cut(got[key], value, hide) for key, value in expected.items() if key in got}
+        return {key: _cut_down(got[key], wanted) for key, wanted in expected.items() if key in got}
     if isinstance(got, list) and isinstance(expected, list) and len(got) == len(expected):
-        return [_cut(item, wanted, hide) for item, wanted in zip(got, expected, strict=True)]
-    return expected if hide and expected == "*" else got
+        return list(map(_cut_down, got, expected))
+    return got
+
+
+def _matches(got: Any, expected: Any) -> bool:
+    """Whether the two are equal, where "*" in `expected` stands for any value."""
+    if isinstance(got, dict) and isinstance(expected, dict):
+        return got.keys() == expected.keys() and all(_matches(got[key], expected[key]) for key in expected)
+    if isinstance(got, list) and isinstance(expected, list):
+        return len(got) == len(expected) and all(map(_matches, got, expected))
+    return expected in ("*", got)
 
 
 def _show(label: str, body: Json) -> None:
-    """Plain values share the first line, and each object gets its own."""
-    fields = [(key, item) for key, value in body.items() for item in (value if isinstance(value, list) else [value])]
-    lines = [", ".join(f"{key}: {item}" for key, item in fields if not isinstance(item, dict))]
-    lines += [f"{key}: {json.dumps(item)}" for key, item in fields if isinstance(item, dict)]
-    for line in filter(None, lines) if body else ["nothing"]:
+    """Print a body, with its label beside the first line."""
+    for line in _lines(body) or ["nothing"]:
         print(textwrap.fill(line, _WIDTH, initial_indent=f"  {label:14}", subsequent_indent=" " * 18))
         label = ""
+
+
+def _lines(body: Json) -> list[str]:
+    """One line with all of a body's plain values, and then one for each object. A list counts as its entries."""
+    plain_values = []
+    objects = []
+    for key, value in body.items():
+        entries = value if isinstance(value, list) else [value]
+        for entry in entries:
+            if isinstance(entry, dict):
+                objects.append(f"{key}: {json.dumps(entry)}")
+            else:
+                plain_values.append(f"{key}: {entry}")
+    if not plain_values:
+        return objects
+    return [", ".join(plain_values), *objects]

@@ -1,6 +1,5 @@
 """Finding the user's settings, and telling them what is wrong."""
 
-import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +30,14 @@ def default_path() -> Path:
     return user_config_path("toolbridge", appauthor=False) / "toolbridge.toml"
 
 
+def _with_flag(mistake: str) -> str:
+    """A mistake in one of mitmproxy's options, under the name of the flag that the user typed."""
+    option, _, problem = mistake.partition(": ")
+    if option not in ("toolbridge_to", "toolbridge_search", "toolbridge_context_window"):
+        return mistake
+    return f"--{option.removeprefix('toolbridge_').replace('_', '-')}: {problem}"
+
+
 @dataclass(frozen=True, slots=True)
 class Setup:
     """The settings that a command works with, and where they came from."""
@@ -49,8 +56,8 @@ class Setup:
         try:
             return cls(config, to, search, routing.load(config, to, search, window), window)
         except BadSetting as error:
-            message = re.sub(r"^toolbridge_(to|search):", r"--\1:", str(error))
-            raise Problem(message.replace("toolbridge_context_window:", "--context-window:")) from None
+            lines = (f"toolbridge: {_with_flag(mistake)}" for mistake in error.mistakes)
+            raise Problem("\n".join(lines)) from None
 
     @property
     def options(self) -> dict[str, object]:

@@ -34,7 +34,5 @@ class LogFormat:
         loader.add_option("toolbridge_log_json", bool, False, "Write each line of the log as a JSON object.")
 
     def configure(self, updated: set[str]) -> None:
-        if "toolbridge_log_json" not in updated:
-            return
         handler = ctx.master.addons.get("termlog").logger
         handler.formatter = JsonLines() if ctx.options.toolbridge_log_json else DatedLines(handler.has_vt_codes)
