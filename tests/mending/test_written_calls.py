@@ -1,5 +1,6 @@
 """Calls that arrive as text."""
 
+import html
 import json
 
 import pytest
@@ -8,7 +9,7 @@ from tests import offline
 from tests.exchange import spelling
 from tests.exchange.driver import every_translation
 from tests.mending.asking import question, reply_to, saying
-from tests.mending.samples import ARGUMENTS, BARE, CALLS, HERMES, MARKED, WRITTEN
+from tests.mending.samples import ARGUMENTS, BAR, BARE, CALLS, HERMES, MARKED, WRITTEN
 from tests.protocols.frames.chat import DONE, chunk, fragment
 from tests.support.script import Call, Reasoning, Text
 
@@ -44,6 +45,14 @@ STAYS_TEXT = {
     "in a fence that is never closed": f"Like this:\n\n~~~\n\n{HERMES}",
     "in a longer fence": f"````\n```\n{HERMES}",
     "in a fence in a list": f"1. ```\n\n{HERMES}",
+    "in a fence, after a line of code that looks like one": f"```\na\n    ```\n> ```\n- ```\n{HERMES}",
+    "in a fence in a quotation in a list": f"- > ~~~\n{HERMES}",
+    "in a fence whose lines end in carriage returns": f"So:\r~~~\r{HERMES}",
+    "in a span after an escaped backtick": f"A \\` and `{HERMES}",
+    "in a quotation": f"The page says:\n> {PROSE}{HERMES}",
+    "indented as code": "For example:\n\n    <tool_call>\n    <function=ls></function>\n    </tool_call>",
+    "straight after one that cannot be read": HERMES.replace('"42"', '"cd" "a"') + f"\n{HERMES}",
+    "in Python, with an escape that JSON reads otherwise": r'[run(command="a\/b")]',
     "in a span": f"Write `{HERMES}",
     "before prose": f"{HERMES}\nThat is how a call looks.",
     "of an undeclared tool": HERMES.replace("run", "rm"),
@@ -67,11 +76,29 @@ def test_what_is_not_surely_a_call_stays_text_byte_for_byte(case):
 
 
 @pytest.mark.parametrize(
-    "prose", ["```\ncode\n```\n", "A stray ` mark.\n\n", "The <tool_call> tag. ", f"{HERMES} No, wait. ", "a[0] < b"]
+    "prose",
+    [
+        "```\ncode\n```\n",
+        "A stray ` mark.\n\n",
+        "The <tool_call> tag. ",
+        f"{HERMES} No, wait. ",
+        "a[0] < b",
+        "1. So:\r\n   ```\r\n   a\r\n   ```\r\n",
+        "> ```\n> a\n> ```\n",
+        "In `C:\\` then. ",
+        "A \\` mark. ",
+    ],
 )
 def test_a_call_after_closed_code_or_a_false_start_is_a_call(prose):
     reply = reply_to(saying(prose + HERMES))
     assert (reply.text, reply.called) == (prose, CALLS[:1])
+
+
+@pytest.mark.parametrize(
+    ("family", "token"), [("DeepSeek V3.2", f"<{BAR}end▁of▁sentence{BAR}>"), ("Llama 4", "<|eom|>")]
+)
+def test_the_token_that_ends_the_turn_may_follow_the_calls(family, token):
+    assert reply_to(saying(MARKED[family], token)).called == CALLS
 
 
 def test_a_raw_value_keeps_its_white_space_and_any_closing_tag_inside_it():
@@ -117,6 +144,10 @@ QUOTED = {
     "in another format": MARKED["GLM"],
     "with numbered lines": "".join(f"{number}\t{line}\n" for number, line in enumerate(HERMES.splitlines(), 1)),
     "in a JSON string": json.dumps({"output": HERMES}),
+    "in a JSON file in a JSON string": json.dumps({"output": json.dumps([HERMES])}),
+    "in HTML": html.escape(MARKED["GLM"]),
+    "as grep shows it": "".join(f"notes.md:{number}:{line}\n" for number, line in enumerate(HERMES.splitlines())),
+    "in an opened page": "".join(f"L{number}: {line}\n" for number, line in enumerate(HERMES.splitlines())),
 }
 
 

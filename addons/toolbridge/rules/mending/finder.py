@@ -39,6 +39,10 @@ class CallFinder:
     def is_holding(self) -> bool:
         return bool(self._held)
 
+    @property
+    def held_length(self) -> int:
+        return self._held_length
+
     def feed(self, text: str) -> str:
         """Take the next piece of the text, and return what is now known to be prose."""
         is_plain = not _FIRST_CHARACTER.search(text) or not _may_hold_opener(text)

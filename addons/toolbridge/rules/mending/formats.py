@@ -44,12 +44,13 @@ _KEY = r'(?P<key>[^<>"\n]+)'
 _CALL_IN_JSON = (
     r'(?=(?:\[\s*)?\{\s*(?:"type":\s*"function",\s*)?"name"\s*:\s*"[^"]+"\s*,\s*"(?:parameters|arguments)"\s*:)'
 )
-_LLAMA_END = r"(?:<\|eom_id\|>|<\|eot_id\|>)"
+_LLAMA_END = r"<\|eo[mt](?:_id)?\|>"
 _BAR = "\N{FULLWIDTH VERTICAL LINE}"
 _DSML = f"{_BAR}DSML{_BAR} ?"
 _DSML_CALLS = f"{_DSML}(?:function_|tool_)?calls>"
 _DEEPSEEK_CALL = rf"(?:<{_BAR}tool▁calls▁begin{_BAR}>\s*)?<{_BAR}tool▁call▁begin{_BAR}>\s*"
-_DEEPSEEK_END = rf"<{_BAR}tool▁call▁end{_BAR}>(?:\s*<{_BAR}tool▁calls▁end{_BAR}>)?"
+_DEEPSEEK_STOP = f"(?:<{_BAR}end▁of▁sentence{_BAR}>)?"
+_DEEPSEEK_END = rf"<{_BAR}tool▁call▁end{_BAR}>(?:\s*<{_BAR}tool▁calls▁end{_BAR}>)?{_DEEPSEEK_STOP}"
 _DEEPSEEK_OPENERS = (f"<{_BAR}tool▁calls▁begin{_BAR}>", f"<{_BAR}tool▁call▁begin{_BAR}>")
 _KIMI_3_CALL = (
     r"(?:<\|close\|>response<\|sep\|>)?(?:<\|open\|>tools<\|sep\|>)?"
@@ -60,6 +61,8 @@ _HARMONY_CALL = (
     rf"(?:<\|start\|>assistant)?(?:{_HARMONY_CHANNEL})?\s*to={_NAME}\s*(?:{_HARMONY_CHANNEL})?"
     r"\s*(?:<\|constrain\|>)?\s*(?:json)?\s*<\|message\|>"
 )
+# A tag that ends one call, in any of the formats that have one.
+END_OF_CALL = rf"</(?:{_DSML})?(?:tool_call|function|invoke)>|<\|tool_call_end\|>|<\|call\|>|{_DEEPSEEK_END}"
 MINIMAX_TAG = r"\]<\]minimax\[>\[<"
 
 # The first format whose head matches is the one that is read.
@@ -97,7 +100,7 @@ FORMATS = (
     ),
     # DeepSeek V3.1: deepseek-ai-DeepSeek-V3.1.jinja
     Format(_DEEPSEEK_OPENERS, rf"{_DEEPSEEK_CALL}{_NAME}<{_BAR}tool▁sep{_BAR}>", Body.ARGUMENTS, _DEEPSEEK_END),
-    # DeepSeek V3.2 and V4: the "Tools" section of their prompts. V4.1 has a space in each tag.
+    # DeepSeek V3.2 and V4: deepseek-ai-DeepSeek-V3.2.jinja. deepseek-ai-DeepSeek-V4.1-Flash.jinja has a space in tags.
     Format(
         (f"<{_BAR}DSML{_BAR}",),
         rf'(?:<{_DSML_CALLS}\s*)?<{_DSML}invoke name="{_NAME}">',
@@ -106,7 +109,7 @@ FORMATS = (
             f"</{_DSML}parameter>",
             f"</{_DSML}invoke>",
         ),
-        f"</{_DSML_CALLS}",
+        f"</{_DSML_CALLS}{_DEEPSEEK_STOP}",
     ),
     # Kimi K2: Kimi-K2-Thinking.jinja. The name is written as a call's id, `functions.NAME:0`.
     Format(
@@ -148,7 +151,12 @@ FORMATS = (
     Format(("<|python_tag|>",), r"<\|python_tag\|>\s*(?=\{)", Body.NAMED, f";|{_LLAMA_END}"),
     Format(("{", "[{"), _CALL_IN_JSON, Body.NAMED, f";|{_LLAMA_END}", is_bare=True),
     # Llama 3.2 and 4: vLLM's `llama4_pythonic` parser. Without markup, `[` opens a call only before a tool's name.
-    Format(("<|python_start|>",), rf"<\|python_start\|>\s*\[{_NAME}(?=\()", Body.PYTHON, r"<\|python_end\|>"),
+    Format(
+        ("<|python_start|>",),
+        rf"<\|python_start\|>\s*\[{_NAME}(?=\()",
+        Body.PYTHON,
+        rf"<\|python_end\|>(?:{_LLAMA_END})?",
+    ),
     Format((), rf"\[{_NAME}(?=\()", Body.PYTHON, is_bare=True),
     # gpt-oss: openai-gpt-oss-120b.jinja. The model itself names the channel first.
     Format(

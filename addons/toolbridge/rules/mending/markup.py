@@ -12,7 +12,7 @@ from toolbridge.rules.mending.syntax import Unreadable, read_leniently
 type _Named = tuple[str, Json]  # a tool's name, and arguments
 
 _KEYS_OF_A_CALL = {"name", "arguments", "parameters", "type", "id"}
-_PYTHON_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*+\\[0-7avxNU]")  # those that mean something else in JSON
+_PYTHON_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*+\\[0-7avxNU/]")  # those that mean something else in JSON
 _MOST_CALLS = 1000  # in a row
 _DEEPEST = 50  # levels of elements
 

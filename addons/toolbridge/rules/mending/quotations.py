@@ -1,8 +1,10 @@
 """Whether a call is quoted in the conversation, so that the model may only be repeating what it has read."""
 
+import html
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from toolbridge.model.parts import Result, Text
 from toolbridge.model.request import Request
@@ -12,21 +14,22 @@ from toolbridge.rules.mending.markup import WrittenCall, read_calls
 
 # What tools put before each line of a file that they show: its number, or the sign of a diff or a quotation.
 _MARGIN = re.compile(r"^[ \t]*+(?:\d++[\t→:|-]|[+>-] ?)", re.MULTILINE)
-_ESCAPE = re.compile(r'\\(["\\/nt]|u[0-9a-fA-F]{4})')
-_CHARACTERS = {"n": "\n", "t": "\t"}
+_ESCAPE = re.compile(r'\\(["\'\\/nrt]|u[0-9a-fA-F]{4})')
+_CHARACTERS = {"n": "\n", "r": "\r", "t": "\t"}
+_MOST_ENCODINGS = 3  # a JSON file in a JSON result has two
 _ANY_OPENER = re.compile("|".join([*map(re.escape, OPENERS), r'\{\s*"name"', r"\[[\w.-]++\(", r"to=functions\."]))
 _MOST_OPENERS = 1000  # in one text. Past them, only a quotation that is spelled the same is found.
 
 
 def any_is_quoted(calls: list[WrittenCall], request: Request, is_same: Callable[[WrittenCall], bool]) -> bool:
     """Whether a user message or a tool result spells one of `calls`, or holds a call for which `is_same` is true."""
-    spellings = {_squeezed(call.source) for call in calls}
+    spellings = {_squeezed_lines(call.source) for call in calls}
     for text in _texts_from_outside(request):
         for reading in _readings(text):
             if not _ANY_OPENER.search(reading):
                 continue
-            squeezed = _squeezed(reading)
-            if any(spelling in squeezed for spelling in spellings) or any(map(is_same, _calls_in(reading))):
+            lines = _squeezed_lines(reading)
+            if any(_spells(lines, spelling) for spelling in spellings) or any(map(is_same, _calls_in(reading))):
                 return True
     return False
 
@@ -41,8 +44,11 @@ def _texts_from_outside(request: Request) -> Iterator[str]:
 
 
 def _readings(text: str) -> set[str]:
-    """A text as it is, and as it was before a tool numbered its lines or put it into a JSON string."""
-    readings = {text, _ESCAPE.sub(_unescaped, text)}
+    """A text as it is, and as it was before a tool numbered its lines or put it into HTML or a JSON string."""
+    readings = {text, html.unescape(text)} if "&lt;" in text else {text}
+    for _ in range(_MOST_ENCODINGS):
+        text = _ESCAPE.sub(_unescaped, text)
+        readings.add(text)
     return readings | {_MARGIN.sub("", reading) for reading in readings if _ANY_OPENER.search(reading)}
 
 
@@ -64,5 +70,21 @@ def _calls_in(text: str) -> Iterator[WrittenCall]:
         position = max(cursor.position, opener.start() + 1)
 
 
-def _squeezed(text: str) -> str:
-    return "".join(text.split())
+def _spells(lines: tuple[str, ...], call: tuple[str, ...]) -> bool:
+    """Whether a text holds a call, either whole or with any margin before each line, such as grep's `a.md:12:`."""
+    if "".join(call) in "".join(lines):
+        return True
+    starts = (number for number, line in enumerate(lines) if line.endswith(call[0]))
+    return any(_follows(lines, start, call) for start in islice(starts, _MOST_OPENERS))
+
+
+def _follows(lines: tuple[str, ...], start: int, call: tuple[str, ...]) -> bool:
+    """Whether the call's lines end the text's from `start` on. Its last need only be in one, as more may follow."""
+    last = start + len(call) - 1
+    if last >= len(lines) or call[-1] not in lines[last]:
+        return False
+    return all(lines[start + offset].endswith(call[offset]) for offset in range(len(call) - 1))
+
+
+def _squeezed_lines(text: str) -> tuple[str, ...]:
+    return tuple("".join(line.split()) for line in text.split("\n"))

@@ -1,5 +1,6 @@
 """The stage that turns calls written as text into calls."""
 
+import re
 from collections.abc import Iterable
 
 from toolbridge.model.events import Close, Delta, End, Event, Open, Stage
@@ -9,6 +10,7 @@ from toolbridge.model.request import Request
 from toolbridge.model.tools import Tool, ToolName
 from toolbridge.rules.mending.arguments import fits
 from toolbridge.rules.mending.finder import CallFinder
+from toolbridge.rules.mending.formats import END_OF_CALL
 from toolbridge.rules.mending.markup import WrittenCall
 from toolbridge.rules.mending.quotations import any_is_quoted
 from toolbridge.rules.mending.record import MendLog
@@ -16,6 +18,8 @@ from toolbridge.rules.mending.toolbox import Toolbox, name_for_call
 from toolbridge.rules.mending.values import retyped
 
 type _Meant = tuple[Tool, Json]  # the tool that a written call names, and its arguments with their types
+
+_LONGEST_TAG = 100  # characters
 
 
 class WrittenCalls(Stage):
@@ -69,7 +73,8 @@ class WrittenCalls(Stage):
         prose, written = watched.finder.finish()
         events = watched.say(prose)
         calls = [meant for meant in map(self._meaning, written) if meant]
-        if not calls or len(calls) < len(written) or self._is_quoted(written, calls):
+        are_all_sound = calls and len(calls) == len(written) and not watched.follows_broken_call()
+        if not are_all_sound or self._is_quoted(written, calls):
             return events + watched.end_as_text()
 
         events += watched.end_before_calls()
@@ -124,6 +129,11 @@ class _WatchedText:
     def close(self) -> list[Event]:
         self._closing = [Close(self.part)]
         return [] if self.finder.is_holding else self.end_as_text()
+
+    def follows_broken_call(self) -> bool:
+        """Whether the held calls come straight after one that could not be read, on which they may depend."""
+        prose = self.part.text[: len(self.part.text) - self.finder.held_length].rstrip()
+        return re.search(rf"(?:{END_OF_CALL})\Z", prose[-_LONGEST_TAG:]) is not None
 
     def end_as_text(self) -> list[Event]:
         events = self.say(self.finder.release()) + self._open()
