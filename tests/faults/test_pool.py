@@ -1,11 +1,13 @@
 """The shared pool: what it keeps, what it sends again, and how it gets to an upstream."""
 
 import asyncio
+import socket
 import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
+import httpx2
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -99,6 +101,17 @@ def test_idle_connections_are_bounded_in_number_and_age_and_keep_no_cookie(upstr
     assert not any("cookie" in request.headers for request in upstream.requests)
 
 
+def test_a_pooled_connection_has_tcp_keep_alive(upstream):
+    upstream.always(Response(b"ok"))
+
+    async def use(pool):
+        reply = await get(pool, upstream)
+        connection = reply._protocol.transport.get_extra_info("socket")
+        return connection.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+
+    assert with_pool(use)
+
+
 def test_the_pool_does_not_repeat_a_get_by_itself(upstream):
     upstream.always(Close())
     with pytest.raises(NoReply):
@@ -174,6 +187,26 @@ def test_the_usual_variables_name_a_proxy_and_a_further_authority(start_bridge, 
     assert proxy.tunnels[0][1]["proxy-authorization"] == "Basic bWU6c2VjcmV0"
     assert f"through the proxy {proxy.url} (from HTTPS_PROXY)" in bridge.log
     assert "secret" not in bridge.log
+
+
+def test_a_proxy_variable_that_names_the_bridge_is_not_followed(start_bridge, upstream):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    env = {"HTTPS_PROXY": f"http://localhost:{port}", "http_proxy": f"127.0.0.1:{port}"}
+
+    bridge = start_bridge(to(upstream), env=env, options={"listen_port": port})
+
+    assert bridge.logs("HTTPS_PROXY names the bridge itself")
+    assert bridge.logs("HTTP_PROXY names the bridge itself")
+    assert "through the proxy" not in bridge.log
+
+
+def test_an_unrelated_sites_event_stream_is_left_to_mitmproxy(start_bridge, upstream):
+    """mitmproxy modifies only a body that it has buffered."""
+    bridge = start_bridge(to(upstream), options={"modify_body": "/~s/rain/sun"})
+    upstream.always(Response([b"data: rain\n\n"]))
+
+    assert httpx2.post(f"{upstream.url}/weather", json={}, proxy=bridge.url).text == "data: sun\n\n"
 
 
 def test_a_certificate_error_names_the_fix(gateway):
