@@ -58,7 +58,7 @@ def test_the_client_gets_real_blocks_and_the_next_turn_repeats_what_the_model_sa
     first_round = [Text("Looking."), fetching(), Call("web_search", {"query": "moon"}, "call-2")]
     mixed_round = [fetching(MOON, "call-3"), Call("read", {"path": "a"}, "call-4")]
 
-    first = conversation.turn(to, first_round, page(), services.finding(services.MOON), mixed_round, Response(b"", 404))
+    first = conversation.turn(to, first_round, services.finding(services.MOON), page(), mixed_round, Response(b"", 404))
     second = conversation.turn(to, DONE)
     third = conversation.turn(to, DONE)
 
@@ -168,6 +168,12 @@ def test_a_result_of_this_replys_own_search_counts_as_a_server_tools(kind):
         ({"allowed_domains": ["tides.example/today"]}, "/today/../admin"),
         ({"blocked_domains": ["moon.example"]}, "//WWW.Moon.Example./"),
         ({"blocked_domains": ["münchen.example"]}, "https://xn--mnchen-3ya.example/"),
+        ({"allowed_domains": ["tides.example/today"]}, "/admin%2F..%2Ftoday"),
+        ({"allowed_domains": ["tides.example/today"]}, "/today/..;/admin"),
+        ({"blocked_domains": ["tides.example/ads"]}, "/ads/..%2Fmoon"),
+        ({"blocked_domains": ["tides.example/ads"]}, "/ads;session=1/banner"),
+        ({"blocked_domains": ["192.0.2.1"]}, "http://3221225985/"),
+        ({"blocked_domains": ["192.0.2.1"]}, "http://0xc0.0.513/"),
         ({}, "file:///etc/hosts"),
         ({}, "https://me:secret@tides.example/"),
     ],
@@ -234,7 +240,7 @@ def test_a_pdf_is_read_in_a_worker():
     outcome = ask(fetching(), page(samples.pdf("High tide."), "application/pdf"), DONE)
 
     assert "High tide." in text_of(outcome)
-    assert outcome.result.computed == ["read_page"]
+    assert outcome.result.computed == ["is_written_in", "read_page"]
 
 
 def test_max_content_tokens_cuts_the_text_and_says_so():
@@ -256,6 +262,19 @@ def test_a_forced_fetch_is_forced_once():
 
     assert [body.get("tool_choice") for body in outcome.asked] == [spelling.forcing("chat", "web_fetch"), "auto"]
     assert codes(outcome) == [None]
+
+
+@pytest.mark.parametrize("upstream", [*PROTOCOLS, "anthropic"])
+def test_a_fetch_that_joins_in_mid_conversation_is_run_within_its_restrictions(upstream):
+    definition = {"type": "tool_definition", "definition": web_fetch(blocked_domains=["tides.example/moon"])}
+    history = [user(f"See {URL} and {MOON}"), system([{"type": "tool_addition", "tool": definition}])]
+    body = spelling.request("messages", *history, tools=["read"])
+    calls = [fetching(), fetching(MOON, "call-2")]
+
+    outcome = send("messages", body, services.settings("searxng", upstream), calls, page(), DONE)
+
+    assert codes(outcome) == [None, "url_not_allowed"]
+    assert "web_fetch_2025" not in json.dumps(outcome.asked)
 
 
 def test_a_fetch_that_the_request_rules_out_is_never_run():

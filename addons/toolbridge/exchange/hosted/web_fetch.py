@@ -8,10 +8,10 @@ from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import as_object
 from toolbridge.model.limits import FETCHED_TOKENS, MAX_FETCHED_URL, MAX_PAGES
 from toolbridge.model.pages import Fetch, NoPage, Page
-from toolbridge.model.parts import Call, ToolChange
+from toolbridge.model.parts import Call, Declaration, ToolChange
 from toolbridge.model.request import Request
 from toolbridge.model.tools import WEB_FETCH, Choice, Tool, ToolName, WebFetch
-from toolbridge.rules.pages.provenance import KnownUrls
+from toolbridge.rules.pages.provenance import UrlTexts, is_written_in
 from toolbridge.rules.pages.urls import page_url
 from toolbridge.rules.pages.wording import shortened
 from toolbridge.rules.search.ability import exact_rules
@@ -28,7 +28,7 @@ class FetchTool(BridgeTool):
     def __init__(self, restrictions: WebFetch, request: Request, routed: RoutedRequest, is_permitted: bool) -> None:
         """`is_permitted` is false where the request rules fetching out. Every call is then denied."""
         self._opener = PageOpener(routed, exact_rules(restrictions.allowed_domains, restrictions.blocked_domains))
-        self._known = KnownUrls(request.turns, restrictions.url_sources)
+        self._texts = UrlTexts(request.turns, restrictions.url_sources).texts
         self._spending = routed.spending
         self._most_uses = min(restrictions.max_uses or MAX_PAGES, MAX_PAGES) if is_permitted else 0
         self._most_bytes = (restrictions.max_content_tokens or FETCHED_TOKENS) * BYTES_PER_TOKEN
@@ -49,27 +49,33 @@ class FetchTool(BridgeTool):
 
     def _open(self, url: str) -> Steps[Page]:
         try:
-            self._admit(url)
+            yield from self._admit(url)
         except NoPage as refusal:
             self._opener.record(url, refusal)
             raise
         return (yield from self._opener.open(url))
 
-    def _admit(self, url: str) -> None:
+    def _admit(self, url: str) -> Steps[None]:
         """Spend one use, which a failed fetch does too, and check that the model may ask for this URL."""
         if self._spending.fetches >= self._most_uses:
             raise NoPage("max_uses_exceeded", "no more fetches are allowed")
         self._spending.fetches += 1
         if len(url) > MAX_FETCHED_URL:
             raise NoPage("url_too_long", "its URL is too long")
-        if page_url(url) not in self._known:
+        if not (yield from self._opener.in_worker(is_written_in, page_url(url), self._texts)):
             raise NoPage("url_not_in_prior_context", "its URL is not in the conversation")
 
 
 def offer_fetch(request: Request, routed: RoutedRequest) -> FetchTool | None:
-    """Replace the request's web fetch with the function that the bridge runs, if the route has `search`."""
-    declared = [tool for tool in request.tools if isinstance(tool, WebFetch)]
-    if not declared or not routed.destination.search:
+    """Replace the request's web fetch with the function that the bridge runs, if the route has `search`.
+
+    It may have joined in mid-conversation. As for any tool, the request's own definition wins, and else the latest.
+    """
+    if not routed.destination.search:
+        return None
+    joined = [tool for each in request.declarations for tool in each.tools if isinstance(tool, WebFetch)]
+    declared = [tool for tool in request.tools if isinstance(tool, WebFetch)] or joined[-1:]
+    if not declared:
         return None
     _check_runnable(declared)
     [restrictions] = declared
@@ -81,7 +87,9 @@ def offer_fetch(request: Request, routed: RoutedRequest) -> FetchTool | None:
 
     is_permitted = is_offered and choice.permits(WEB_FETCH) and not request.compact
     tool = FetchTool(restrictions, request, routed, is_permitted)
-    request.tools[request.tools.index(restrictions)] = tool.declaration()
+    request.tools = [tool.declaration() if isinstance(each, WebFetch) else each for each in request.tools]
+    for joining in request.declarations:
+        joining.tools = [tool.declaration() if isinstance(each, WebFetch) else each for each in joining.tools]
     if restrictions.wants_citations:
         request.notice("tools.citations", "passages of a fetched page are not cited")
     return tool
@@ -106,4 +114,6 @@ def _follow_changes(request: Request, clients_name: ToolName) -> bool:
     for part in request.parts():
         if isinstance(part, ToolChange) and part.tool == clients_name:
             part.tool, is_offered = WEB_FETCH, part.is_offered
+        elif isinstance(part, Declaration) and any(isinstance(tool, WebFetch) for tool in part.tools):
+            is_offered = True
     return is_offered

@@ -5,7 +5,6 @@ prompt.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from toolbridge.model.pages import Fetch, Page
 from toolbridge.model.parts import Call, Media, Opaque, Part, Result, Search, Text
@@ -14,24 +13,20 @@ from toolbridge.model.tools import WEB_FETCH, WEB_SEARCH, UrlSources
 from toolbridge.rules.pages.urls import respelled, urls_in
 
 
-class KnownUrls:
+def is_written_in(url: str, texts: list[str]) -> bool:
+    """Whether a text holds `url`, which is as `page_url` spells it. It is for a worker, since the texts may be long."""
+    written = {found for text in texts for found in urls_in(text)}
+    return url in written or url in respelled(written)  # most are written so, which spares respelling them all
+
+
+class UrlTexts:
+    """The texts of a conversation in which a URL counts."""
+
     def __init__(self, turns: list[Turn], sources: UrlSources) -> None:
-        """The texts are gathered at once, since the rules will change `turns`. They are read only if need be."""
+        """The texts are gathered at once, since the rules will change `turns`."""
         self._sources = sources
         self._called: dict[str, str] = {}  # the name of each call's tool, by the call's id
-        self._texts = [text for turn in turns for text in self._texts_in(turn.parts, turn.role == "user")]
-
-    def __contains__(self, url: str) -> bool:
-        """`url` is as `page_url` spells it. Most URLs are written so, which spares the work of respelling them all."""
-        return url in self._written or url in self._respelled
-
-    @cached_property
-    def _written(self) -> set[str]:
-        return {url for text in self._texts for url in urls_in(text)}
-
-    @cached_property
-    def _respelled(self) -> set[str]:
-        return respelled(self._written)
+        self.texts = [text for turn in turns for text in self._texts_in(turn.parts, turn.role == "user")]
 
     def _texts_in(self, parts: list[Part], are_users: bool) -> Iterator[str]:
         sources = self._sources

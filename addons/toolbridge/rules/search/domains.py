@@ -2,8 +2,10 @@
 
 import posixpath
 import re
+import socket
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple, Self
 from urllib.parse import unquote, urlsplit
@@ -12,6 +14,8 @@ import idna
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*|[0-9a-f:]+")  # a name in ASCII, or an address
+_NUMBERS = re.compile(r"(0x[0-9a-f]+|[0-9]+)(\.(0x[0-9a-f]+|[0-9]+)){0,3}")  # any spelling of an IPv4 address
+_PARAMETERS = re.compile(r";[^/]*")  # of a path's segment
 _LONGEST_HOST = 1024  # before it is encoded. No real one is over 253 after that.
 
 
@@ -23,13 +27,19 @@ class Place(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        return cls.readings(text)[0]
+
+    @classmethod
+    def readings(cls, text: str) -> list[Self]:
+        """Each place that a server may take a URL for, the usual one first. Servers differ on `%2F`, `//` and `;`."""
         text = text.strip().replace("\\", "/")  # as browsers read it
         try:
             url = urlsplit(text if _SCHEME.match(text) else f"//{text.lstrip('/')}")
         except ValueError:
-            return cls("", "")
-        path = posixpath.normpath("/" + unquote(url.path).lstrip("/"))
-        return cls(_ascii_host(url.hostname or ""), unicodedata.normalize("NFC", path).rstrip("/"))
+            return [cls("", "")]
+        host = _ascii_host(url.hostname or "")
+        paths = [_normalised(url.path), _as_browsers_send(url.path), _normalised(_PARAMETERS.sub("", url.path))]
+        return [cls(host, unicodedata.normalize("NFC", path).rstrip("/")) for path in dict.fromkeys(paths)]
 
     def covers(self, other: "Place") -> bool:
         """Whether `other` is at this host or a subdomain, and at this path or below. A `*` in the path is any text."""
@@ -48,6 +58,22 @@ class Place(NamedTuple):
         return self.host + self.path
 
 
+def _normalised(path: str) -> str:
+    """A path as a file server reads it: decoded first, and then with no `.`, `..` or empty segment."""
+    return posixpath.normpath("/" + unquote(path).lstrip("/"))
+
+
+def _as_browsers_send(path: str) -> str:
+    """A path in which `%2F` parts no segments, and `..` takes an empty segment back as it does any other."""
+    segments: list[str] = []
+    for segment in map(unquote, path.split("/")):
+        if segment == "..":
+            del segments[-1:]
+        elif segment != ".":
+            segments.append(segment)
+    return "/" + "/".join(filter(None, segments))
+
+
 def _ascii_host(host: str) -> str:
     """A host in lower case and Punycode, with no dot or wildcard around it. Empty if it is no host."""
     host = unquote(host).lower().removeprefix("*.")
@@ -61,6 +87,9 @@ def _ascii_host(host: str) -> str:
         # Browsers open names that `idna.encode` rejects, such as those with an underscore or an emoji.
         host = ".".join(label if label.isascii() else f"xn--{label.encode('punycode').decode()}" for label in labels)
     host = host.strip(".")
+    if _NUMBERS.fullmatch(host):
+        with suppress(OSError):
+            host = socket.inet_ntoa(socket.inet_aton(host))
     return host if _HOST.fullmatch(host) else ""
 
 
@@ -105,7 +134,10 @@ class DomainRules:
 
     def objection(self, url: str) -> str | None:
         """Why a page is excluded, as in "a.example, which is in `blocked_domains`", or None if it is not."""
-        page = Place.parse(url)
+        objections = map(self._objection_to, Place.readings(url))
+        return next(filter(None, objections), None)
+
+    def _objection_to(self, page: Place) -> str | None:
         if self._blocked and not page.host:
             return "a place whose address cannot be held to `blocked_domains`"
         entry = self._blocked.covering(page.in_any_case())
