@@ -7,6 +7,7 @@ import pytest
 from tests.exchange import spelling
 from tests.exchange.driver import TIDES, Route, send, streamed_and_json
 from tests.exchange.spelling import assistant, request, user
+from tests.learning.asking import rejecting
 from tests.support import requests
 from tests.support.script import Call, Reasoning, Search, Stop, Text, Usage
 
@@ -135,3 +136,27 @@ def test_a_request_that_needs_a_hosted_tool_which_its_peer_lacks_is_refused(fiel
     route = Route("responses", 'withheld_tools = ["image_generation"]')
 
     assert "needs the hosted tool `image_generation`" in send("responses", body, route).refusal("unsupported_tool")
+
+
+@pytest.mark.parametrize("client", ["messages", "responses", "chat"])
+@streamed_and_json
+def test_a_reply_that_was_asked_for_again_counts_in_a_peers_own_usage(client, stream):
+    body = request(client, tools=["read"], stream=stream, **(spelling.usage_in_stream(client) if stream else {}))
+    body |= {"tool_choice": spelling.forcing(client, "read")}
+    answers = [Text("No."), Usage(output=100)], [Call("read", {"path": "a"}), Usage(input=7, output=5)]
+
+    assert send(client, body, Route(client, "forced_choice = false"), *answers).reply.tokens == (7, 105)
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "asked"),
+    [
+        (408, "Timed out.", 2),
+        (500, "model 'frist' not found", 1),
+        (503, "The model `frist` does not exist.", 1),
+    ],
+)
+def test_a_time_out_moves_a_request_to_the_fallback_and_an_unknown_model_never_does(status, message, asked):
+    settings = Route("chat").settings.replace('"chat/upstream-model"', '["chat/frist", "chat/second"]')
+
+    assert len(send("messages", request("messages"), settings, rejecting(message, status), Text("Hi.")).asked) == asked

@@ -10,6 +10,8 @@ from tests.learning.asking import Running, rejecting
 from tests.media.samples import file, image, pdf, png
 from tests.support import requests
 from tests.support.script import Text
+from toolbridge.exchange.commands import Computed
+from toolbridge.model.limits import UNREAD_SECONDS
 
 BREAKPOINT = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
 
@@ -44,3 +46,15 @@ def test_a_cache_breakpoint_does_not_cross_to_another_protocol():
     sent = send("messages", body, Route("chat", "images = false")).sent
 
     assert not any("cache_control" in each for each in spelling.within(sent))
+
+
+def test_a_pdf_on_which_a_worker_failed_is_soon_read_again():
+    body = request("chat", user([file("chat", pdf("At six."))]))
+    bridge = Running(offline.settings("chat", "files = false"))
+    exchange = offline.start("chat", body, bridge.settings, memory=bridge.memory)
+    [job] = exchange.start(0)
+    exchange.receive(job.call, Computed(problem="its worker crashed"), 0)
+
+    later = bridge.ask(Text("Done."), client="chat", body=body, now=UNREAD_SECONDS)
+
+    assert "At six." in requests.text(later.sent[0].json)

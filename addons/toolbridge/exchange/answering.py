@@ -65,7 +65,7 @@ class RoundLoop:
         self._attempt = attempt
         self._only_compacts = only_compacts
         self._rounds = Rounds()
-        self._has_begun = False
+        self._keeps_writer = False
 
         request = routed.request.peek()
         self._streaming = request.stream and not only_compacts
@@ -131,6 +131,7 @@ class RoundLoop:
 
     def _read(self) -> Request:
         request = self._routed.request.take()
+        request.earlier_output = self._routed.spending.usage.output + self._rounds.usage.output
         if self._only_compacts:
             request.compact = True
             request.turns.append(Turn("user", [Compaction("")]))
@@ -150,11 +151,11 @@ class RoundLoop:
         )
         outgoing = prepare(request, self._attempt, situation)
         routed.note(outgoing)
-        if not self._has_begun:
-            self._has_begun = True
+        if not self._keeps_writer:
             protocol, plan = routed.client.protocol, outgoing.plan
             writer = protocol.relay(request, plan.restorer) if plan.relay else protocol.reply_writer(request)
             routed.client.begin(writer, self._streaming)
+            self._keeps_writer = not plan.relay  # a relay passes on one reply, so a second try gets its own
         return outgoing
 
     def _ask(self, outgoing: OutgoingRequest, listener: RoundListener) -> Steps[End]:

@@ -92,12 +92,15 @@ def _read_pdfs(items: list[Item], routed: RoutedRequest) -> Steps[dict[Item, Ext
 
 
 def _read_pdf(item: Item, key: bytes, routed: RoutedRequest) -> Steps[Extract]:
-    """A failure is remembered like a text, so that a file that is too slow to read holds up one turn only."""
+    """A worker's failure is remembered for a short while: a slow file must not hold up each turn, but it may pass."""
     if item.size * 3 // 4 > MAX_PDF:
         return Extract(problem=f"it is larger than the {MAX_PDF // MB} MB whose text can be read")
-    if known := routed.memory.file_texts.get(key, routed.now):
+    memory = routed.memory
+    known = memory.file_texts.get(key, routed.now) or memory.unread_files.get(key, routed.now)
+    if known:
         return known
     job = yield from routed.upstream.compute(attached_pdf_text, item.part.url, MAX_FILE_TEXT + 1)
     extract: Extract = job.value or Extract(problem=f"its text could not be read, as {job.problem}")
-    routed.memory.file_texts.put(key, extract, routed.now)
+    store = memory.file_texts if job.value else memory.unread_files
+    store.put(key, extract, routed.now)
     return extract

@@ -26,6 +26,7 @@ from toolbridge.model.limits import (
     MAX_REMEMBERED,
     MEDIA_SECONDS,
     UNDESCRIBED_SECONDS,
+    UNREAD_SECONDS,
 )
 from toolbridge.profile import Target
 from toolbridge.rules.media.pdf import Extract
@@ -110,6 +111,7 @@ class Memory:
         self.rests = Store[tuple[str, str, str | None], float](MAX_REMEMBERED, LONGEST_REST)
         # These go by a file's fingerprint, or by the model that describes an image and the image's fingerprint.
         self.file_texts = Store[bytes, Extract](MAX_FILE_TEXTS, MEDIA_SECONDS)
+        self.unread_files = Store[bytes, Extract](MAX_FILE_TEXTS, UNREAD_SECONDS)
         self.descriptions = Store[tuple[str, bytes], str](MAX_DESCRIPTIONS, MEDIA_SECONDS)
         self.undescribed = Store[tuple[str, bytes], bool](MAX_DESCRIPTIONS, UNDESCRIBED_SECONDS)
 

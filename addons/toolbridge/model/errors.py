@@ -95,6 +95,8 @@ class Failure(Exception):
             return "key"
         if self.code is Code.upstream_error and self.status == 404:
             return "model"
+        if self.code is Code.upstream_error and self.status == 408:  # a gateway's word for a model that is silent
+            return "upstream"
         return "upstream" if self.status >= 500 else "request"
 
     def __str__(self) -> str:

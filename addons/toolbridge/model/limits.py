@@ -40,6 +40,7 @@ MAX_FILE_TEXTS = 200  # the PDFs whose text is remembered
 MAX_DESCRIPTIONS = 2000  # the images whose description is remembered
 MEDIA_SECONDS = 24 * 3600  # how long a text or description is remembered
 UNDESCRIBED_SECONDS = 60  # how long an image whose description failed is not tried again
+UNREAD_SECONDS = 600  # how long a PDF on which a worker failed is not tried again
 MAX_SUMMARY_PIECES = 200  # the pieces in which a history that overflows is summarised
 MAX_PATTERN_SECONDS = 0.5  # the time that a schema's backtracking patterns may spend on one value
 MAX_PATTERN_REPEATS = 100_000  # the repeats that one such pattern demands: `(a{100}){100}` demands 10,000

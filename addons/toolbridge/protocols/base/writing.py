@@ -3,10 +3,11 @@
 import secrets
 import typing
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from toolbridge.model.errors import Failure
 from toolbridge.model.events import Close, Delta, End, Event, Frame, Open, Output, Start, whole_text
-from toolbridge.model.json import Json, digest
+from toolbridge.model.json import Json, digest, maybe
 from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import MARK, Call, Search, Text
 from toolbridge.model.request import Request
@@ -112,9 +113,12 @@ class Relay(ReplyWriter):
     say that the reply is finished wait for its End, which may add a remark, or never come.
     """
 
+    OUTPUT_COUNTS: ClassVar[tuple[str, ...]] = ()  # the dotted paths, in a frame, of counts that include the output
+
     def __init__(self, request: Request, restorer: Restorer) -> None:
         super().__init__(request)
         self.restorer = restorer
+        self._earlier_output = request.earlier_output
         self.has_content = False
 
     def take(self) -> list[Json]:
@@ -128,6 +132,8 @@ class Relay(ReplyWriter):
     def write(self, event: Event) -> None:
         match event:
             case Frame():
+                if self._earlier_output:
+                    self._count_earlier_output(event.original)
                 self.relay(event.original)
             case Open():
                 self.has_content = True
@@ -140,6 +146,15 @@ class Relay(ReplyWriter):
     def keep_alive(self) -> None:
         self.has_content = True
         super().keep_alive()  # type: ignore[safe-super]
+
+    def _count_earlier_output(self, frame: Json) -> None:
+        for path in self.OUTPUT_COUNTS:
+            *outer, key = path.split(".")
+            counts = frame
+            for name in outer:
+                counts = maybe(counts, name, dict) or {}
+            if isinstance(counts.get(key), int):
+                counts[key] += self._earlier_output
 
     @abstractmethod
     def relay(self, frame: Json) -> None:

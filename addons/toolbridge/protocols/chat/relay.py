@@ -15,6 +15,8 @@ from toolbridge.wire.sse import DONE
 class ChatRelay(Relay, ChatWriter):
     """Restores names and ids, and evens out the vendors' quirks that the official SDK cannot put together."""
 
+    OUTPUT_COUNTS = ("usage.completion_tokens", "usage.total_tokens")
+
     def __init__(self, request: Request, restorer: Restorer) -> None:
         super().__init__(request, restorer)
         self._numbers: defaultdict[object, CallNumbers] = defaultdict(CallNumbers)

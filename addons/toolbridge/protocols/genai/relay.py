@@ -10,6 +10,8 @@ from toolbridge.protocols.genai.write_reply import GenaiWriter
 
 
 class GenaiRelay(Relay, GenaiWriter):
+    OUTPUT_COUNTS = ("usageMetadata.candidatesTokenCount", "usageMetadata.totalTokenCount")
+
     def __init__(self, request: Request, restorer: Restorer) -> None:
         super().__init__(request, restorer)
         self._closing: list[Json] = []  # the chunks from the finish reason on

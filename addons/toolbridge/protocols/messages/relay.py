@@ -10,6 +10,8 @@ from toolbridge.protocols.messages.write_reply import MessagesWriter
 
 
 class MessagesRelay(Relay, MessagesWriter):
+    OUTPUT_COUNTS = ("usage.output_tokens",)
+
     def __init__(self, request: Request, restorer: Restorer) -> None:
         super().__init__(request, restorer)
         self._closing: list[Json] = []  # the frames from the stop reason on

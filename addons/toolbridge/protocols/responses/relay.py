@@ -22,6 +22,8 @@ _OF_A_CONTENT_PART = ("response.content_part.", "response.output_text.", "respon
 
 
 class ResponsesRelay(Relay, ResponsesWriter):
+    OUTPUT_COUNTS = ("response.usage.output_tokens", "response.usage.total_tokens")
+
     def __init__(self, request: Request, restorer: Restorer) -> None:
         super().__init__(request, restorer)
         self._declared = _declared_tools(request) if restorer.has_renamed else {}
