@@ -79,6 +79,13 @@ def test_claude_codes_families_follow_their_routes_and_its_picker_lists_the_targ
     assert [row["label"] for row in settings["modelPicker"]["options"]] == ["xai/grok", "kimi/k", "groq/small"]
 
 
+@pytest.mark.parametrize(("glob", "name"), [("claude-opus-3*", "xai/grok"), ("claude-opus-[4-9]*", "kimi/k")])
+def test_claude_code_is_asked_for_its_default_where_the_routes_tell_versions_apart(launch, claude, glob, name):
+    env, _ = launch("claude", route("kimi/k", glob) + MAIN, program=str(claude.binary))
+
+    assert env["ANTHROPIC_MODEL"] == name
+
+
 def test_a_version_with_its_own_route_keeps_its_name_under_a_true_label(launch):
     _, command = launch("claude", route(["kimi/k", "anthropic"], "claude-opus-5-6") + MAIN)
 
@@ -133,6 +140,12 @@ def test_codex_starts_with_the_true_name_and_plain_tools(launch, codex, tmp_path
     assert model == catalogue[model]["display_name"] == name
     assert catalogue[model]["apply_patch_tool_type"]
     assert "tool_mode" not in catalogue[model]
+
+
+def test_a_prompt_that_looks_like_one_of_codexs_settings_is_left_alone(launch, codex):
+    _, command = launch("codex", MAIN, "exec", "model = None is wrong here", program=str(codex.binary))
+
+    assert command[-1] == "model = None is wrong here"
 
 
 def test_each_of_codexs_names_has_the_entry_and_window_of_the_model_that_answers(launch, codex):

@@ -4,41 +4,31 @@ An entry is always a copy of one that the user's own Codex wrote, because a valu
 """
 
 import json
-import os
 import re
-import subprocess
 from functools import cache
-from tempfile import TemporaryDirectory
 
 from toolbridge.cli import small_windows
 from toolbridge.cli.clients import names, notes
 from toolbridge.cli.clients.access import Access
+from toolbridge.cli.clients.inquiry import printed_by
 from toolbridge.config.routing import Destination
 from toolbridge.model.json import Json
 
 type Catalogue = dict[str, Json]  # by slug
 
-_PATIENCE = 10  # seconds
 _IDENTITY = re.compile(r"(?<=based on )GPT-\d+(?:\.\d+)?")
-_ONLY_OPENAIS = {"service_tiers": [], "additional_speed_tiers": [], "use_responses_lite": False}
+# With no offer of a newer model, which is about the name that the entry had.
+_RENAMED = {"visibility": "hide", "upgrade": None, "availability_nux": None, "supported_in_api": True}
+_WITHOUT_OPENAIS_EXTRAS = {"service_tiers": [], "additional_speed_tiers": [], "use_responses_lite": False}
 
 
 @cache
 def bundled(program: str) -> Catalogue:
     """The catalogue inside a Codex, or an empty one if it is too old to print it."""
-    with TemporaryDirectory(prefix="toolbridge-") as home:  # it writes to its home even for this
-        env = {name: value for name, value in os.environ.items() if name in ("PATH", "HOME", "SYSTEMROOT")}
-        try:
-            printed = subprocess.run(
-                [program, "debug", "models", "--bundled"],
-                env=env | {"CODEX_HOME": home},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_PATIENCE,
-            )
-            return by_slug(json.loads(printed.stdout))
-        except (OSError, ValueError, subprocess.TimeoutExpired):
-            return {}
+    try:
+        return by_slug(json.loads(printed_by([program, "debug", "models", "--bundled"], "CODEX_HOME")))
+    except ValueError:
+        return {}
 
 
 def by_slug(document: object) -> Catalogue:
@@ -60,29 +50,33 @@ def for_routes(access: Access, model: str, built_in: Catalogue, own: Catalogue) 
     Codex asks for some of its own names by itself, as for a review or a resumed thread. So each keeps an entry, which
     is hidden from the picker if another model answers for it. `own` is the catalogue that the user has configured.
     """
-    router, usual = access.router, own or built_in
-    offered = dict.fromkeys([model, *names.choices(router)])
+    usual = own or built_in
+    offered = dict.fromkeys([model, *names.choices(access.router)])
     entries = []
     for priority, name in enumerate(offered | dict.fromkeys(usual)):
         route = access.find(name)
-        if route is None:
-            entry = usual.get(name)
+        if route:
+            entry = _routed_entry(name, route, built_in, own)
+        elif name in usual:
+            entry = usual[name] | {"visibility": "hide"}  # it would only be refused
         else:
-            entry = own.get(name) or (built_in | own).get(route.targets[0].model)
-            entry = _fitted(entry or _plain(built_in, route.targets[0].model), route)
-        if entry is None:
             continue
-        entry = entry | {"slug": name, "priority": priority}
-        is_itself = route is not None and route.targets[0].model == name and name in usual
-        if route and not is_itself:
-            shown = {"display_name": names.label(router, name), "description": names.description(route)}
-            entry |= shown | {"upgrade": None, "availability_nux": None, "supported_in_api": True}
-        if name in offered:
-            entry["visibility"] = "list"
-        elif not is_itself:
-            entry["visibility"] = "hide"
-        entries.append(entry)
+        shown = {"visibility": "list"} if name in offered else {}
+        entries.append(entry | shown | {"slug": name, "priority": priority})
     return {"models": entries}
+
+
+def _routed_entry(name: str, route: Destination, built_in: Catalogue, own: Catalogue) -> Json:
+    """The entry of the model that answers for a name, with the route's window."""
+    first, known = route.targets[0], built_in | own
+    entry = own.get(name) or known.get(first.model) or _plain(built_in, first.model)
+    if first.model != name or name not in known:
+        label = name if first.model == name else str(first)
+        entry = entry | _RENAMED | {"display_name": label, "description": names.description(route)}
+    window = notes.window_of(route)
+    if window:
+        entry = entry | {"context_window": window, "max_context_window": window} | small_windows.codex_entry(window)
+    return entry
 
 
 def _plain(built_in: Catalogue, model: str) -> Json:
@@ -94,12 +88,4 @@ def _plain(built_in: Catalogue, model: str) -> Json:
     entry = {name: value for name, value in template.items() if name not in ("tool_mode", "multi_agent_version")}
     escaped = json.dumps(model)[1:-1]
     named: Json = json.loads(_IDENTITY.sub(lambda _: escaped, json.dumps(entry)))
-    return named | _ONLY_OPENAIS
-
-
-def _fitted(entry: Json, route: Destination) -> Json:
-    """The entry with the route's window, which then follows `/model`."""
-    window = notes.window_of(route)
-    if not window:
-        return entry
-    return entry | {"context_window": window, "max_context_window": window} | small_windows.codex_entry(window)
+    return named | _WITHOUT_OPENAIS_EXTRAS

@@ -5,12 +5,14 @@ import os
 import re
 import tomllib
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from toolbridge.cli import small_windows
 from toolbridge.cli.clients import codex_catalogue, names, notes
 from toolbridge.cli.clients.access import Access, Launch
 from toolbridge.cli.clients.given import read_settings, value_of, with_value
+from toolbridge.config.routing import Destination
 from toolbridge.model.json import Json
 from toolbridge.rules.search.ability import who_searches
 
@@ -18,51 +20,66 @@ _MODEL_FLAGS = ("--model", "-m")
 _OVERRIDE = re.compile(r"""(-c|--config=)?(model|web_search|model_catalog_json)\s*=\s*["']?(.*?)["']?""")
 
 
+class _Settings:
+    """What the user has told Codex."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+        self.saved = _saved_settings(self.home, arguments)
+        self.overridden = _overridden(arguments)
+        self.values = self.saved | self.overridden
+        self.chosen_model = value_of(arguments, *_MODEL_FLAGS) or self.overridden.get("model")
+
+
 def codex(access: Access, arguments: Sequence[str] = ()) -> Launch:
     """Set up Codex for the route of the model that it will start with."""
-    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-    saved, overridden = _saved_settings(home, arguments), _overridden(arguments)
-    settings = saved | overridden
-    built_in = codex_catalogue.bundled(access.program) if access.program else {}
-    own = _own_catalogue(home, settings)
-
-    chosen = value_of(arguments, *_MODEL_FLAGS) or overridden.get("model")
-    asked = chosen or names.still_wanted(access, saved.get("model")) or codex_catalogue.default_model(own or built_in)
+    settings = _Settings(arguments)
     launch = Launch({"OPENAI_API_KEY": access.key}, needs=small_windows.CODEX_NEEDS)
-    launch.saved_model = lambda: read_settings(tomllib.loads, home / "config.toml").get("model")
-    overrides = ["model_provider=toolbridge"]
+    launch.saved_model = lambda: read_settings(tomllib.loads, settings.home / "config.toml").get("model")
 
-    model = asked or "gpt-"
-    has_catalogue = bool(built_in and access.folder)
+    built_in = codex_catalogue.bundled(access.program) if access.program else {}
+    own = _own_catalogue(settings.home, settings.values)
+    saved = names.still_wanted(access, settings.saved.get("model"))
+    model = settings.chosen_model or saved or codex_catalogue.default_model(own or built_in) or "gpt-"
+
+    overrides = ["model_provider=toolbridge"]
+    has_catalogue = bool(built_in and access.folder and "model_catalog_json" not in settings.overridden)
     if has_catalogue:
         if model not in own:
             model = names.true_name(access.router, model)
         path = access.write("codex-models.json", codex_catalogue.for_routes(access, model, built_in, own))
-        if "model_catalog_json" not in overridden:
-            overrides.append(f"model_catalog_json={_quoted(str(path))}")
-        if chosen:
+        overrides.append(f"model_catalog_json={_quoted(str(path))}")
+        if settings.chosen_model:
             launch.arguments = _with_model(arguments, model)
-        elif not _project_names_a_model(home):
+        elif not _project_names_a_model(settings.home):
             overrides.append(f"model={_quoted(model)}")
-    elif access.folder:
+    elif access.folder and not built_in:
         launch.notes.append("this Codex does not print its models, so it keeps its own names and tools. Update it.")
 
-    provider = f'name="toolbridge",base_url="{access.url}/v1",env_key="OPENAI_API_KEY"'
     route = notes.starting_route(access, model, launch)
     if route:
-        search_mode = "live" if "--search" in arguments else settings.get("web_search")
-        if any(who_searches(notes.LIVE, target, route.search) for target in route.targets):
-            provider += ",supports_standalone_web_search=true"
-        if search_mode != "disabled":
-            launch.notes += notes.lost_search(route, notes.LIVE if search_mode == "live" else notes.CACHED)
-        launch.notes += notes.unknown_window(route)
+        launch.notes += _lost_search(route, arguments, settings) + notes.unknown_window(route)
         window = notes.window_of(route)
         # These hold for every model, so they are used only where the catalogue's window would not be.
-        if window and (not has_catalogue or {"model_context_window", "model_catalog_json"} & {*settings}):
-            overrides += [f"model_context_window={window}", *small_windows.codex_overrides(window, settings)]
-    overrides.append(f"model_providers.toolbridge={{{provider}}}")
+        if window and (not has_catalogue or "model_context_window" in settings.values):
+            overrides += [f"model_context_window={window}", *small_windows.codex_overrides(window, settings.values)]
+    overrides.append(_provider(access, route))
     launch.flags = [part for override in overrides for part in ("-c", override)]
     return launch
+
+
+def _provider(access: Access, route: Destination | None) -> str:
+    values = f'name="toolbridge",base_url="{access.url}/v1",env_key="OPENAI_API_KEY"'
+    if route and any(who_searches(notes.LIVE, target, route.search) for target in route.targets):
+        values += ",supports_standalone_web_search=true"
+    return f"model_providers.toolbridge={{{values}}}"
+
+
+def _lost_search(route: Destination, arguments: Sequence[str], settings: _Settings) -> list[str]:
+    mode = "live" if "--search" in arguments else settings.values.get("web_search")
+    if mode == "disabled":
+        return []
+    return notes.lost_search(route, notes.LIVE if mode == "live" else notes.CACHED)
 
 
 def _saved_settings(home: Path, arguments: Sequence[str]) -> Json:
@@ -76,8 +93,17 @@ def _saved_settings(home: Path, arguments: Sequence[str]) -> Json:
 
 def _overridden(arguments: Sequence[str]) -> dict[str, str]:
     """The settings that matter here and that the user gave with -c."""
-    matches = filter(None, map(_OVERRIDE.fullmatch, arguments))
-    return {match[2]: match[3] for match in matches}
+    return {match[2]: match[3] for match in _overrides_in(arguments).values()}
+
+
+def _overrides_in(arguments: Sequence[str]) -> dict[int, re.Match[str]]:
+    """Those settings by the index of their argument. A prompt can look like one, but follows no -c."""
+    found = {}
+    for index, (before, argument) in enumerate(pairwise(["", *arguments])):
+        match = _OVERRIDE.fullmatch(argument)
+        if match and (match[1] or before in ("-c", "--config")):
+            found[index] = match
+    return found
 
 
 def _own_catalogue(home: Path, settings: Json) -> codex_catalogue.Catalogue:
@@ -98,9 +124,8 @@ def _with_model(arguments: Sequence[str], model: str) -> list[str]:
     if value_of(arguments, *_MODEL_FLAGS):
         return with_value(arguments, model, *_MODEL_FLAGS)
     changed = list(arguments)
-    for index, argument in enumerate(arguments):
-        match = _OVERRIDE.fullmatch(argument)
-        if match and match[2] == "model":
+    for index, match in _overrides_in(arguments).items():
+        if match[2] == "model":
             changed[index] = f"{match[1] or ''}model={_quoted(model)}"
     return changed
 
