@@ -71,6 +71,13 @@ def test_run_serves_a_command(toolbridge):
     assert "At 06:12." in toolbridge("run", "python", "-c", ASK).stdout
 
 
+def test_run_gives_codex_the_real_name_and_sums_up(toolbridge, codex):
+    run = toolbridge.wrap(codex).run(None, "When is high tide?")
+
+    assert "model: chat/upstream-model" in run.stderr
+    assert "chat/upstream-model: 1 request, 20 tokens in" in run.stderr
+
+
 def test_the_addon_works_under_plain_mitmdump(toolbridge, programs):
     script, log = toolbridge("script").stdout.strip(), toolbridge.folder / "log"
     command = [programs / "mitmdump", "-s", script, "--listen-host", "127.0.0.1", "-p", "0"]

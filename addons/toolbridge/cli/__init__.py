@@ -120,9 +120,9 @@ def _parser() -> argparse.ArgumentParser:
     each = action(
         "run",
         "start the bridge and a client that uses it",
-        "Starts the bridge on a free loopback port, runs COMMAND against it, and exits as COMMAND does. claude and "
-        "codex are set up for the route. Anything else gets ANTHROPIC_BASE_URL, OPENAI_BASE_URL and placeholder keys. "
-        "None of your files is changed.",
+        "Starts the bridge on a free loopback port, runs COMMAND against it, and exits as COMMAND does. claude, "
+        "codex, opencode and qwen are set up for the routes. Anything else gets ANTHROPIC_BASE_URL, OPENAI_BASE_URL "
+        "and placeholder keys. None of your files is changed. At the end it says which models answered.",
         "[options] COMMAND ...",
     )
     each.add_argument("--web", action="store_true", help="show the traffic in mitmweb")

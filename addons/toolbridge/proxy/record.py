@@ -10,6 +10,7 @@ from mitmproxy import http
 from toolbridge.exchange.report import Report, notice_list, plain
 from toolbridge.model.json import Json
 from toolbridge.model.limits import MAX_REQUEST
+from toolbridge.model.text import printable
 from toolbridge.proxy import labels
 from toolbridge.wire.compression import decompress
 
@@ -163,7 +164,7 @@ def _facts(flow: http.HTTPFlow, report: Json) -> list[str]:
         facts.append(f"notices: {notice_list(report['notices'])}")
     if report["error"] or flow.error:
         message = report["message"] or str(flow.error)
-        facts.append(f"{report['error'] or 'cancelled'}: {_printable(message[:500])}")
+        facts.append(f"{report['error'] or 'cancelled'}: {printable(message[:500])}")
     return [*facts, _duration(flow)]
 
 
@@ -172,11 +173,6 @@ def _renamed(names: dict[str, str]) -> str:
     shown = ", ".join(f"{plain(name[:80])} as {plain(wire)}" for name, wire in first)
     others = len(names) - len(first)
     return f"{shown} and {others} more" if others else shown
-
-
-def _printable(text: str) -> str:
-    """Escape what could forge a log line or drive the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def _bare_path(request: http.Request) -> str:
