@@ -121,6 +121,8 @@ def test_a_base_url_may_be_pasted_with_a_slash_or_its_endpoint(load, profile, wr
         ('[[routes]]\nto = "gpt-5.5"', "routes[0].to", "Write UPSTREAM/MODEL."),
         ('[[routes]]\nto = ["openai", "OpenRouter/a"]', "routes[0].to", 'Did you mean "openrouter"?'),
         ('[[routes]]\nto = "openai/a, groq/b"', "routes[0].to", "Fallbacks are a list"),
+        (f'{TABLE}{ROUTE}search = "brave, tavily"', "routes[0].search", "as a list"),
+        (f'{TABLE}api_key_env = "GW_A, GW_B"', "upstreams.gw.api_key_env", '["KEY_A", "KEY_B"]'),
         ('[[routes]]\nto = "chat/a"', "routes[0].to", "Add [upstreams.chat] with a base_url."),
         (f'{TABLE}{ROUTE}search = "gw/a"', "routes[0].search", "no hosted web search"),
         (f'{TABLE}{ROUTE}efforts = ["hihg"]', "routes[0].efforts[0]", "'high'"),

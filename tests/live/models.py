@@ -34,7 +34,7 @@ def able(request):
     if "apply_patch" in question:
         return [calling("apply_patch", PATCH)(request)]
     if "colours" in question:
-        return [Text("Green and yellow." if has_image(request) else "I see no image.")]
+        return [Text("Green and yellow." if has_image(request) or "yellow" in question else "I see no image.")]
     if "Search" in question and request.protocol == "chat":
         return [calling("web_search", {"query": "mitmproxy"})(request)]
     if "Search" in question:

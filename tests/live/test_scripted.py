@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.cli.command import Toolbridge
+from tests.config.account import HOUR, Account
 from tests.live.models import able, except_for, has_image, holds, rejection
 from tests.local.servers import free_port
 from tests.support import requests, wire
@@ -184,6 +185,52 @@ def test_no_fallback_hides_a_target_or_a_search_target_that_is_down(live, upstre
     assert not_ok(working) == {"search by down/finder": "failed"}
     assert working["probes"][-1]["probe"] == "search by openai/finder"
     assert [probe["result"] for probe in down["probes"]] == ["failed"] + ["not tried"] * 9
+
+
+@pytest.mark.parametrize(
+    ("answer", "result"),
+    [
+        (Response({"results": [{"url": "https://mitmproxy.example/", "title": "mitmproxy", "content": "12"}]}), "ok"),
+        (Response({"results": []}), "failed"),
+        (Response(b"Forbidden", 403), "failed"),
+    ],
+)
+def test_a_search_by_an_engine_passes_only_with_a_source(live, upstream, start_upstream, answer, result):
+    engine = start_upstream()
+    engine.always(answer)
+    upstream.always(able)
+
+    _, report = live(
+        f'[upstreams.searxng]\nbase_url = "{engine.url}"' + main_route(upstream, extra='search = "searxng"')
+    )
+
+    search = report["targets"][0]["probes"][-1]
+    assert (search["probe"], search["result"], len(engine.requests)) == ("search by searxng", result, 1)
+
+
+@pytest.mark.parametrize(
+    ("description", "said"),
+    [(Text("Green and yellow."), "another model's description"), (rejection("no"), "main/eyes, the route's `vision`")],
+)
+def test_it_says_whether_vision_stood_in_for_the_image(live, upstream, description, said):
+    upstream.always(except_for(has_image, description))
+
+    _, report = live(main_route(upstream, table="models.model.images = false", extra='vision = "main/eyes"'))
+
+    [target] = report["targets"]
+    assert not_ok(target) == CHAT_NORMS | {"image": "bridge helped"}
+    assert said in remarks(target)
+
+
+def test_an_expired_login_is_refreshed_and_saved(live, upstream, tmp_path, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    account = Account(tmp_path / "auth.json", upstream)
+    account.log_in(-HOUR)
+
+    _, report = live(Account.settings(upstream))
+
+    assert account.saved["tokens"]["refresh_token"] == "refresh-1"
+    assert 'It wrote: "Hello."' in remarks(report["targets"][0])
 
 
 def test_a_rejected_key_is_named_although_the_next_one_works(live, upstream, monkeypatch):

@@ -71,6 +71,8 @@ class Providers:
 
     def check_search(self, spec: str, place: str) -> None:
         name, slash, _ = spec.strip().partition("/")
+        if "," in spec:
+            raise BadSetting(f'{place}: write fallbacks as a list: search = ["searxng", "tavily"].')
         if name in self._broken:
             return
         if self._is_engine(name):

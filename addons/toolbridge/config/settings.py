@@ -150,6 +150,8 @@ def _slip(text: str, error: tomllib.TOMLDecodeError) -> str:
 
 def check_variable(name: str | None, place: str) -> None:
     """Refuse a variable's name that looks like a key. It would be printed, as a variable that is not set."""
+    if name and "," in name:
+        raise BadSetting(f'{place}: name one variable in each pair of quotes, as in api_key_env = ["KEY_A", "KEY_B"].')
     if name and (not re.fullmatch(r"[A-Za-z_]\w*", name) or re.search(r"(?=[^_]*\d)[^_]{20}", name)):
         raise BadSetting(f'{place}: give the variable\'s bare name, as in "MY_KEY", and not the key itself.')
 

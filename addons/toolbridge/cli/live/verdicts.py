@@ -70,10 +70,17 @@ def help_in(report: Json) -> list[str]:
     helps += [why for name, why in notices.items() if name.startswith("mend.")]
     helps += [f"{words}: {notices[name]}" for name, words in _HELPING_NOTICES.items() if name in notices]
     if "left out" in report["media"]:
-        helps.append("the model got a line in place of the image. Set `vision` on the route to have images described")
+        helps.append(f"the model got a line in place of the image. {_why_undescribed(report)}")
     if "described" in report["media"]:
         helps.append("the model got another model's description in place of the image")
     return helps
+
+
+def _why_undescribed(report: Json) -> str:
+    for call in report["calls"]:
+        if call["target"] != report["upstream"]:
+            return f"{call['target']}, the route's `vision`, gave no description"
+    return "Set `vision` on the route to have images described"
 
 
 def _after(failed: Json) -> str:
