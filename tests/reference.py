@@ -67,7 +67,7 @@ def fields(client):
         for key, rule in group.table.items()
     ]
     plain = [row for row in rows if row[1:] == [*["mapped"] * len(others), ""]]
-    mapped = f"Mapped on both: {', '.join(row[0] for row in plain)}.\n\n"
+    mapped = f"Mapped on all: {', '.join(row[0] for row in plain)}.\n\n"
     return mapped + table(["Field", *(f"To {name}" for name in others), "Note"], [r for r in rows if r not in plain])
 
 

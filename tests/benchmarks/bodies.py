@@ -6,11 +6,18 @@ import random
 import uuid
 
 from tests.exchange import spelling
+from tests.support import wire
 from tests.support.dialects import DIALECTS
 from tests.support.script import Call
 
 END_OF_TOOL, END_OF_RESULT = "END_OF_TOOL", "END_OF_RESULT"
 IMAGE = base64.b64encode(b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(340_000)).decode()
+
+
+class Body(bytes):
+    """A request's bytes, with its path, which may name the model and ask for a stream."""
+
+    path: str
 
 
 def request_body(protocol, model, order):
@@ -27,7 +34,9 @@ def request_body(protocol, model, order):
         body |= DIALECTS[protocol].spelling.AGENT_REASONING
     elif order.kind == "search":
         body |= DIALECTS[protocol].spelling.AGENT_SEARCH
-    return json.dumps(body).encode()
+    encoded = Body(json.dumps(wire.body_for(protocol, body)).encode())
+    encoded.path = wire.path_for(protocol, body)
+    return encoded
 
 
 def is_whole(body, order):

@@ -11,7 +11,6 @@ import httpx2
 
 from tests.benchmarks.replies import Invalid
 from tests.support.clients import CLIENT_KEY
-from tests.support.wire import PATHS
 
 TIMEOUT_S = 120
 FAILURES = (Invalid, OSError, ValueError, http.client.HTTPException, httpx2.HTTPError)
@@ -42,7 +41,7 @@ class Direct:
 
     def _send(self, connection, protocol, body, order):
         sent = time.perf_counter()
-        connection.request("POST", PATHS[protocol], body, _headers(protocol))
+        connection.request("POST", body.path, body, _headers(protocol))
         with connection.getresponse() as response:
             return _receive(response.status, iter(partial(response.read1, 1 << 16), b""), sent, order)
 
@@ -66,7 +65,7 @@ class Tunnelled:
 
     def _send(self, protocol, body, order):
         sent = time.perf_counter()
-        with self._client.stream("POST", PATHS[protocol], content=body, headers=_headers(protocol)) as response:
+        with self._client.stream("POST", body.path, content=body, headers=_headers(protocol)) as response:
             if response.http_version != self._version:
                 raise Invalid(f"the reply came over {response.http_version}")
             return _receive(response.status_code, response.iter_bytes(), sent, order)

@@ -32,12 +32,12 @@ def _said(script, client, upstream):
     for step in script:
         match step:
             case Text(text, cites):
-                yield "text", text if upstream == "messages" else cited(step)[0]
+                yield "text", text if upstream in ("messages", "genai") else cited(step)[0]
                 yield from (("citations", source.url) for source in cites)
             case Reasoning(text):
                 yield "reasoning", text
             case Call(name):
                 yield from [("tool", name), ("arguments", step.raw)]
-            case Search() if client != "chat":
+            case Search() if client != "chat" and (upstream != "genai" or client == "genai" or step is script[0]):
                 yield "searches", "+"
     yield "ending", "normal"

@@ -49,11 +49,11 @@ class _Connection(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         order = Order.find(body)
-        if self.path.partition("?")[0] != wire.PATHS[self.server.protocol] or not order:
+        if wire.protocol_at(self.path) != self.server.protocol or not order:
             self._refuse("the path is wrong, or the last message was lost")
         elif not is_whole(body, order):
             self._refuse("tools, results or images were lost")
-        elif re.search(rb'"stream": ?true', body):
+        elif ":stream" in self.path or re.search(rb'"stream": ?true', body):
             self._send_stream(order)
         else:
             self._send_json(200, wire.reply(self.server.protocol, order.script()))

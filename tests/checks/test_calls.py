@@ -6,6 +6,7 @@ from tests.exchange import spelling
 from tests.exchange.driver import Route, every_client, every_translation, send, streamed_and_json
 from tests.exchange.spelling import request
 from tests.support import requests
+from tests.support.dialects import TRANSLATED
 from tests.support.script import Call, Reasoning, Stop, Text, Usage
 
 BREACHES = {
@@ -88,7 +89,7 @@ def one_at_a_time(client, stream):
     )
 
 
-@every_translation
+@pytest.mark.parametrize(("client", "upstream"), [pair for pair in TRANSLATED if pair[0] != "genai"])  # it has no ban
 @streamed_and_json
 def test_only_the_first_of_banned_parallel_calls_is_delivered(client, upstream, stream):
     answer = [Call("read", {"path": "first"}), Call("read", {"path": "second"}), Call("read", {"path": "third"})]

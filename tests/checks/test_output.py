@@ -29,6 +29,7 @@ def shaped(client, stream=False, **fields):
         "messages": {"output_config": {"format": {"type": "json_schema", "schema": SCHEMA}}},
         "responses": {"text": {"format": {"type": "json_schema", **spec}}},
         "chat": {"response_format": {"type": "json_schema", "json_schema": spec}},
+        "genai": {"responseMimeType": "application/json", "responseJsonSchema": SCHEMA},
     }
     return request(client, stream=stream, **format_[client], **fields)
 

@@ -19,7 +19,7 @@ def test_a_forced_call_is_asked_for_in_words_and_a_reply_without_it_is_not_deliv
     result = offline.run(client, body, settings, Text("No need."), Call("read"))
 
     sent = result.sent[0].json
-    assert sent["tool_choice"] in ("auto", {"type": "auto"})
+    assert requests.settings(sent)["tool_choice"] == spelling.choice(upstream, "auto")
     assert list(requests.tools(sent)) == ["read"]
     assert "must call the tool `read`" in requests.text(sent)
     assert (result.status, len(result.sent)) == (200, 2)

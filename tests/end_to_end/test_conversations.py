@@ -58,7 +58,7 @@ def working(number):
     def answer(request):
         if request.json["model"] == "search-model":
             return FINDINGS
-        name, *others = requests.tools(request.json)
+        name, *others = sorted(requests.tools(request.json), key=lambda each: each == "web_search")
         searched = [Search(f"query {number}", [TIDES])] if others and request.protocol != "chat" else []
         asked = [Call("web_search", {"query": f"query {number}"})] if others and request.protocol == "chat" else []
         thought, call = (
@@ -91,7 +91,7 @@ def take_turns(upstream, conversation, stream, turns):
 @every_client
 @streamed_and_json
 def test_a_conversation_survives_a_change_of_upstream_at_each_turn(twins, upstream, client, stream):
-    models = ["anthropic", "chatgpt", "searching", "gemini", "openai", "mistral", "kimi", "anthropic"]
+    models = ["anthropic", "chatgpt", "searching", "gemini-chat", "openai", "mistral", "kimi", "anthropic"]
 
     bodies = take_turns(upstream, start(client), stream, [(twins[0], model) for model in models])
 
@@ -109,4 +109,4 @@ def test_a_conversation_survives_alternating_between_two_bridge_processes(twins,
     for number, body in enumerate(earlier):
         assert_continues(body, last)
         assert f"Thought {number}." in json.dumps(last)
-        assert f"query {number}" in json.dumps(last) or (client, model) == ("chat", "chatgpt")
+        assert f"query {number}" in json.dumps(last) or (client in ("chat", "genai") and model == "chatgpt")

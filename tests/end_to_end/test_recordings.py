@@ -15,6 +15,7 @@ from tests.support.wire import PROTOCOLS
 from tests.support.wire.sse import parse
 
 FAILURES = {
+    "genai/error-429-retry-info.json": "You exceeded your current quota",
     "responses/failed-quota.sse": "You exceeded your current quota",
     "responses/error-400-orphan-reasoning.json": "without its required following item",
     "messages/error-400-effort.json": "effort level",
@@ -31,7 +32,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:Pydantic serializer")  # the SDK
 
 def served(name):
     data = load(name)
-    return Response(split(data, boundaries(data)) if name.endswith(".sse") else data, 400 if "-400-" in name else 200)
+    status = next((status for status in (400, 429) if f"-{status}-" in name), 200)
+    return Response(split(data, boundaries(data)) if name.endswith(".sse") else data, status)
 
 
 def said(name):
@@ -48,9 +50,15 @@ def said(name):
     return replies.read_stream(protocol_of(name), events)
 
 
+def is_grounded(name):
+    return b"groundingChunks" in load(name)
+
+
 def ask(bridge, client, name, stream, accumulated=True):
     provider = protocol_of(name)
     body = question(client, stream, search=provider != "chat", model=provider)
+    if provider == "genai":  # beside functions, its search would be the bridge's to run
+        body = question(client, stream, model=provider, **({"search": True, "tools": ()} if is_grounded(name) else {}))
     return sdks.ask(client, bridge.url, body) if accumulated else sdks.ask_for_events(bridge.url, body)
 
 
@@ -79,8 +87,10 @@ def test_a_reply_reaches_the_sdk_intact_and_is_the_same_streamed_and_as_json(bri
     if whole.stop != "length":
         assert list(map(as_function, whole.called)) == [as_function(call) for call in originals[-1].called]
     assert {cited[:2] for cited in whole.citations} == {cited[:2] for each in originals for cited in each.citations}
-    if client != "chat":
-        searches = [found for original in originals for found in original.found]
+    searches = [found for original in originals for found in original.found]
+    if client == "genai":  # it lists the queries, and the pages of all of them together
+        assert {found.query for found in whole.found} >= {each.query for each in searches if each.urls} - {None}
+    elif client != "chat" and name != "genai/url-context.sse":  # whose pages come with no query
         for found, original in zip(whole.found, searches, strict=True):
             assert original.query in (found.query, None)
             assert set(found.urls) >= set(original.urls)

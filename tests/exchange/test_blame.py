@@ -62,7 +62,8 @@ def test_a_malformed_reply_still_leads_to_the_fallback(caplog):
 @pytest.mark.parametrize("value", ["0.5", True, [1]], ids=str)
 def test_a_sampling_setting_must_be_a_number(client, upstream, field, value):
     outcome = send(client, request(client, **{field: value}), upstream)
-    assert f"`{field}` must be a number" in outcome.refusal("malformed_request")
+    name = "topP" if (client, field) == ("genai", "top_p") else field
+    assert f"`{name}` must be a number" in outcome.refusal("malformed_request")
 
 
 SEARCH_RESULT = {"type": "web_search_tool_result", "tool_use_id": [], "content": []}

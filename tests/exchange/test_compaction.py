@@ -147,6 +147,8 @@ def test_an_overflow_is_an_http_error_that_makes_the_client_compact(client, upst
     error = result.json["error"]
     if client == "messages":
         assert (result.status in (400, 424), "prompt is too long" in error["message"]) == (True, True)
+    elif client == "genai":  # no error makes its clients compact
+        assert (result.status, result.headers["x-toolbridge-error"]) == (400, "context_length_exceeded")
     else:
         assert (result.status, error["code"]) == (400, "context_length_exceeded")
 
@@ -158,9 +160,7 @@ def test_claude_codes_summarising_turn_is_an_ordinary_one(upstream):
 
     outcome = send("messages", body, upstream, Text("<summary>We read a file.</summary>"))
 
-    assert "Summarise the conversation." in json.dumps(
-        outcome.sent["input" if upstream == "responses" else "messages"][-1]
-    )
+    assert "Summarise the conversation." in json.dumps(outcome.sent[spelling.HISTORY[upstream]][-1])
     assert outcome.reply.text == "<summary>We read a file.</summary>"
 
 

@@ -7,16 +7,18 @@ import pytest
 from tests.exchange import spelling
 from tests.exchange.driver import TRANSLATED, Route, assert_continues, every_client, every_pair, every_translation, send
 from tests.exchange.spelling import PDF, PNG, assistant, in_order, of_type, request, system, user, within
-from tests.support import requests
+from tests.support import requests, wire
 from tests.support.samples import capture
 from tests.support.script import Call
 from tests.support.wire import PROTOCOLS
 
+WITH_DEVELOPERS = [pair for pair in TRANSLATED if pair[0] in ("responses", "chat")]
+WITH_TYPED_CONTENT = [pair for pair in TRANSLATED if pair[0] != "genai"]
 WITH_RICH_RESULTS = [pair for pair in TRANSLATED if pair[0] != "chat"]
 
 
 def prompted(client, prompt, *history):
-    if client == "chat":
+    if client in ("chat", "genai"):
         return request(client, system(prompt), *history)
     return request(client, *history, **{"system" if client == "messages" else "instructions": prompt})
 
@@ -24,21 +26,24 @@ def prompted(client, prompt, *history):
 def prompt_of(body):
     if "input" in body:
         return body["instructions"]
+    if "contents" in body:
+        return requests.text({"systemInstruction": body["systemInstruction"]})
     first = body["messages"][0]
     return requests.text({"system": body.get("system") or (first if first["role"] == "system" else None)})
 
 
 @every_pair
 def test_the_system_prompt_and_each_turn_arrive_in_order_with_their_roles(client, upstream):
-    sent = send(client, prompted(client, "Be brief.", user("One?"), assistant("Two."), user("Three?")), upstream).sent
+    outcome = send(client, prompted(client, "Be brief.", user("One?"), assistant("Two."), user("Three?")), upstream)
+    sent = outcome.sent
 
-    assert sent["model"] == "upstream-model"
+    assert wire.model_of(outcome.result.sent[0].url, sent) == "upstream-model"
     assert prompt_of(sent) == "Be brief."
     assert (requests.text(sent, "user"), requests.text(sent, "assistant")) == ("One?\nThree?", "Two.")
     assert in_order(sent, "One?", "Two.", "Three?")
 
 
-@pytest.mark.parametrize(("client", "upstream"), WITH_RICH_RESULTS[2:] + TRANSLATED[4:])
+@pytest.mark.parametrize(("client", "upstream"), WITH_DEVELOPERS)
 def test_all_the_leading_developer_messages_make_the_system_prompt(client, upstream):
     leading = [{"role": "developer", "content": words} for words in ("First.", "Second.")]
 
@@ -230,7 +235,7 @@ def test_the_result_images_of_a_batch_follow_its_tool_messages_in_one_user_messa
     assert (sent["messages"][-1]["role"], len(of_type(sent["messages"][-1], "image_url"))) == ("user", 2)
 
 
-@every_translation
+@pytest.mark.parametrize(("client", "upstream"), WITH_TYPED_CONTENT)
 def test_unknown_content_becomes_labelled_text(client, upstream):
     outcome = send(client, request(client, user([{"type": "hologram", "caption": 'A "ship".'}])), upstream)
 
@@ -238,7 +243,7 @@ def test_unknown_content_becomes_labelled_text(client, upstream):
     assert "history.hologram" in outcome.noticed
 
 
-@every_translation
+@pytest.mark.parametrize(("client", "upstream"), WITH_TYPED_CONTENT)
 def test_unknown_content_inside_a_result_stays_there(client, upstream):
     call = Call("read")
     history = spelling.calls(client, call) + spelling.results(client, (call, [{"type": "hologram"}]))
@@ -250,6 +255,8 @@ def test_unknown_content_inside_a_result_stays_there(client, upstream):
 @pytest.mark.parametrize("route", [Route("messages"), Route("responses"), Route("chat", search="responses")], ids=str)
 @pytest.mark.parametrize("fields", [{"tools": 5}, {"tools": ["read"]}, {"stream": "yes"}, {"model": None}], ids=str)
 def test_a_malformed_request_gets_400_and_goes_nowhere(client, route, fields):
+    if client == "genai" and "tools" not in fields:
+        fields = {"contents": None}  # its path names the model, and asks for the stream
     assert send(client, request(client) | fields, route).refusal("malformed_request")
 
 
@@ -279,7 +286,7 @@ def test_a_file_is_not_passed_off_as_a_pdf_when_its_name_says_otherwise(upstream
     assert outcome.refusal("unsupported_content") if outcome.error else "pdf" not in json.dumps(outcome.sent)
 
 
-@pytest.mark.parametrize(("client", "upstream"), [pair for pair in TRANSLATED if pair[0] != "messages"])
+@pytest.mark.parametrize(("client", "upstream"), WITH_DEVELOPERS)
 def test_an_earlier_refusal_is_replayed_as_what_the_model_said(client, upstream):
     refusal = assistant([{"type": "refusal", "refusal": "I cannot."}])
 

@@ -8,6 +8,7 @@ import pytest
 
 from tests import offline
 from tests.exchange.driver import TIDES, Conversation, every_translation
+from tests.exchange.spelling import HISTORY
 from tests.support import contracts, requests, wire
 from tests.support.script import Call, Reasoning, Search, Text
 from toolbridge.config.credentials import Keyring
@@ -72,14 +73,14 @@ def test_an_intercepted_request_with_no_route_loses_the_bridges_envelopes_and_no
     searched = [] if upstream == "chat" else [Search("tides", [TIDES])]
     conversation.turn(upstream, [Reasoning("Hm."), *searched, Text("Looking."), Call("read")])
     conversation.history.append({"role": "user", "content": "Also this."})
-    body = conversation.body
+    body = wire.body_for(client, conversation.body)
 
     forward = first_command(ONE_ROUTE, "POST", wire.PATHS[client], {}, json.dumps(body).encode(), addressed=OPENAI)
 
     cleaned = json.loads(forward.body)
     contracts.check(cleaned, {}, client, client)
     assert all(words in requests.text(cleaned) for words in ("Hello.", "Looking.", "Result of read.", "Also this."))
-    assert cleaned | {"messages": 0, "input": 0} == body | {"messages": 0, "input": 0}
+    assert cleaned | {HISTORY[client]: 0} == body | {HISTORY[client]: 0}
 
 
 def test_a_base_url_with_one_v1_too_many_still_works():

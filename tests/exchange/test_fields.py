@@ -8,20 +8,41 @@ from tests.exchange import spelling
 from tests.exchange.driver import Route, every_translation, send
 from tests.exchange.spelling import SCHEMA, assistant, request, user
 from tests.support.script import Call
-from tests.support.wire import PROTOCOLS
+from tests.support.wire import PROTOCOLS, body_for
 from toolbridge import protocols
 from toolbridge.protocols.chat import fields as chat
+from toolbridge.protocols.genai import fields as genai
 from toolbridge.protocols.messages import fields as messages
 from toolbridge.protocols.responses import fields as responses
 
-TABLES = {"messages": messages.TABLES, "responses": responses.TABLES, "chat": chat.TABLES}
+TABLES = {"messages": messages.TABLES, "responses": responses.TABLES, "chat": chat.TABLES, "genai": genai.TABLES}
 CLOSED = SCHEMA | {"additionalProperties": False}
 # Values for the fields that the readers parse even where they drop them.
 VALUES = {"user_id": "marker", "display": "omitted", "detail": "low", "prompt_cache_key": "marker", "verbosity": "low"}
 
 
+def full_gemini_request():
+    history = spelling.round_trip("genai", Call("read"))
+    body = request("genai", history, tools=["read"], tool_choice=spelling.forcing("genai", "read"))
+    body = {"model": "any"} | body_for("genai", body)
+    question, called, answered = body["contents"]
+    places = {
+        "": body,
+        "contents": question,
+        "parts": question["parts"][0],
+        **called["parts"][0],
+        **answered["parts"][0],
+    }
+    places |= {"functionDeclarations": body["tools"][0]["functionDeclarations"][0]}
+    for name in ("generationConfig", "toolConfig"):
+        places |= {name: body[name], **body[name]}
+    return body, places
+
+
 def full_request(client):
     """A request with one object of each kind, and those objects by the path of their table."""
+    if client == "genai":
+        return full_gemini_request()
     part = spelling.image(client) if client == "responses" else spelling.text(client, "Hi.")
     message, tool, choice = user([part]), spelling.function(client, "read"), spelling.forcing(client, "read")
     history = spelling.round_trip(client, Call("read"))

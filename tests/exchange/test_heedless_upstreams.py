@@ -15,7 +15,7 @@ ASKING = Call("web_search", {"query": "tides"})
 FINDINGS = [Search("tides", [TIDES]), Text("At six.", [TIDES])]
 
 
-@every_client
+@pytest.mark.parametrize("client", ["messages", "responses", "chat"])  # Gemini's choice is about functions alone
 @pytest.mark.parametrize("tools", [["read"], []], ids=["beside-others", "alone"])
 def test_the_bridge_runs_no_search_that_tool_choice_forbids(client, tools):
     body = request(client, tools=tools, search={}, tool_choice=spelling.choice(client, "none"))

@@ -44,11 +44,12 @@ class Model:
         self.asked = []  # each request, with the words that had been said by then
 
     def __call__(self, sent):
-        if ".finder." in sent.url:
+        if ".finder." in sent.url or sent.json.get("tools") == [{"googleSearch": {}}]:
             return [Search("as the finder put it", [MOON]), Text(self._words())]
         self.asked.append((sent.json, list(self.said)))
         shape, declared = self.shape, requests.tools(sent.json)
         hosted = declared.get("web_search", {}).get("type", "").startswith("web_search")
+        hosted = hosted or {"googleSearch": {}} in sent.json.get("tools", [])
         script = [Reasoning("Hm.", fresh_id("signature"))] if shape.thinks else []
         script += [Search("tides", [TIDES])] * self.rounds if hosted else []
         search = [Call("web_search", {"query": "tides"})] if "web_search" in declared and not hosted else []

@@ -124,7 +124,8 @@ def test_findings_survive_into_the_next_turn_as_the_model_saw_them(client, upstr
     assert_continues(first.asked[0 if client == "chat" and preamble else -1], second)
     assert ("Looking." in requests.text(second, "assistant")) == bool(preamble)
     assert [call.arguments["query"] for call in requests.calls(second)] == ["a", "b", "c"]
-    assert all(thought in json.dumps(second) for thought in ("One.", "Two.", "Three."))
+    thoughts = ("b25l", "dHdv", "dGhyZWU=") if upstream == "genai" else ("One.", "Two.", "Three.")
+    assert all(thought in json.dumps(second) for thought in thoughts)
 
 
 @every_pair
@@ -159,7 +160,7 @@ def test_a_turn_that_mixes_a_search_with_a_client_call_loses_neither(client, ups
 def test_geminis_signature_stays_on_its_call_when_one_call_is_a_search(client, order):
     made = [chat_call(Call(name, {"query": "tides"})) for name in order]
     made[0] |= signed("c2lnbmVk")
-    conversation, route = searching(client), Route("gemini", search="responses")
+    conversation, route = searching(client), Route("gemini-chat", search="responses")
     conversation.turn(route, lambda sent: chat_reply(sent, {"tool_calls": made}), FINDINGS, Text("So."))
 
     sent = conversation.turn(route).sent
@@ -188,8 +189,8 @@ def test_a_forced_search_forces_the_function_once(client, upstream):
 
     first, second = conversation.turn(Route(upstream, search="responses"), asking(), FINDINGS, Text("So.")).asked
 
-    assert first["tool_choice"].get("function", first["tool_choice"])["name"] == "web_search"
-    assert second["tool_choice"] == spelling.choice(upstream, "auto")
+    assert '"web_search"' in json.dumps(requests.settings(first)["tool_choice"])
+    assert requests.settings(second)["tool_choice"] == spelling.choice(upstream, "auto")
 
 
 @with_filters
@@ -276,7 +277,7 @@ def test_a_model_that_never_stops_searching_meets_the_stated_bound_and_does_not_
 
     assert len(outcome.searched) == MAX_SEARCHES
     assert len(outcome.asked) <= MAX_ROUNDS
-    assert outcome.asked[-1]["tool_choice"] == spelling.choice(upstream, "none")
+    assert requests.settings(outcome.asked[-1])["tool_choice"] == spelling.choice(upstream, "none")
     assert outcome.reply.stop in ("pause", "length")
 
 
@@ -287,7 +288,7 @@ def test_the_output_limit_covers_all_the_rounds_together(client, upstream):
 
     outcome = conversation.turn(Route(upstream, search="responses"), *rounds)
 
-    assert [body[spelling.LIMIT[upstream]] for body in outcome.asked] == [100, 40]
+    assert [requests.settings(body)[spelling.LIMIT[upstream]] for body in outcome.asked] == [100, 40]
     assert outcome.reply.stop == "length"
 
 
@@ -301,7 +302,7 @@ def test_a_passing_fault_at_the_search_target_fails_that_search_and_not_the_turn
 
     assert "failed" in requests.last_result(outcome.asked[1])
     assert outcome.reply.text == "No luck."
-    assert client == "chat" or outcome.reply.searches == [Search("tides", "failed")]
+    assert client in ("chat", "genai") or outcome.reply.searches == [Search("tides", "failed")]
     assert_continues(outcome.asked[1], conversation.turn(route).sent)
 
 

@@ -5,6 +5,7 @@ import pytest
 from tests.exchange import spelling
 from tests.exchange.driver import TIDES, Conversation, Route, every_client, send, streamed_and_json
 from tests.exchange.spelling import assistant, request, system, user, within
+from tests.support import wire
 from tests.support.samples import CAPTURES, capture
 from tests.support.script import Call, Reasoning, Search, Text
 
@@ -48,12 +49,13 @@ EXTENSIONS = {
         cached_search = true
     """,
     "chat": "",
+    "genai": "",
 }
 
 
 def assert_unchanged(client, body):
     outcome = send(client, body, Route(client, EXTENSIONS[client]))
-    assert outcome.sent == body | {"model": "upstream-model"}
+    assert outcome.sent == wire.body_for(client, body | {"model": "upstream-model"})
     assert set(outcome.noticed) <= {"search"}  # of an answer that came with no search
 
 
@@ -74,9 +76,10 @@ def test_unknown_fields_pass_through_at_every_depth(client):
     history += [*spelling.results(client, (call, [spelling.text(client, "Seen.")])), assistant("So."), user("And?")]
     tools = [spelling.function(client, "read", {"type": "object", "properties": {}})]
     body = request(client, history, tools=tools, tool_choice=spelling.forcing(client, "read"))
-    body |= spelling.effort(client, "high")
+    body = {"model": "any"} | wire.body_for(client, body | spelling.effort(client, "high"))
     for holder in list(within(body)):
-        holder["novel"] = [1, None]
+        if "functionDeclarations" not in holder:  # beside that, a field would be another tool
+            holder["novel"] = [1, None]
 
     assert_unchanged(client, body)
 
@@ -96,6 +99,5 @@ def test_limits_apply_on_a_same_protocol_route(client):
 
     outcome = send(client, body, Route(client, limits='max_output_tokens = 500\nefforts = ["low", "high"]'))
 
-    assert outcome.sent == request(client, **{spelling.LIMIT[client]: 500}, **spelling.effort(client, "high")) | {
-        "model": "upstream-model"
-    }
+    fitted = request(client, model="upstream-model", **{spelling.LIMIT[client]: 500}, **spelling.effort(client, "high"))
+    assert outcome.sent == wire.body_for(client, fitted)

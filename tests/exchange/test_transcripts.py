@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.exchange.driver import MOON, TIDES, Route, every_client, send
+from tests.exchange.driver import MOON, TIDES, Route, send
 from tests.exchange.spelling import of_type
 from tests.support import requests
 from tests.support.bridge import PROFILES
@@ -17,7 +17,7 @@ def replay(client, route):
     return send(client, json.loads((ROOT / f"fixtures/transcripts/tb1-{client}.json").read_bytes()), route).sent
 
 
-@every_client
+@pytest.mark.parametrize("client", OWN_VENDOR)
 @pytest.mark.parametrize("profile", PROFILES)
 def test_a_kept_transcript_replays_anywhere_and_its_reasoning_only_where_it_was_made(client, profile):
     dumped = json.dumps(replay(client, profile))
@@ -40,7 +40,7 @@ def test_a_kept_search_id_gives_openai_its_own_id_back():
     assert of_type(replay("messages", "openai"), "web_search_call")[0]["id"].startswith("ws_0")
 
 
-@every_client
+@pytest.mark.parametrize("client", OWN_VENDOR)
 def test_a_kept_search_of_the_bridges_becomes_the_models_own_call_again(client):
     sent = replay(client, Route("chat", search="responses"))
 

@@ -71,7 +71,9 @@ def connect(bridge):
 def send(connection, protocol, model, text="Hello?", *, headers=None, origin="", **fields):
     """With an `origin` such as "http://host", the bridge is used as a proxy."""
     body = question(protocol, model, text, **fields)
-    connection.request("POST", origin + wire.path_for(protocol, body), json.dumps(body), headers or {})
+    connection.request(
+        "POST", origin + wire.path_for(protocol, body), json.dumps(wire.body_for(protocol, body)), headers or {}
+    )
 
 
 def receive(connection):

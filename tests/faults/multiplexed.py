@@ -38,10 +38,11 @@ class Multiplexed:
     def send(self, protocol, model, text="Hello?", headers=None, cancel=False, **fields):
         """With `cancel`, the request's end and its reset leave in one packet."""
         stream = self._h2.get_next_available_stream_id()
-        target = {":method": "POST", ":scheme": "https", ":authority": HOST, ":path": wire.PATHS[protocol]}
+        asked = question(protocol, model, text, **fields)
+        target = {":method": "POST", ":scheme": "https", ":authority": HOST, ":path": wire.path_for(protocol, asked)}
         self._h2.send_headers(stream, list((target | (headers or {})).items()))
         self.replies[stream] = Reply(0, {}, b"")
-        body = memoryview(json.dumps(question(protocol, model, text, **fields)).encode())
+        body = memoryview(json.dumps(wire.body_for(protocol, asked)).encode())
         while body:
             self.read_until(lambda: self._h2.local_flow_control_window(stream))
             size = min(self._h2.local_flow_control_window(stream), self._h2.max_outbound_frame_size)

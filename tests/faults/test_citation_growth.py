@@ -23,6 +23,11 @@ def cited_throughout(upstream):
         deltas = [{"type": "citations_delta", "citation": citation} for citation in citations]
         block = messages.block(0, {"type": "text", "text": ""}, {"type": "text_delta", "text": TEXT}, *deltas)
         return [messages.start(), *block, messages.ending(), messages.STOP]
+    if upstream == "genai":
+        supports = [{"segment": {"endIndex": len(TEXT)}, "groundingChunkIndices": [n]} for n in range(len(URLS))]
+        grounding = {"groundingChunks": [{"web": {"uri": url}} for url in URLS], "groundingSupports": supports}
+        candidate = {"content": {"parts": [{"text": TEXT}]}, "finishReason": "STOP", "groundingMetadata": grounding}
+        return [{"candidates": [candidate]}]
     notes = [responses.note(url, 0, len(TEXT)) for url in URLS]
     if upstream == "chat":
         annotations = [{"type": "url_citation", "url_citation": note} for note in notes]

@@ -41,7 +41,9 @@ def test_the_next_entry_gets_the_request_translated_afresh(gateway, upstream, cl
     assert reply.answer == WHOLE
     assert reply.headers["x-toolbridge-upstream"] == f"{second}/second-model"
     assert "retry-after" not in reply.headers
-    sent = [(each.protocol, each.json["model"], requests.text(each.json)) for each in upstream.requests]
+    sent = [
+        (each.protocol, wire.model_of(each.path, each.json), requests.text(each.json)) for each in upstream.requests
+    ]
     assert sent == [(first, "first-model", "Who is there?"), (second, "second-model", "Who is there?")]
 
 

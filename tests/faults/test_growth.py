@@ -1,6 +1,5 @@
 """Work grows no faster than the input, and what is held for one reply has an end."""
 
-import json
 import sys
 import tracemalloc
 from itertools import count
@@ -8,8 +7,10 @@ from itertools import count
 import pytest
 
 from tests import offline
+from tests.exchange import spelling
 from tests.faults.client import PAIRS, question
 from tests.faults.servers import halves
+from tests.support.script import Call
 from tests.support.wire.sse import event
 from toolbridge.exchange.commands import Head, SendUpstream
 from toolbridge.model.limits import MAX_OUTPUT, MB
@@ -18,34 +19,17 @@ SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}}
 
 
 def declare(client, name):
-    return {
-        "messages": {"name": name, "input_schema": SCHEMA},
-        "responses": {"type": "function", "name": name, "parameters": SCHEMA},
-        "chat": {"type": "function", "function": {"name": name, "parameters": SCHEMA}},
-    }[client]
+    return spelling.function(client, name, SCHEMA)
 
 
 def call_and_result(client, id, text):
-    call = {"name": "read", "arguments": "{}"}
-    return {
-        "messages": [
-            {"role": "assistant", "content": [{"type": "tool_use", "id": id, "name": "read", "input": {}}]},
-            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": text}]},
-        ],
-        "responses": [
-            {"type": "function_call", "call_id": id, **call},
-            {"type": "function_call_output", "call_id": id, "output": text},
-        ],
-        "chat": [
-            {"role": "assistant", "tool_calls": [{"id": id, "type": "function", "function": call}]},
-            {"role": "tool", "tool_call_id": id, "content": text},
-        ],
-    }[client]
+    call = Call("read", {}, id)
+    return spelling.calls(client, call) + spelling.results(client, (call, text))
 
 
 def with_history(client, entries):
     body = question(client, "any", tools=[declare(client, "read")])
-    body["input" if client == "responses" else "messages"] += entries
+    body[spelling.HISTORY[client]] += entries
     return body
 
 
@@ -74,7 +58,7 @@ SHAPES = [tools, clashing_tools, history, history_with_one_id, history_of_one_ro
 
 def calls_made(client, body, profile):
     """Function calls are counted in place of seconds, which a busy machine would stretch."""
-    exchange, calls = offline.start(client, json.dumps(body).encode(), profile), count()
+    exchange, calls = offline.start(client, body, profile), count()
     sys.setprofile(lambda *_: next(calls))
     try:
         commands = exchange.start(0)

@@ -239,6 +239,7 @@ def test_no_name_in_a_request_can_break_a_header_or_a_log_line(gateway, upstream
         "messages": {"name": name, "input_schema": {"type": "object"}},
         "responses": {"type": "function", "name": name, "parameters": {"type": "object"}},
         "chat": {"type": "function", "function": {"name": name, "parameters": {"type": "object"}}},
+        "genai": {"functionDeclarations": [{"name": name}]},
     }[client]
     upstream.enqueue(Text(WHOLE), Response(wire.error(profile, name), 500))
     earlier = len(gateway.log)

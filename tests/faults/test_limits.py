@@ -121,7 +121,7 @@ def test_a_request_that_nests_too_deeply_is_refused(capped, upstream, client, de
     assert "recursion limit" in reply.error or "nest" in reply.error
 
 
-@pytest.mark.parametrize("profile", ["messages", "responses", "chatgpt", "chat", "gemini"])
+@pytest.mark.parametrize("profile", ["messages", "responses", "chatgpt", "chat", "gemini-chat"])
 def test_a_schema_nested_just_inside_the_limit_gets_through(capped, upstream, profile):
     schema = {"type": "string"}
     for _ in range(190):

@@ -189,5 +189,5 @@ def test_a_fallback_continues_a_stream_that_keep_alives_have_begun(client, first
     grammar.check(client, result, thorough=client not in (first, second))
     reply = accumulate(client, data)
     assert (reply.text, reply.called, reply.tokens) == ("Six.", [("read", {"path": "a"})], (900, 7))
-    assert data.count(b'"role":"assistant"') == 1 or client == "responses"
+    assert data.count(b'"role":"assistant"') == 1 or client in ("responses", "genai")
     assert data.count(b"event: response.created") <= 1

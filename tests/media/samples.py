@@ -53,6 +53,8 @@ def encoded(data):
 def image(protocol, data, media_type="image/png"):
     if protocol == "messages":
         return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": encoded(data)}}
+    if protocol == "genai":
+        return {"inlineData": {"mimeType": media_type, "data": encoded(data)}}
     return spelling.image(protocol, f"data:{media_type};base64,{encoded(data)}")
 
 
@@ -60,6 +62,8 @@ def file(protocol, data, media_type="application/pdf", name="report.pdf"):
     if protocol == "messages":
         source = {"type": "base64", "media_type": media_type, "data": encoded(data)}
         return {"type": "document", "source": source, "title": name}
+    if protocol == "genai":
+        return {"inlineData": {"mimeType": media_type, "data": encoded(data), "displayName": name}}
     fields = {"filename": name, "file_data": f"data:{media_type};base64,{encoded(data)}"}
     return {"type": "input_file", **fields} if protocol == "responses" else {"type": "file", "file": fields}
 
@@ -67,4 +71,4 @@ def file(protocol, data, media_type="application/pdf", name="report.pdf"):
 def media_in(body):
     """Every part of an upstream request that a text-only server would reject."""
     kinds = ("image", "document", "input_image", "input_file", "image_url", "file")
-    return [part for part in spelling.within(body) if part.get("type") in kinds]
+    return [part for part in spelling.within(body) if part.get("type") in kinds or "inlineData" in part]

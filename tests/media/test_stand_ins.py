@@ -41,7 +41,8 @@ def test_a_text_only_model_reads_a_line_for_an_image_and_the_text_of_a_pdf(clien
     outcome = send(client, request(client, history, tools=["read"]), text_only(upstream))
 
     assert media_in(outcome.sent) == []
-    assert in_order(outcome.sent, "Before.", "this model takes no images", "report.pdf", "06:12", "12:30", "End.")
+    end = [] if (client, place) == ("genai", "result") else ["End."]  # its results have one text, before their media
+    assert in_order(outcome.sent, "Before.", "this model takes no images", "report.pdf", "06:12", "12:30", *end)
     assert outcome.result.report.media == {"left out": 1, "as text": 1}
     assert "media" in outcome.noticed
 

@@ -7,6 +7,7 @@ import pytest
 from tests import offline
 from tests.exchange.spelling import in_order, request, user
 from tests.media.samples import encoded, image, media_in, png
+from tests.support import wire
 from tests.support.script import Stop, Text
 from tests.support.upstream import Reset, Response
 from tests.support.wire import PROTOCOLS
@@ -49,7 +50,9 @@ def test_each_image_is_described_once_and_the_description_takes_its_place(eyes):
 
     assert in_order(asked, "Private.", *(f"Picture {number}." for number in range(6)))
     assert (len(looks), first.most_in_flight, len(later_looks)) == (6, 4, 1)
-    assert {(look.json["model"], "Private." in json.dumps(look.json)) for look in looks} == {("seer", False)}
+    assert {(wire.model_of(look.url, look.json), "Private." in json.dumps(look.json)) for look in looks} == {
+        ("seer", False)
+    }
     assert second.report.media == {"described": 8}
     assert second.report.upstream == "main/upstream-model"
 

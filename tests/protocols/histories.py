@@ -2,10 +2,11 @@
 
 from functools import cache
 
-from tests.exchange.spelling import function
+from tests.exchange.spelling import follow_up, function
 from tests.protocols.hearing import hear, question
 from tests.protocols.mutations import envelopes
 from tests.protocols.streams import WRITTEN, load, protocol_of
+from tests.support import wire
 from tests.support.samples import CAPTURES, capture
 
 _IMAGE = "data:image/png;base64,AAAA"
@@ -18,6 +19,14 @@ _SCHEMA = {
 }
 _PLACE = {"city": "Oban", "country": "GB"}
 _SETTINGS = {
+    "genai": {
+        "systemInstruction": {"parts": [{"text": "Be brief."}]},
+        "tool_choice": {"mode": "ANY", "allowedFunctionNames": ["tide"]},
+        "thinkingConfig": {"thinkingBudget": 2000, "includeThoughts": True},
+        "responseJsonSchema": {"type": "OBJECT", "properties": {"port": {"type": "STRING", "nullable": True}}},
+        "stopSequences": ["END"],
+        "search": True,
+    },
     "messages": {
         "system": [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}],
         "tool_choice": {"type": "tool", "name": "tide", "disable_parallel_tool_use": True},
@@ -68,7 +77,10 @@ def _second_turn(client, name):
             body["messages"].append(reply.whole["choices"][0]["message"])
             body["messages"] += [{"role": "tool", "tool_call_id": id, "content": "Six."} for id in reply.ids]
             body["messages"].append({"role": "user", "name": "ann", "content": media})
-    return body
+        case "genai":
+            image = {"inlineData": {"mimeType": "image/png", "data": "AAAA"}}
+            body["contents"] += reply.entries + follow_up(client, "And?", *((call, [image]) for call in reply.calls))
+    return wire.body_for(client, body)
 
 
 def _slim(value, key=None):

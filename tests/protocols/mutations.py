@@ -48,7 +48,7 @@ def mutated(draw, original):
 
 def envelopes(value):
     """The places in `value` that hold one of the bridge's envelopes."""
-    return [(holder, key) for holder, key in places(value) if str(holder[key]).startswith("tb1.")]
+    return [(holder, key) for holder, key in places(value) if str(holder[key]).startswith(("tb1.", "tb1x"))]
 
 
 @st.composite
@@ -56,8 +56,11 @@ def with_a_mutated_envelope(draw, original):
     """A copy in which one envelope still opens, and holds mutated contents."""
     value = deepcopy(original)
     holder, key = draw(st.sampled_from(envelopes(value)))
-    contents = json.loads(urlsafe_b64decode(holder[key].removeprefix("tb1.")))
-    holder[key] = "tb1." + urlsafe_b64encode(encoded(draw(mutated(contents)))).decode()
+    prefix, contents = holder[key][:4], json.loads(urlsafe_b64decode(holder[key][4:]))
+    change = (
+        with_a_mutated_envelope if envelopes(contents) and draw(st.booleans()) else mutated
+    )  # a signature holds some
+    holder[key] = prefix + urlsafe_b64encode(encoded(draw(change(contents)))).decode()
     return value
 
 

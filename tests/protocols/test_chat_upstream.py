@@ -177,8 +177,8 @@ def test_an_empty_error_field_is_harmless(heard, harmless):
 def test_a_blank_first_chunk_leaves_the_id_and_model_to_later_ones(heard):
     blank = {"id": "", "object": "", "created": 0, "model": "", "choices": [], "prompt_filter_results": []}
     reply = heard(blank, SIX, chunk("stop"), DONE)
-    assert (reply.text, reply.whole["model"]) == ("Six.", "asked-model")
-    assert reply.whole["id"]
+    assert (reply.text, reply.whole.get("model") or reply.whole["modelVersion"]) == ("Six.", "asked-model")
+    assert reply.whole.get("id") or reply.whole["responseId"]
 
 
 @translated

@@ -6,7 +6,9 @@ from tests import offline
 from tests.protocols.frames import chat, messages, responses
 from tests.protocols.hearing import hear, question
 from tests.protocols.sdks import accumulate
+from tests.support import wire
 from tests.support.dialects import TRANSLATED
+from tests.support.script import Call, Stop
 from tests.support.upstream import Response
 
 
@@ -22,6 +24,8 @@ def cut(provider, name, arguments, filtered=False):
             events += [responses.arguments(arguments, responses.at("fc_2", 1)), responses.done(half, 1)]
             ending = responses.incomplete(whole, half, reason="content_filter" if filtered else "max_output_tokens")
             return [responses.CREATED, responses.done(whole), *events, ending]
+        case "genai":  # its calls come whole or not at all
+            return wire.stream("genai", [Call("moon", {"night": 1}), Stop("refusal" if filtered else "length")])
     calls = [chat.fragment(0, "a", "moon", '{"night":1}'), chat.fragment(1, "b", name, arguments)]
     return [*calls, chat.chunk("content_filter" if filtered else "length"), chat.DONE]
 

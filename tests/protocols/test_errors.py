@@ -17,6 +17,7 @@ def failing(provider, error):
         "messages": ([messages.start()], messages.text(0, "Si"), [error]),
         "responses": ([responses.CREATED], [responses.delta("Si")], [responses.ended(status="failed", **error)]),
         "chat": ([chat.chunk(role="assistant", content="")], [chat.chunk(content="Si")], [error]),
+        "genai": ([], wire.stream("genai", [Text("Si")])[:2], [error]),
     }[provider]
 
 
@@ -78,7 +79,7 @@ def test_an_overflow_is_an_http_error_worded_so_that_the_client_compacts(client,
     assert reply.result.status == (424 if client == "messages" != provider else 400)
     if client == "messages":
         assert "prompt is too long" in reply.error
-    else:
+    elif client != "genai":  # no error makes its clients compact
         assert reply.result.json["error"]["code"] == "context_length_exceeded"
 
 

@@ -22,7 +22,12 @@ from tests.support.wire.sse import parse
 
 REPLY_ERRORS = {None, "bad_reply", "stream_truncated", "upstream_error"}
 CODEX_TOOLS = [{"type": "custom", "name": "tide"}, {"type": "tool_search", "execution": "client"}]
-PROFILES = {"messages": ["anthropic"], "responses": ["openai", "chatgpt"], "chat": ["gemini", "kimi", "mistral"]}
+PROFILES = {
+    "genai": ["gemini"],
+    "messages": ["anthropic"],
+    "responses": ["openai", "chatgpt"],
+    "chat": ["gemini-chat", "kimi", "mistral"],
+}
 
 pytestmark = [pytest.mark.parametrize(side, wire.PROTOCOLS) for side in ("provider", "client")]
 

@@ -64,7 +64,7 @@ def test_each_speakers_name_reaches_the_model(upstream):
 
 def holders(body, data):
     """The roles of the messages that hold `data`."""
-    return [entry.get("role") for entry in body.get("messages") or body["input"] if data in str(entry)]
+    return [entry.get("role") for entry in requests.messages(body) if data in str(entry)]
 
 
 @pytest.mark.parametrize(("client", "upstream"), TRANSLATED)

@@ -25,6 +25,8 @@ def renamed(value):
     match value:
         case {"message": dict(inner)} | {"response": dict(inner)}:
             return value | {"message" if "message" in value else "response": renamed(inner)}
+        case {"modelVersion": _}:
+            return value | {"modelVersion": "asked-model"}
         case {"model": _}:
             return value | {"model": "asked-model"}
     return value
@@ -56,6 +58,10 @@ def test_unknown_fields_pass_at_every_depth_of_a_stream(provider):
 
 ITEM = {"type": "hologram", "id": "h_1", **NOVEL}
 UNKNOWN = {
+    "genai": [
+        {"weatherReport": NOVEL},
+        {"candidates": [{"content": {"parts": [{"hologram": NOVEL}]}, "finishReason": "A_NEW_REASON"}]},
+    ],
     "messages": [
         *(messages.start(), {"type": "weather_report", **NOVEL}),
         *messages.block(0, ITEM, {"type": "hologram_delta", **NOVEL}),
@@ -75,7 +81,7 @@ def test_unknown_events_and_items_pass(provider):
 
 def test_a_json_reply_passes_unchanged_with_its_unknown_fields_and_items(provider):
     reply = with_novelties(wire.reply(provider, SCRIPT))
-    if provider != "chat":
+    if provider in ("messages", "responses"):
         reply["content" if provider == "messages" else "output"].insert(0, ITEM)
     assert relayed(provider, Response(reply), stream=False).json == renamed(reply)
 
@@ -109,6 +115,7 @@ def test_an_http_error_passes_with_its_unknown_fields(provider):
 
 def test_an_error_in_mid_stream_passes_with_its_unknown_fields(provider):
     error = {"type": "api_error", "code": "novel_failure", "message": "It fell over.", **NOVEL}
+    error |= {"code": 500, "status": "INTERNAL"} if provider == "genai" else {}
     failure = responses.ended(status="failed", error=error) if provider == "responses" else {"error": error}
     failure |= {"type": "error"} if provider == "messages" else {}
     *_, last = relayed(provider, [*wire.stream(provider, [Text("Six.")])[:-3], failure]).events

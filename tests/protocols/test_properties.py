@@ -70,6 +70,8 @@ def test_a_folded_stream_equals_the_json_reply(client, name):
     streamed, folded = (hear_in([load(name)], client, name, stream) for stream in (True, False))
     if streamed.error:
         assert folded.error.endswith(streamed.error)
+    elif client == "genai":  # a stream's last signature has an empty part of its own
+        assert (streamed, streamed.signatures) == (folded, folded.signatures)
     elif client == protocol_of(name) == "chat":  # vendors' own fields have no agreed way of adding up
         assert streamed == folded
     else:
@@ -87,7 +89,10 @@ def test_any_reply_is_the_same_and_intact_whichever_side_streams(client, provide
         for write in (wire.stream, wire.reply)
         for stream in (True, False)
     ]
-    assert [outline(other) for other in others] == [outline(first)] * 3
+    if provider == "genai":  # its search and last signature follow a streamed text, and come with a whole one
+        assert others == [first] * 3
+    else:
+        assert [outline(other) for other in others] == [outline(first)] * 3
 
     said, usage, stop = unpack(script)
     texts = [step for step in said if isinstance(step, Text)]
@@ -96,5 +101,5 @@ def test_any_reply_is_the_same_and_intact_whichever_side_streams(client, provide
     assert first.reasoning == "".join(step.text for step in said if isinstance(step, Reasoning))
     assert first.called == [(step.name, step.arguments) for step in said if isinstance(step, Call)]
     assert (first.stop, first.usage) == (stop, usage)
-    if "chat" not in (client, provider):
+    if "chat" not in (client, provider) and provider != "genai":  # which makes one search of all its queries
         assert [found.query for found in first.found] == [step.query for step in said if isinstance(step, Search)]

@@ -49,7 +49,8 @@ def search_body(prompt="When is high tide in Brest?"):
 
 def post(bridge, sent, client="messages"):
     headers = wire.key_header(client, CLIENT_KEY)
-    return httpx2.post(bridge.url + wire.path_for(client, sent), json=sent, headers=headers, timeout=30, verify=False)
+    url = bridge.url + wire.path_for(client, sent)
+    return httpx2.post(url, json=wire.body_for(client, sent), headers=headers, timeout=30, verify=False)
 
 
 def read_flows(path):

@@ -5,6 +5,7 @@ import pytest
 from tests.exchange import spelling
 from tests.exchange.driver import TRANSLATED, Route, every_client, every_pair, send, streamed_and_json
 from tests.exchange.spelling import LIMIT, SCHEMA, effort_of, request
+from tests.support import requests
 from tests.support.script import Text
 
 CLOSED = SCHEMA | {"additionalProperties": False}
@@ -16,16 +17,21 @@ def shaped(protocol, schema):
         "messages": {"output_config": {"format": {"type": "json_schema", "schema": schema}}},
         "responses": {"text": {"format": {"type": "json_schema", **spec}}},
         "chat": {"response_format": {"type": "json_schema", "json_schema": spec}},
+        "genai": {"responseMimeType": "application/json", "responseJsonSchema": schema},
     }[protocol]
 
 
 def stopping(client, sequences, **fields):
-    return request(client, **{"stop_sequences" if client == "messages" else "stop": sequences}, **fields)
+    name = {"messages": "stop_sequences", "genai": "stopSequences"}.get(client, "stop")
+    return request(client, **{name: sequences}, **fields)
 
 
 @every_pair
 def test_the_output_limit_and_sampling_settings_are_mapped(client, upstream):
-    sent = send(client, request(client, temperature=0, top_p=0.5, **{LIMIT[client]: 700}), upstream).sent
+    unthinking = {"thinkingConfig": {}} if client == "genai" else {}  # Messages takes no sampling while it thinks
+    body = request(client, temperature=0, top_p=0.5, **{LIMIT[client]: 700}, **unthinking)
+
+    sent = requests.settings(send(client, body, upstream).sent)
 
     assert (sent[LIMIT[upstream]], sent["temperature"], sent["top_p"]) == (700, 0, 0.5)
 
@@ -36,7 +42,7 @@ def test_an_output_limit_past_the_models_is_clamped_with_a_notice(client, upstre
         client, request(client, **{LIMIT[client]: 128000}), Route(upstream, limits="max_output_tokens = 900")
     )
 
-    assert (outcome.sent[LIMIT[upstream]], outcome.noticed) == (900, [LIMIT[client]])
+    assert (requests.settings(outcome.sent)[LIMIT[upstream]], outcome.noticed) == (900, [LIMIT[client]])
 
 
 @pytest.mark.parametrize("client", ["responses", "chat"])
@@ -97,7 +103,7 @@ def test_disabled_thinking_turns_reasoning_off_or_gets_a_notice(model, fields):
 def test_a_json_schema_is_mapped_whole_and_strict(client, upstream):
     sent = send(client, request(client, **shaped(client, CLOSED)), upstream).sent
 
-    assert shaped(upstream, CLOSED).items() <= sent.items()
+    assert shaped(upstream, CLOSED).items() <= requests.settings(sent).items()
 
 
 @pytest.mark.parametrize("upstream", ["responses", "chat"])
@@ -126,11 +132,11 @@ def test_stop_sequences_go_to_an_upstream_that_has_them(client, upstream, key):
 @streamed_and_json
 @pytest.mark.parametrize(("client", "upstream"), [pair for pair in TRANSLATED if pair[0] != "responses"])
 def test_stop_sequences_that_the_upstream_cannot_take_are_enforced(client, upstream, stream):
-    body = stopping(client, ["A1", "B2", "C3", "\n\n", "THE END"], stream=stream)
+    body = stopping(client, ["A1", "B2", "C3", "D4", "\n\n", "THE END"], stream=stream)
 
     outcome = send(client, body, upstream, Text("Nine long THE END and more"))
 
-    assert {"stop", "stop_sequences"}.isdisjoint(outcome.sent)
+    assert {"stop", "stop_sequences", "stopSequences"}.isdisjoint(requests.settings(outcome.sent))
     assert outcome.reply.text == "Nine long "
     assert outcome.reply.stop == ("stop_sequence" if client == "messages" else "end")
     assert outcome.result.sent[0].cancelled

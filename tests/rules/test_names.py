@@ -31,7 +31,8 @@ def aliasing(upstream):
 
 def declared(body):
     """The name of each declaration. Unlike `requests.tools`, it shows one that is repeated."""
-    return [tool.get("function", tool)["name"] for tool in body["tools"]]
+    tools = [each for tool in body["tools"] for each in tool.get("functionDeclarations", [tool])]
+    return [tool.get("function", tool)["name"] for tool in tools]
 
 
 def calling_all(sent):
@@ -60,7 +61,7 @@ def test_an_alias_covers_the_declaration_the_choice_and_the_history_and_is_resto
     outcome = send(client, body, aliasing(upstream), Call("shell_output", {"path": "a"}))
 
     assert declared(outcome.sent) == [call.name for call in requests.calls(outcome.sent)] == ["shell_output"]
-    assert outcome.sent["tool_choice"] == spelling.forcing(upstream, "shell_output")
+    assert requests.settings(outcome.sent)["tool_choice"] == spelling.forcing(upstream, "shell_output")
     assert [(call.name, call.arguments) for call in outcome.reply.calls] == [("bash_output", {"path": "a"})]
     assert b"shell_output" not in outcome.result.body
 
@@ -169,7 +170,7 @@ def test_an_alias_applies_inside_a_list_of_allowed_tools(client):
 def test_a_chat_clients_custom_tool_comes_back_custom_with_raw_input(upstream, stream, name):
     def answer(sent):
         [tool] = sent.json["tools"]
-        wire = tool.get(tool.get("type"), tool)["name"]
+        wire = tool[tool["type"]]["name"] if "custom" in tool else declared(sent.json)[0]
         if tool.get("type") != "custom":
             return Call(wire, {"input": "raw\ntext"})
         if upstream == "responses":

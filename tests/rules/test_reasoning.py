@@ -64,6 +64,8 @@ def test_reasoning_is_replayed_before_the_call_that_it_led_to(client, upstream, 
     elif upstream == "responses":
         assert [item.get("type") for item in sent["input"][1:3]] == ["reasoning", "function_call"]
         assert sent["input"][1]["encrypted_content"] == THOUGHT.signature
+    elif upstream == "genai":
+        assert sent["contents"][1]["parts"][-1]["thoughtSignature"] == THOUGHT.signature
     else:
         assert said_by(sent)["reasoning_content"] == THOUGHT.text
 
@@ -127,7 +129,7 @@ def test_reasoning_is_there_again_after_a_detour_to_another_upstream(client, ups
     conversation.turn(upstream, [THOUGHT, Call("read")])
     conversation.turn(client, Call("read"))
 
-    assert THOUGHT.text in json.dumps(conversation.turn(upstream).sent)
+    assert (THOUGHT.signature if upstream == "genai" else THOUGHT.text) in json.dumps(conversation.turn(upstream).sent)
 
 
 @every_client
@@ -156,7 +158,7 @@ def test_a_damaged_or_later_envelope_costs_only_its_reasoning(upstream, signatur
         ("deepseek", {"reasoning_content": "Think first."}, {"reasoning_content": "Think first."}),
         ("kimi", {"reasoning_content": "Think first."}, {"reasoning_content": "Think first."}),
         ("openrouter", {"reasoning": "Think first.", "reasoning_details": DETAILS}, {"reasoning_details": DETAILS}),
-        ("gemini", signed("b24tbWVzc2FnZQ=="), signed("b24tbWVzc2FnZQ==")),
+        ("gemini-chat", signed("b24tbWVzc2FnZQ=="), signed("b24tbWVzc2FnZQ==")),
         ("groq", {"reasoning": "Think first."}, {}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -177,7 +179,7 @@ def test_geminis_signature_returns_on_the_same_call(client, stream, search):
     made = [chat_call(Call("read"), **signed("Zmlyc3Q=")), chat_call(Call("read"))]
 
     sent = replayed(
-        client, "gemini", lambda sent: chat_reply(sent, {"content": "So.", "tool_calls": made}), stream, search
+        client, "gemini-chat", lambda sent: chat_reply(sent, {"content": "So.", "tool_calls": made}), stream, search
     )
 
     assert said_by(sent)["tool_calls"] == made
@@ -195,7 +197,7 @@ def test_mistral_gets_its_thinking_back_as_content(client, stream):
 
 
 def test_gemini_gets_a_stand_in_signature_for_another_models_calls():
-    message = said_by(send("messages", capture("claude-thinking-image"), "gemini").sent)
+    message = said_by(send("messages", capture("claude-thinking-image"), "gemini-chat").sent)
 
     assert signed("skip_thought_signature_validator").items() <= message["tool_calls"][0].items()
 

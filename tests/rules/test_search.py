@@ -98,7 +98,7 @@ def test_chatgpt_alone_is_asked_for_live_access_so_search_results_are_not_stale(
     assert search_tool(send("messages", capture("claude-search-auto"), profile).sent).get("external_web_access") is live
 
 
-@every_client
+@pytest.mark.parametrize("client", [*FILTERING, "chat"])
 @pytest.mark.parametrize("upstream", FILTERING)
 def test_the_users_location_is_kept(client, upstream):
     place = {"city": "Oslo", "country": "NO", "timezone": "Europe/Oslo"}
@@ -324,7 +324,7 @@ def test_a_forced_search_is_refused_where_nothing_can_search(client, choice):
 @every_client
 @pytest.mark.parametrize("upstream", wire.PROTOCOLS)
 def test_an_optional_search_is_withheld_with_a_notice_where_nothing_can_search(client, upstream):
-    search = {} if client == "chat" else {"max_uses": 2}
+    search = {"max_uses": 2} if client in FILTERING else {}
 
     outcome = send(client, request(client, tools=["read"], search=search), Route(upstream, "web_search = false"))
 

@@ -69,7 +69,7 @@ def test_openais_search_goes_back_to_it_as_a_search_item_in_place(client, stream
 
 @pytest.mark.parametrize(
     ("client", "first"),
-    [(c, u) for c in PROTOCOLS for u in ("messages", "responses") if (c, u) != ("chat", "responses")],
+    [(c, u) for c in PROTOCOLS for u in ("messages", "responses") if u == "messages" or c not in ("chat", "genai")],
 )
 @pytest.mark.parametrize(
     "second", [Route("anthropic"), Route("chatgpt"), Route("chat"), Route("chat", search="messages")], ids=str

@@ -11,11 +11,11 @@ from tests.exchange.driver import (
     every_client,
     every_pair,
     every_translation,
-    history_of,
     send,
 )
 from tests.exchange.spelling import SCHEMA, function, request, user
 from tests.support import requests
+from tests.support.dialects import PAIRS
 from tests.support.samples import capture
 from tests.support.script import Call
 from tests.support.wire import PROTOCOLS
@@ -27,6 +27,8 @@ def schema_sent(client, upstream, schema):
 
 
 def allowing(client, mode, *names):
+    if client == "genai":
+        return spelling.choice(client, mode) | {"allowedFunctionNames": list(names)}
     allowed = {"mode": mode, "tools": [spelling.forcing(client, name) for name in names]}
     return {"type": "allowed_tools", **(allowed if client == "responses" else {"allowed_tools": allowed})}
 
@@ -44,7 +46,7 @@ def test_tools_keep_their_order_descriptions_and_schemas(client, upstream):
 def test_each_mode_of_tool_choice_is_mapped(client, upstream, mode):
     sent = send(client, request(client, tools=["read"], tool_choice=spelling.choice(client, mode)), upstream).sent
 
-    assert sent["tool_choice"] == spelling.choice(upstream, mode)
+    assert requests.settings(sent)["tool_choice"] == spelling.choice(upstream, mode)
 
 
 @every_client
@@ -66,14 +68,15 @@ def test_forcing_an_undeclared_tool_is_malformed(client, upstream):
 @pytest.mark.parametrize(("client", "upstream"), [pair for pair in TRANSLATED if pair[0] != "messages"])
 @pytest.mark.parametrize("mode", ["auto", "required"])
 def test_only_the_allowed_tools_can_be_called(client, upstream, mode):
-    body = request(client, tools=["read", "write"], tool_choice=allowing(client, mode, "read"))
+    body = request(client, tools=["read", "list", "write"], tool_choice=allowing(client, mode, "read", "list"))
 
     sent = send(client, body, upstream).sent
 
-    assert (list(requests.tools(sent)), sent["tool_choice"]) == (["read"], spelling.choice(upstream, mode))
+    assert list(requests.tools(sent)) == ["read", "list"]
+    assert requests.settings(sent)["tool_choice"] == spelling.choice(upstream, mode)
 
 
-@every_pair
+@pytest.mark.parametrize(("client", "upstream"), [pair for pair in PAIRS if "genai" not in pair])  # it has no ban
 def test_a_ban_on_parallel_calls_is_kept(client, upstream):
     def ban(protocol):
         if protocol == "messages":
@@ -99,10 +102,15 @@ def test_tools_are_not_strict_unasked_so_optional_parameters_are_not_filled(clie
 def test_a_strict_tool_stays_strict(client, upstream):
     tool = function(client, "read", SCHEMA | {"additionalProperties": False}, strict=True)
 
-    assert requests.tools(send(client, request(client, tools=[tool]), upstream).sent)["read"]["strict"] is True
+    validated = {"mode": "VALIDATED"}  # which is how Gemini makes all its tools strict
+    body = request(client, tools=[tool])
+
+    sent = send(client, body, upstream).sent
+
+    assert requests.tools(sent)["read"].get("strict") is True or requests.settings(sent)["tool_choice"] == validated
 
 
-@pytest.mark.parametrize(("client", "upstream"), [*TRANSLATED, ("responses", "openai"), ("chat", "gemini")])
+@pytest.mark.parametrize(("client", "upstream"), [*TRANSLATED, ("responses", "openai"), ("chat", "gemini-chat")])
 @pytest.mark.parametrize("combinator", ["anyOf", "oneOf"])
 def test_branches_are_merged_so_no_schema_root_is_rejected(client, upstream, combinator):
     by_id = {"type": "object", "properties": {"id": {"type": "integer"}, "path": {"type": "string"}}}
@@ -125,7 +133,7 @@ def test_nested_branches_at_a_schema_root_lose_no_property(upstream):
     assert set(sent["properties"]) == set("abc")
 
 
-@pytest.mark.parametrize(("client", "upstream"), [*TRANSLATED, ("responses", "openai"), ("chat", "gemini")])
+@pytest.mark.parametrize(("client", "upstream"), [*TRANSLATED, ("responses", "openai"), ("chat", "gemini-chat")])
 @pytest.mark.parametrize("schema", [{"type": "object"}, {}, None], ids=str)
 def test_a_schema_root_gets_the_type_and_properties_that_it_lacks(client, upstream, schema):
     assert schema_sent(client, upstream, schema)[0] == {"type": "object", "properties": {}}
@@ -208,7 +216,8 @@ def test_a_tool_reference_names_the_tool_as_the_upstream_knows_it(upstream):
     sent = send("messages", capture("claude-tool-reference"), route).sent
 
     assert "look_up" in requests.tools(sent)
-    assert json.dumps(history_of(sent)[3:]).count("look_up") == 2, "the reference and the call"
+    mentions = 3 if upstream == "genai" else 2  # the reference and the call, and in Gemini's protocol its result
+    assert json.dumps(requests.messages(sent)).count("look_up") == mentions
 
 
 def test_a_definition_that_two_root_branches_share_is_still_required():

@@ -71,7 +71,7 @@ def test_no_rule_or_writer_changes_the_json_that_a_request_was_read_from(name):
         settings = offline.settings(profile, 'web_search = true\ntool_aliases = { WebSearch = "find", exec = "run" }')
         attempt = Attempt(offline.router(settings).find("any").targets[0], key=None)
         request = read("messages" if name.startswith("claude") else "responses", body)
-        if not (request.search and attempt.target.profile.protocol == "chat"):
+        if not (request.search and attempt.target.profile.protocol in ("chat", "genai")):  # no domain lists
             prepare(request, attempt, Situation())
 
     assert json.dumps(body) == untouched

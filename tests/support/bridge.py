@@ -12,10 +12,22 @@ from tests.support.samples import ROOT
 SCRIPT = ROOT / "addons/bridge.py"
 KEY = "sk-upstream-key-for-tests"
 CHAT_PROFILES = [
-    *("chat", "cerebras", "commandcode", "deepseek", "fireworks", "gemini", "groq", "kimi", "lmstudio", "mistral"),
+    *("chat", "cerebras", "commandcode", "deepseek", "fireworks", "gemini-chat", "groq", "kimi", "lmstudio", "mistral"),
     *("ollama", "openrouter", "qwen", "together", "vllm", "zai"),
 ]
-PROFILES = ["messages", "anthropic", "minimax", "responses", "openai", "chatgpt", "azure", "xai", *CHAT_PROFILES]
+PROFILES = [
+    "messages",
+    "anthropic",
+    "minimax",
+    "responses",
+    "openai",
+    "chatgpt",
+    "azure",
+    "xai",
+    "genai",
+    "gemini",
+    *CHAT_PROFILES,
+]
 
 
 def upstream_table(name, server, profile=None, extra=""):

@@ -1,9 +1,10 @@
-"""The real Claude Code and Codex, with dummy keys, an empty environment and a home that is thrown away."""
+"""The real Claude Code, Codex and Gemini CLI, with dummy keys, an empty environment and a home that is thrown away."""
 
 import base64
 import importlib.util
 import json
 import os
+import shutil
 import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,12 +16,17 @@ from tests.support.needs import needs
 CLIENT_KEY = "sk-client-key-for-tests"
 
 
+def _bundled(package, binary):
+    spec = importlib.util.find_spec(package)
+    path = spec and Path(spec.origin).parent / binary
+    needs(path and path.exists(), f"the client that {package} bundles")
+    return path
+
+
 class _Client:
-    def __init__(self, folder, package, binary):
+    def __init__(self, folder, binary):
         needs(is_isolated(), "a network namespace, which keeps the real clients from their vendors")
-        spec = importlib.util.find_spec(package)
-        self.binary = spec and Path(spec.origin).parent / binary
-        needs(self.binary and self.binary.exists(), f"the client that {package} bundles")
+        self.binary = binary
         self.home, self.project = folder / "home", folder / "project"
         self.home.mkdir()
         self.project.mkdir()
@@ -39,7 +45,7 @@ class _Client:
 
 class ClaudeCode(_Client):
     def __init__(self, folder):
-        super().__init__(folder, "claude_agent_sdk", "_bundled/claude")
+        super().__init__(folder, _bundled("claude_agent_sdk", "_bundled/claude"))
 
     def run(self, server, prompt, *arguments, model=None, env=None):
         """One `claude -p`, with `server` as its base URL. With no server, `env` must say where to go."""
@@ -49,9 +55,34 @@ class ClaudeCode(_Client):
         return self._run(["-p", *(["--model", model] if model else []), *arguments], prompt, base | (env or {}))
 
 
+class GeminiCli(_Client):
+    """It comes from npm, so `TOOLBRIDGE_GEMINI_CLI` names its program."""
+
+    def __init__(self, folder):
+        program = os.environ.get("TOOLBRIDGE_GEMINI_CLI")
+        needs(program, "Gemini CLI, whose program TOOLBRIDGE_GEMINI_CLI names")
+        super().__init__(folder, Path(program))
+        self.settings = self.home / ".gemini/settings.json"
+        self.settings.parent.mkdir()
+        self.configure(auth="gemini-api-key")
+
+    def configure(self, auth):
+        quiet = {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}}
+        self.settings.write_text(json.dumps(quiet | {"security": {"auth": {"selectedType": auth}}}))
+        return self.settings
+
+    def run(self, server, prompt, *arguments, model=None):
+        """One `gemini -p`, with `server` as its base URL."""
+        node = Path(shutil.which("node")).parent
+        env = {"PATH": f"{node}{os.pathsep}{os.defpath}", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+        if server:
+            env |= {"GOOGLE_GEMINI_BASE_URL": server.url, "GEMINI_API_KEY": CLIENT_KEY}
+        return self._run([*(["-m", model] if model else []), *arguments, "-p", prompt], "", env)
+
+
 class Codex(_Client):
     def __init__(self, folder):
-        super().__init__(folder, "codex_cli_bin", "bin/codex")
+        super().__init__(folder, _bundled("codex_cli_bin", "bin/codex"))
         (self.home / ".codex").mkdir()
         self._key = {"CODEX_API_KEY": CLIENT_KEY}
 

@@ -18,6 +18,14 @@ def tools(body):
     return found
 
 
+def settings(body):
+    """The body, with the settings that its protocol nests laid beside the other fields."""
+    for reader in _READERS:
+        if hasattr(reader, "settings"):
+            body = body | reader.settings(body)
+    return body
+
+
 def schema(tool):
     found = _first(tool.get(reader.SCHEMA) for reader in _READERS)
     assert found is not None, f"no schema in {tool}"

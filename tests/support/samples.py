@@ -15,15 +15,20 @@ def capture(name):
     return json.loads((ROOT / f"fixtures/requests/{name}.json").read_bytes())
 
 
+def _recording_folders():
+    """Each holds a folder for some of the protocols. They are listed as in PATH."""
+    return [Path(folder) for folder in os.environ.get("TOOLBRIDGE_RECORDINGS", "").split(os.pathsep) if folder]
+
+
 def recording(name):
     """The bytes of a provider's reply, such as `recording("chat/qwen-tool-call.sse")`."""
-    folder = os.environ.get("TOOLBRIDGE_RECORDINGS")
-    if not folder:
-        pytest.skip("TOOLBRIDGE_RECORDINGS names no folder of recorded replies")
-    return Path(folder, name).read_bytes()
+    for folder in _recording_folders():
+        if (folder / name).exists():
+            return (folder / name).read_bytes()
+    return pytest.skip(f"TOOLBRIDGE_RECORDINGS names no folder with {name}")
 
 
 def recordings(pattern="*/*"):
     """Names for `recording`, to parametrise over. With no folder there are none, and pytest skips the test."""
-    folder = os.environ.get("TOOLBRIDGE_RECORDINGS")
-    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).glob(pattern)) if folder else []
+    found = (path.relative_to(folder) for folder in _recording_folders() for path in folder.glob(pattern))
+    return sorted(path.as_posix() for path in found)

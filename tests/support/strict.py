@@ -19,7 +19,9 @@ def check(body, headers, protocol, vendor, *, translated=True, media=True):
     content_types = set(_CHECKS[protocol](body, history, translated))
     contracts.check(body, headers, protocol, vendor)
     assert media or not content_types & MEDIA, "this model takes only text"
-    assert not translated or requests.messages(body)[-1].get("role") != "assistant", "this model takes no prefill"
+    assert not translated or requests.messages(body)[-1].get("role") not in ("assistant", "model"), (
+        "this model takes no prefill"
+    )
 
 
 def text_only(answer, client, rejections):
@@ -101,4 +103,13 @@ def _chat(body, history, translated):
             _assert_object(call["function"]["arguments"])
 
 
-_CHECKS = {"messages": _messages, "responses": _responses, "chat": _chat}
+def _genai(body, history, translated):
+    if translated:
+        _assert_alternate([content["role"] for content in history])
+    for part in (part for content in history for part in content["parts"]):
+        for each in (part, *part.get("functionResponse", {}).get("parts", [])):
+            if each.keys() & {"inlineData", "fileData"}:
+                yield "file"
+
+
+_CHECKS = {"genai": _genai, "messages": _messages, "responses": _responses, "chat": _chat}

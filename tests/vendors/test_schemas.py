@@ -35,6 +35,7 @@ def with_format(client, schema, **fields):
         "messages": {"output_config": {"format": {"type": "json_schema", "schema": schema}}},
         "responses": {"text": {"format": {"type": "json_schema", **spec}}},
         "chat": {"response_format": {"type": "json_schema", "json_schema": spec}},
+        "genai": {"responseMimeType": "application/json", "responseJsonSchema": schema},
     }
     return request(client, **spelled[client], **fields)
 

@@ -10,6 +10,7 @@ from typing import get_args
 from urllib.parse import SplitResult, urlsplit
 
 from toolbridge.config.local_servers import OLLAMA_HOST, ollama_values
+from toolbridge.config.moved import current_name
 from toolbridge.config.profile_table import in_sections, profile_table
 from toolbridge.config.settings import BadSetting, Mistakes, check_variable, suggest, validating
 from toolbridge.model.json import Json
@@ -99,7 +100,7 @@ def _base_tables(name: str, table: Json) -> list[Json]:
     if not isinstance(base, str) or base not in known:
         problem = "is missing." if base is None else f'"{base}" is not a profile.'
         raise BadSetting(f"upstreams.{name}.profile: {problem} {suggest(str(base), known)}")
-    tables = [known[base]]
+    tables = [known[current_name(base, table)]]
     while "profile" in tables[0]:
         general = known[tables[0]["profile"]]
         # One vendor never inherits another's address, to which its key would then go.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from toolbridge.protocols import chat, messages, responses
+from toolbridge.protocols import chat, genai, messages, responses
 from toolbridge.protocols.base.interface import Action, Endpoint, WireProtocol
 
 PROTOCOLS: dict[str, WireProtocol] = {}
@@ -16,6 +16,7 @@ def register(protocol: WireProtocol) -> None:
 register(messages.Messages())
 register(responses.Responses())
 register(chat.Chat())
+register(genai.Genai())
 
 
 def endpoint_at(path: str) -> Endpoint | None:

@@ -20,6 +20,7 @@ PROTOCOLS = [
     "messages",
     "responses",
     "chat",
+    "genai",
 ]
 PAIRS = list(product(PROTOCOLS, repeat=2))
 TRANSLATED = [(client, upstream) for client, upstream in PAIRS if client != upstream]

@@ -23,6 +23,11 @@ def body_for(protocol, body):
     return DIALECTS[protocol].binding.body(body)
 
 
+def model_of(path, body):
+    """The model that a request names, in its body or else in its path."""
+    return body.get("model") or path.partition("/models/")[2].rpartition(":")[0]
+
+
 def protocol_at(path):
     return next((protocol for protocol, dialect in DIALECTS.items() if dialect.binding.owns(path)), None)
 

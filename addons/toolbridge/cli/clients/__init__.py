@@ -9,16 +9,18 @@ from collections.abc import Callable, Sequence
 from toolbridge.cli.clients.access import Access, Launch
 from toolbridge.cli.clients.claude_code import claude
 from toolbridge.cli.clients.codex_cli import codex
+from toolbridge.cli.clients.gemini_cli import gemini
 from toolbridge.cli.clients.open_code import opencode
 from toolbridge.cli.clients.qwen_code import qwen
 from toolbridge.cli.clients.sdks import sdk
 
-__all__ = ["CLIENTS", "Access", "Launch", "claude", "codex", "sdk"]
+__all__ = ["CLIENTS", "Access", "Launch", "claude", "codex", "gemini", "sdk"]
 
 # By the name of the command. Any other is taken to use an SDK.
 CLIENTS: dict[str, Callable[[Access, Sequence[str]], Launch]] = {
     "claude": claude,
     "codex": codex,
+    "gemini": gemini,
     "opencode": opencode,
     "qwen": qwen,
 }

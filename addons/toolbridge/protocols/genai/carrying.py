@@ -12,10 +12,11 @@ from toolbridge.model.pages import Fetch, Page
 from toolbridge.model.parts import MARK
 
 _PREFIX = f"{MARK}x"  # one whole group of base64, so it comes back the same from a client that decodes it
+GAP = "\n\n"  # what the bridge writes between the texts of two rounds. It is carried, so that it can be taken out.
 
 
 class Carried(NamedTuple):
-    content: str | Fetch  # an envelope, or a page that the bridge opened
+    content: str | Fetch  # an envelope, a page that the bridge opened, or GAP
     offset: int  # the characters of text that came before it, since the last call
 
 

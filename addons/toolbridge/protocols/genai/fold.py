@@ -37,7 +37,8 @@ class GenaiFold(Fold):
     def result(self) -> Json:
         for index, parts in self._parts.items():
             if parts:
-                self._candidates[index]["content"] = {"role": "model", "parts": _joined(parts)}
+                candidate = self._candidates[index]
+                candidate["content"] = {"role": "model"} | (candidate["content"] or {}) | {"parts": _joined(parts)}
         if self._candidates:
             self._reply["candidates"] = list(self._candidates.values())
         return self._reply

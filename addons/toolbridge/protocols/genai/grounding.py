@@ -36,11 +36,11 @@ def read_search(metadata: Json, search_id: str) -> Search | None:
     return Search(search_id, action, sources)
 
 
-def read_supports(metadata: Json, text: str, bytes_before: int) -> Iterator[tuple[Source, int, int]]:
-    """Each cited page, with its range in `text`. `bytes_before` is the size of the reply's earlier texts."""
+def read_supports(metadata: Json, text: str) -> Iterator[tuple[Source, int, int]]:
+    """Each cited page, with its range in `text`."""
     sources, supports = read_sources(metadata), objects(metadata, "groundingSupports")
     data = text.encode()
-    spans = list(_spans(supports, data, bytes_before))
+    spans = list(_spans(supports, data))
     characters = _character_offsets(data, (offset for span in spans for offset in span))
     for support, span in zip(supports, spans, strict=True):
         for index in maybe(support, "groundingChunkIndices", list) or []:
@@ -49,13 +49,13 @@ def read_supports(metadata: Json, text: str, bytes_before: int) -> Iterator[tupl
                 yield source, characters[span.start], characters[span.end]
 
 
-def _spans(supports: list[Json], data: bytes, bytes_before: int) -> Iterator[_Span]:
+def _spans(supports: list[Json], data: bytes) -> Iterator[_Span]:
     """The bytes that each support is about. Where its offsets do not give its quote, the quote is looked for."""
     searched = 0
     for support in supports:
         segment = maybe(support, "segment", dict) or {}
-        start = (maybe(segment, "startIndex", int) or 0) - bytes_before  # a zero is left out
-        end = (maybe(segment, "endIndex", int) or 0) - bytes_before
+        start = maybe(segment, "startIndex", int) or 0  # a zero is left out
+        end = maybe(segment, "endIndex", int) or 0
         quote = (maybe(segment, "text", str) or "").encode()
         if 0 <= start <= end <= len(data) and data.startswith(quote, start):
             yield _Span(start, end)
@@ -107,8 +107,9 @@ class GroundingWriter:
         pages: dict[_Span, dict[int, None]] = {}  # for each range, a set that keeps its order
         for url, title, start, end in citations:
             place = self._place_of(url, title)
-            if 0 <= start < min(end, len(text)):
-                pages.setdefault(_Span(start, min(end, len(text))), {})[place] = None
+            end = min(end, len(text))
+            span = _Span(start, end) if 0 <= start < end else _Span(len(text), len(text))  # unanchored, it goes last
+            pages.setdefault(span, {})[place] = None
         offsets = _byte_offsets(text, (offset for span in pages for offset in span), bytes_before)
         for (start, end), places in pages.items():
             quote = text[start:end] if end - start <= _LONGEST_QUOTE else None

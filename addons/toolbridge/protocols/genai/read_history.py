@@ -134,7 +134,10 @@ def _text_and_envelopes(text: str, signature: str) -> list[Part]:
         if start < min(offset, len(text)):
             parts.append(Text(text[start:offset], {"text": text[start:offset]}))
             start = offset
-        parts.append(Reasoning(token=content) if isinstance(content, str) else content)
+        if content != carrying.GAP:
+            parts.append(Reasoning(token=content) if isinstance(content, str) else content)
+        elif text.startswith(carrying.GAP, start):
+            start += len(carrying.GAP)
     if start < len(text):
         parts.append(Text(text[start:], {"text": text[start:]}))
     return parts

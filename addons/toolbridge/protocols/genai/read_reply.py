@@ -50,7 +50,6 @@ class GenaiReader(ReplyReader):
         self._text: Text | None = None
         self._thought: Reasoning | None = None
         self._text_count = 0
-        self._closed_bytes = 0  # of the texts that are closed
         self._calls_by_name: Counter[str] = Counter()
         self._grounding: Json = {}
         self._has_shown_search = False
@@ -150,7 +149,7 @@ class GenaiReader(ReplyReader):
 
     def _read_thought(self, piece: str, signature: str) -> None:
         if self._thought is None:
-            self._close_text()
+            self._interrupt_text()
             self._thought = self.open(Reasoning())
         self.delta(self._thought, piece)
         if signature:
@@ -160,7 +159,7 @@ class GenaiReader(ReplyReader):
         name = need(given, "name", str)
         if not name:
             raise Malformed("its function call has no name")
-        self._close_text()
+        self._interrupt_text()
         if signature:
             self._keep(signatures.of_call(signature, name, self._calls_by_name[name]))
         self._close_thought()
@@ -181,19 +180,22 @@ class GenaiReader(ReplyReader):
             self.close(self._thought)
             self._thought = None
 
+    def _interrupt_text(self) -> None:
+        """Close the text before another part, unless a search may cite it. Citations come last, for all text as one."""
+        if self.request.search is None:
+            self._close_text()
+
     def _close_text(self) -> None:
         if self._text is None:
             return
-        text = self.so_far(self._text)
         if self._grounding:
-            supports = grounding.read_supports(self._grounding, text, self._closed_bytes)
+            supports = grounding.read_supports(self._grounding, self.so_far(self._text))
             cited = (self.citation(source.url, source.title, start, end) for source, start, end in supports)
             self._text.citations = tuple(cited)
             self._grounding.pop("groundingSupports", None)
         self.close(self._text)
         self._text = None
         self._text_count += 1
-        self._closed_bytes += len(text.encode())
 
 
 def _read_usage(counts: Json) -> Usage:

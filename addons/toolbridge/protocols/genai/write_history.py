@@ -106,7 +106,8 @@ def _result(result: Result, call: Call | None, media: list[Media]) -> Json:
 def _media(media: Media) -> Json:
     if media.url.startswith("data:"):
         header, _, data = media.url.partition(",")
-        return {"inlineData": {"mimeType": header.removeprefix("data:").partition(";")[0], "data": data}}
+        media_type = header.removeprefix("data:").partition(";")[0]
+        return {"inlineData": present(mimeType=media_type, data=data, displayName=media.name)}
     guessed, _ = mimetypes.guess_type(media.url.partition("?")[0])
     usual = "image/jpeg" if media.kind == "image" else "application/pdf"
     return {"fileData": {"mimeType": guessed or usual, "fileUri": media.url}}

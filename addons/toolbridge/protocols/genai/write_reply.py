@@ -8,7 +8,7 @@ from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.protocols.base.writing import ReplyWriter
 from toolbridge.protocols.genai import signatures
-from toolbridge.protocols.genai.carrying import Carried, write_signature
+from toolbridge.protocols.genai.carrying import GAP, Carried, write_signature
 from toolbridge.protocols.genai.errors import write_error
 from toolbridge.protocols.genai.grounding import GroundingWriter
 
@@ -26,17 +26,20 @@ class GenaiWriter(ReplyWriter):
         self._length = 0  # of the text since the last call, in characters
         self._size = 0  # of all the text, in bytes
         self._last_character = ""
-        self._gap = ""  # between the texts of two rounds
+        self._needs_gap = False
 
     def open(self, part: Output) -> None:
         """Write nothing. No chunk announces a part."""
 
     def delta(self, part: Output, text: str) -> None:
         if isinstance(part, Text):
-            self._chunk({"text": self._gap + text})
-            self._length += len(self._gap)
-            self._size += len(self._gap)
-            self._gap = ""
+            if self._needs_gap:
+                self._carried.append(Carried(GAP, self._length))
+                self._length += len(GAP)
+                self._size += len(GAP)
+                self._needs_gap = False
+                text = GAP + text
+            self._chunk({"text": text})
         elif isinstance(part, Reasoning) and self._shows_thoughts:
             self._chunk({"text": text, "thought": True})
 
@@ -81,8 +84,7 @@ class GenaiWriter(ReplyWriter):
 
     def _end_round(self) -> None:
         """Keep the next round's text from running into the last one's."""
-        if self._last_character.strip():
-            self._gap = "\n\n"
+        self._needs_gap = bool(self._last_character.strip())
 
     def _signed(self, part: Json) -> Json:
         """`part` with the envelopes that have gathered."""

@@ -34,10 +34,12 @@ def write_request(request: Request, profile: Profile) -> Json:
 def edit_flat(body: Json, edit: Callable[[Json], Json]) -> Json:
     """Edit a body as if the fields of `generationConfig` stood beside the others, as in the other protocols."""
     top = {key: value for key, value in body.items() if key != _SETTINGS}
-    flat = edit(member(body, _SETTINGS) | top)
+    nested = member(body, _SETTINGS)
+    flat = edit(nested | top)
     edited = {key: value for key, value in flat.items() if key in top or key in fields.REQUEST.table}
     settings = {key: value for key, value in flat.items() if key not in edited}
-    _set(edited, _SETTINGS, member(edited, _SETTINGS) | settings)
+    hidden = {key: value for key, value in nested.items() if key in edited}  # by a field of the same name at the top
+    _set(edited, _SETTINGS, member(edited, _SETTINGS) | hidden | settings)
     return edited
 
 

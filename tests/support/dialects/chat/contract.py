@@ -5,13 +5,13 @@ from tests.support.dialects.checks import NAME_CHARACTER, assert_unique
 
 NAMES = {
     "chat": NAME_CHARACTER + "{1,64}",
-    "gemini": "[A-Za-z_][A-Za-z0-9_.:-]{0,63}",
+    "gemini-chat": "[A-Za-z_][A-Za-z0-9_.:-]{0,63}",
     "kimi": "[A-Za-z]" + NAME_CHARACTER + "{0,63}",
 }
 CALL_IDS = {
     "chat": ".{1,40}",
     "deepseek": ".+",
-    "gemini": ".+",
+    "gemini-chat": ".+",
     "kimi": r"functions\..+:\d+",
     "mistral": "[A-Za-z0-9]{9}",
 }
@@ -35,7 +35,7 @@ def check(body, headers, vendor):
             assert vendor != "deepseek" or "reasoning_content" in message
             assert vendor != "groq" or "reasoning_content" not in message
             assert vendor != "kimi" or not made or message["reasoning_content"]
-            assert vendor != "gemini" or not made or made[0]["extra_content"]["google"]["thought_signature"]
+            assert vendor != "gemini-chat" or not made or made[0]["extra_content"]["google"]["thought_signature"]
         calls, previous = calls + made, role
     assert not waiting, f"calls {waiting} have no results"
 

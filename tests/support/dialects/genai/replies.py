@@ -70,6 +70,7 @@ def pieces(events):
                 yield "tool", part["functionCall"]["name"]
                 yield "arguments", json.dumps(part["functionCall"].get("args", {}))
         grounding = candidate.get("groundingMetadata") or {}
+        yield "searches", "+" * len(grounding.get("webSearchQueries", []))
         for support in grounding.get("groundingSupports", []):
             for place in support["groundingChunkIndices"]:
                 yield "citations", grounding["groundingChunks"][place]["web"]["uri"]

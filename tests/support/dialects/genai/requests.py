@@ -13,6 +13,14 @@ def effort(body):
     return level and level.lower()
 
 
+def settings(body):
+    """Those that it nests or spells otherwise, under the names that the tests give them."""
+    config = body.get("generationConfig", {})
+    choice = body.get("toolConfig", {}).get("functionCallingConfig")
+    renamed = {"top_p": config.get("topP"), "tool_choice": choice}
+    return config | {name: value for name, value in renamed.items() if value is not None}
+
+
 def entries_in(message):
     return message.get("parts") or []
 

@@ -6,6 +6,7 @@ from tests.support.script import Call, Reasoning, Search, Text, fresh_id, unpack
 from tests.support.wire.sse import event, fragments
 
 OVERFLOW = "The input token count (1100000) exceeds the maximum number of tokens allowed (1048576)."
+_ERRORS = {"invalid_request_error": (400, "INVALID_ARGUMENT"), "rate_limit_error": (429, "RESOURCE_EXHAUSTED")}
 FINISH_REASONS = {"end": "STOP", "calls": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}
 
 
@@ -38,6 +39,9 @@ def stream(script):
     [candidate] = whole["candidates"]
     head = {"modelVersion": whole["modelVersion"], "responseId": whole["responseId"]}
     last = {"text": ""}
+    yield event(
+        {"usageMetadata": {"promptTokenCount": whole["usageMetadata"].get("promptTokenCount")}} | head, named=False
+    )
     for part in candidate["content"]["parts"]:
         pieces = [part]
         if "text" in part:
@@ -46,9 +50,15 @@ def stream(script):
                 last["thoughtSignature"] = unsigned.pop("thoughtSignature")
             pieces = [unsigned | {"text": piece} for piece in fragments(part["text"])]
         for piece in pieces:
-            chunk = {"candidates": [{"content": {"role": "model", "parts": [piece]}, "index": 0}]}
-            yield event(chunk | head, named=False)
-    yield event(whole | {"candidates": [candidate | {"content": {"role": "model", "parts": [last]}}]}, named=False)
+            yield event(_chunk(piece) | head, named=False)
+    # As in the other dialects, the last three events say nothing more.
+    yield event(_chunk({"text": ""}) | head, named=False)
+    yield event(_chunk(last) | head, named=False)
+    yield event(whole | _chunk({"text": ""}, candidate), named=False)
+
+
+def _chunk(part, candidate=None):
+    return {"candidates": [(candidate or {"index": 0}) | {"content": {"role": "model", "parts": [part]}}]}
 
 
 def _parts(content):
@@ -92,4 +102,5 @@ def _grounding(content):
 
 
 def error(message, code, kind):
-    return {"error": {"code": 400 if kind == "invalid_request_error" else 500, "message": message, "status": kind}}
+    status, name = _ERRORS.get(kind, (500, "INTERNAL"))
+    return {"error": {"code": status, "message": message, "status": name}}

@@ -24,6 +24,8 @@ class _Reply:
     def to_dict(self, **_):
         return self.whole
 
+    model_dump = to_dict
+
 
 def connect(url, api_key, timeout=20, http_client=None, **_):
     options = types.HttpOptions(base_url=url, timeout=timeout * 1000, httpx_client=http_client)

@@ -21,12 +21,21 @@ _SETTINGS = {
 
 
 def request(history, tools, search, required_limit):
-    body = {HISTORY: history}
+    body = {HISTORY: history, **SHOWN_REASONING}
     if search is not None:
         tools = [*tools, web_search(**search)]
     if tools:
-        body["tools"] = tools
+        body["tools"] = [_without_strict(tool) for tool in tools]
+    if body.get("tools", []) != list(tools):
+        body["tool_choice"] = {"mode": "VALIDATED"}  # which makes every function strict
     return in_own_words(body)
+
+
+def _without_strict(tool):
+    match tool:
+        case {"functionDeclarations": [{"strict": True, **declared}]}:
+            return {"functionDeclarations": [declared]}
+    return tool
 
 
 def in_own_words(fields):
@@ -39,7 +48,7 @@ def in_own_words(fields):
     history = body.get(HISTORY)
     if isinstance(history, list) and any(isinstance(entry, dict) and "content" in entry for entry in history):
         contents = [_content(entry) for entry in history]
-        if contents[0].get("role") == "system":
+        if contents[0].get("role") == "system" and contents[1:]:
             body["systemInstruction"] = {"parts": contents.pop(0)["parts"]}
         body[HISTORY] = contents
     return body
@@ -90,6 +99,7 @@ def pdf(name, data):
 
 def calls(made):
     parts = [{"functionCall": {"id": call.id, "name": call.name, "args": call.arguments}} for call in made]
+    parts[0]["thoughtSignature"] = "skip_thought_signature_validator"
     return [{"role": "model", "parts": parts}]
 
 

@@ -1,0 +1,90 @@
+"""Replies in Gemini's protocol: its framing, its finish reasons and its errors."""
+
+import json
+
+import pytest
+from google.genai import types
+
+from tests import offline
+from tests.exchange import spelling
+from tests.exchange.driver import every_client, send, streamed_and_json
+from tests.protocols.hearing import hear
+from tests.protocols.live import Live
+from tests.support import wire
+from tests.support.script import Reasoning, Text
+from tests.support.upstream import Response
+
+QUOTA = {"code": 429, "message": "Quota exceeded.", "status": "RESOURCE_EXHAUSTED"}
+
+
+def chunk(*parts, **candidate):
+    return {"candidates": [{"content": {"role": "model", "parts": list(parts)}, **candidate}]}
+
+
+@pytest.mark.parametrize("reason", [each.value for each in types.FinishReason][1:])
+def test_no_finish_reason_but_stop_passes_for_a_finished_answer(reason):
+    reply = hear("chat", "genai", [chunk({"text": "So"}), chunk(finishReason=reason, finishMessage="Bad call.")])
+
+    if reply.error:
+        assert reason in reply.error
+        assert "Bad call." in reply.error
+    else:
+        assert (reply.stop == "end") == (reason == "STOP")
+
+
+@every_client
+@streamed_and_json
+def test_a_blocked_prompt_is_a_refusal(client, stream):
+    reply = hear(client, "genai", Response({"promptFeedback": {"blockReason": "SAFETY"}}), stream=stream)
+
+    assert reply.stop == "refusal" or reply.whole["promptFeedback"]
+
+
+@every_client
+@pytest.mark.parametrize("end", [b"", b"\n", b"\r\n\r\n"])
+def test_a_bare_error_in_mid_stream_reaches_the_client(client, end):
+    reply = hear(client, "genai", [chunk({"text": "So"}), json.dumps({"error": QUOTA}, indent=2).encode() + end])
+
+    assert (b'"So"' in reply.result.body, "Quota exceeded." in reply.error) == (True, True)
+
+
+@every_client
+def test_a_stream_that_comes_as_a_json_array_is_read(client):
+    chunks = [chunk({"text": "At "}), chunk({"text": "six."}, finishReason="STOP")]
+
+    assert hear(client, "genai", Response(json.dumps(chunks).encode())).text == "At six."
+    assert "Quota" in hear(client, "genai", Response(json.dumps([{"error": QUOTA}]).encode())).error
+
+
+def test_a_client_that_asks_for_no_events_gets_a_json_array():
+    result = offline.run(
+        "genai", spelling.request("genai"), "chat", Text("Six."), path="/v1beta/models/m:streamGenerateContent"
+    )
+
+    [only] = result.json
+    assert only["candidates"][0]["content"]["parts"] == [{"text": "Six."}]
+
+
+def test_a_keep_alive_is_an_empty_chunk():
+    live = Live("genai", "chat")
+    live.wait()
+
+    assert live.result.body == b"data: {}\n\n"
+
+
+def test_thoughts_are_left_out_unless_the_client_asks_for_them():
+    body = {"model": "any", "contents": [{"parts": [{"text": "When?"}]}]}
+
+    reply = send("genai", body, "anthropic", [Reasoning("Hm."), Text("Six.")]).reply
+
+    [part] = reply.entries[0]["parts"]
+    assert (part["text"], "thoughtSignature" in part) == ("Six.", True)
+
+
+def test_the_time_to_wait_is_translated_both_ways():
+    retry_info = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "35s"}
+    limited = Response(wire.error("chat", "Slow down."), 429, {"retry-after": "35"})
+    from_gemini = Response({"error": QUOTA | {"details": [retry_info]}}, 429)
+
+    assert send("genai", spelling.request("genai"), "chat", limited).result.json["error"]["details"] == [retry_info]
+    assert send("chat", spelling.request("chat"), "gemini", from_gemini).result.headers["retry-after"] == "35"

@@ -1,0 +1,48 @@
+"""What Gemini CLI is started with, and where a client's key may be."""
+
+import pytest
+from mitmproxy import http
+
+from tests import offline
+from toolbridge.cli.clients import Access, gemini
+from toolbridge.cli.setup import Problem
+from toolbridge.config.credentials import Keyring
+from toolbridge.proxy.claims import Claim
+
+KEY = "AIza-client-key-for-tests"
+
+
+@pytest.fixture
+def access(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("GEMINI_MODEL", raising=False)
+    return Access(offline.router(offline.settings("chat")), "http://127.0.0.1:1", "toolbridge", program="gemini")
+
+
+def test_gemini_cli_starts_on_the_model_that_answers_and_is_told_of_lost_search(access):
+    launch = gemini(access)
+
+    assert (launch.env["GEMINI_MODEL"], launch.env["GOOGLE_GEMINI_BASE_URL"]) == ("main/upstream-model", access.url)
+    assert "no web search" in launch.notes[0]
+
+
+def test_a_project_whose_login_would_lead_past_the_bridge_is_refused(access, tmp_path):
+    (tmp_path / ".gemini").mkdir()
+    (tmp_path / ".gemini/settings.json").write_text('// Ours.\n{"security": {"auth": {"selectedType": "vertex-ai"}}}')
+
+    with pytest.raises(Problem, match="vertex-ai"):
+        gemini(access)
+
+
+def test_a_key_in_the_query_leaves_the_flow_and_still_admits_and_can_be_passed_on():
+    path = f"/v1beta/models/m:streamGenerateContent?key={KEY}&alt=sse"
+    request, claim = http.Request.make("POST", f"http://bridge.test{path}"), Claim(None)
+
+    claim.hide_credentials(request, {})
+    incoming = claim.incoming(request)
+
+    assert KEY not in request.url + incoming.path
+    assert Keyring({"OURS": KEY}).admits("OURS", incoming.credentials)
+    claim.return_credentials(request)
+    assert request.path == path
