@@ -62,8 +62,10 @@ def test_a_fallback_does_not_get_max_uses_afresh():
 
 def test_half_of_a_patch_is_not_run_although_the_upstream_calls_it_finished():
     body = request("responses", tools=[{"type": "custom", "name": "patch"}])
+    half = Call("patch", '{"input":"*** Begin')
 
-    assert send("responses", body, "chat", Call("patch", '{"input":"*** Begin')).error == "bad_reply"
+    assert send("responses", body, Route("chat", "mend = false"), half).error == "bad_reply"
+    assert send("responses", body, "chat", half).reply.called == [("patch", half.raw)]  # which is no patch
 
 
 @pytest.mark.parametrize("client", ["messages", "chat"])
@@ -80,11 +82,11 @@ def test_a_response_that_completes_in_the_middle_of_a_call_is_truncated(client):
 
 def test_an_output_limit_past_the_window_is_not_mistaken_for_an_overflow():
     said = "'max_tokens' is too large: 128000. This model's maximum context length is 32768 tokens."
-    outcome = send("messages", request("messages"), "chat", Response(wire.error("chat", said), 400))
+    body = request("messages", max_tokens=128000)
 
-    message = outcome.result.json["error"]["message"]
-    assert "set max_output_tokens" in message
-    assert "prompt is too long" not in message
+    outcome = send("messages", body, "chat", Response(wire.error("chat", said), 400), Text("Hi."))
+
+    assert (outcome.reply.text, outcome.asked[1]["max_tokens"]) == ("Hi.", 8192)
 
 
 def test_an_unknown_item_in_a_reply_is_dropped_with_a_notice():
