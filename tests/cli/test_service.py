@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -11,7 +12,7 @@ import pytest
 
 from tests.cli.command import Served, Toolbridge
 from tests.faults.client import PATIENCE, ask
-from tests.support.bridge import KEY, eventually, route, upstream_table
+from tests.support.bridge import KEY, SCRIPT, Bridge, eventually, route, upstream_table
 from tests.support.script import Text
 from tests.support.upstream import Response
 from toolbridge.proxy.watching import Edits
@@ -134,6 +135,20 @@ def test_with_json_every_line_is_an_object_and_a_requests_has_its_outcome(toolbr
     assert (answered["level"], answered["upstream"], answered["usage"]["input"]) == ("info", "chat/first", 20)
     assert (failed["level"], failed["error"]) == ("warning", "upstream_error")
     assert KEY not in served.log
+
+
+def test_a_bridge_that_began_with_bad_settings_serves_once_they_are_mended(tmp_path, authority, upstream):
+    upstream.always(Text("Hi."))
+    script = tmp_path / "later.py"
+    script.touch()
+
+    with Bridge(tmp_path, authority, "[[route]]", script=script) as bridge:
+        shutil.copy(SCRIPT, script)
+        assert bridge.logs("is not a setting", PATIENCE)
+        bridge.file = tmp_path / "toolbridge.toml"
+        edit(bridge, settings_for(upstream, "mended"), APPLIED)
+
+        assert answerer(bridge) == "chat/mended"
 
 
 def test_a_file_is_read_only_once_it_has_stopped_changing_and_then_just_once(tmp_path):

@@ -41,6 +41,7 @@ class Toolbridge:
     def __init__(self) -> None:
         self.state = State(routing.load(None))
         live = Live(self.state.running)
+        self._watcher = SettingsWatcher(lambda: self._options.in_force.get("toolbridge_config"), self.reread_settings)
         self.addons: list[object] = [
             Transport(self.state),
             LoginKeeper(self.state),
@@ -51,7 +52,7 @@ class Toolbridge:
             LateEdits(),
             KeptBodies(),
             Outcomes(),
-            SettingsWatcher(self.reread_settings),
+            self._watcher,
             Disconnect(self.state),
         ]
         self._running = False
@@ -75,6 +76,7 @@ class Toolbridge:
                 self._options.changed(values, updated)
         elif values != self._last_options:
             self._last_options = values
+            self._watcher.follow(values["toolbridge_config"])
             try:
                 self._options.start(values)
             except BadSetting as problem:

@@ -42,17 +42,21 @@ class Edits:
 
 
 class SettingsWatcher:
-    def __init__(self, reread: Callable[[], None]) -> None:
+    def __init__(self, file_in_force: Callable[[], str | None], reread: Callable[[], None]) -> None:
+        """The file in force is not the option's value while that holds a mistake, or is being typed in mitmweb."""
+        self._file_in_force = file_in_force
         self._reread = reread
+        self._path: str | None = None
         self._edits: Edits | None = None
         self._timer: asyncio.TimerHandle | None = None
 
     def load(self, loader: Loader) -> None:
         loader.add_option("toolbridge_reload", bool, True, "Read toolbridge_config again whenever it is edited.")
 
-    def configure(self, updated: set[str]) -> None:
-        if "toolbridge_config" in updated:
-            path = ctx.options.toolbridge_config
+    def follow(self, path: str | None) -> None:
+        """Watch this file from now on. At start-up this comes before the file is read, so that no edit is missed."""
+        if path != self._path:
+            self._path = path
             self._edits = Edits(path) if path else None
 
     def running(self) -> None:
@@ -65,5 +69,6 @@ class SettingsWatcher:
 
     def _look(self) -> None:
         self._timer = asyncio.get_running_loop().call_later(_INTERVAL, self._look)
+        self.follow(self._file_in_force())
         if ctx.options.toolbridge_reload and self._edits and self._edits.has_new_version():
             self._reread()
