@@ -49,7 +49,7 @@ def main_route(upstream, profile="chat", extra="", table=""):
     return upstream_table("main", upstream, profile, table) + route("main/model", extra=extra)
 
 
-@pytest.mark.parametrize("profile", ["anthropic", "openai"])
+@pytest.mark.parametrize("profile", ["anthropic", "openai", "gemini"])
 def test_an_able_model_passes_every_probe(live, upstream, profile):
     upstream.always(able)
 
