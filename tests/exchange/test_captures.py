@@ -21,6 +21,9 @@ def test_every_capture_is_answered_on_every_profile_with_its_history_whole(name,
     if name.startswith("claude-search") and profile in [*CHAT_PROFILES, "llamacpp", "minimax"]:
         assert "search =" in outcome.refusal("search_unavailable")
         return
+    if name.startswith("claude-search") and profile in ("genai", "gemini"):
+        assert "--search" in outcome.refusal("allowed_domains")
+        return
     sent = outcome.sent
     assert outcome.reply.text.startswith("Done.")
     assert [call.arguments for call in requests.calls(sent)] == [call.arguments for call in requests.calls(body)]

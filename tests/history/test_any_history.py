@@ -88,7 +88,7 @@ def protocol_of(profile):
 def test_a_strict_server_of_another_protocol_accepts_any_history(client, seed):
     random = Random(seed)
     history = entries(client, random, to_peer=False)
-    profiles = [name for name in PROFILES if protocol_of(name) in set(CLIENTS) - {client}]
+    profiles = [name for name in PROFILES if protocol_of(name) != client]
 
     for profile in random.sample(profiles, 4):
         cut = history[: random.randint(1, len(history))]

@@ -63,25 +63,27 @@ class GenaiReader(ReplyReader):
     def read(self, frame: Json) -> None:
         if holds_error(frame):
             raise upstream_failure(frame)
-        self._reply_id = self._reply_id or maybe(frame, "responseId", str) or ""
-        self.start(self._reply_id)
+        if not self._reply_id:
+            self._reply_id = maybe(frame, "responseId", str) or ""
+            self.start(self._reply_id)
         usage = maybe(frame, "usageMetadata", dict)
         self._usage = usage or self._usage
         candidate = first_candidate(frame)
+        is_last = is_finished(candidate)
         if candidate.get("groundingMetadata"):
             self._note_grounding(need(candidate, "groundingMetadata", dict))
 
         if self._may_have_others:
             self.charge_bytes(len(dumps(frame)))  # a fold may keep them
         if self._held is None:
-            self._read_parts(parts_of(candidate), is_last=is_finished(candidate))
+            self._read_parts(parts_of(candidate), is_last)
         else:
             self._held += parts_of(candidate)
             self.charge_bytes(len(dumps(candidate)))
 
-        if is_finished(candidate):
+        if is_last:
             self._stop = self._read_stop(candidate)
-        elif (maybe(frame, "promptFeedback", dict) or {}).get("blockReason"):
+        elif frame.get("promptFeedback") and need(frame, "promptFeedback", dict).get("blockReason"):
             self._stop = "refusal"
         if self._stop and usage and not self._may_have_others:
             self.at_eof()
@@ -188,7 +190,7 @@ class GenaiReader(ReplyReader):
     def _close_text(self) -> None:
         if self._text is None:
             return
-        if self._grounding:
+        if self._grounding and not self.relaying:  # a peer gets Gemini's own citations
             supports = grounding.read_supports(self._grounding, self.so_far(self._text))
             cited = (self.citation(source.url, source.title, start, end) for source, start, end in supports)
             self._text.citations = tuple(cited)

@@ -19,10 +19,14 @@ class GenaiRelay(Relay, GenaiWriter):
     def relay(self, frame: Json) -> None:
         if "modelVersion" in frame:
             frame["modelVersion"] = self.model
+        closes = bool(self._closing)
         for candidate in objects(frame, "candidates"):
             for part in parts_of(candidate):
-                self._restore(part)
-        if self._closing or is_finished(first_candidate(frame)):
+                if "functionCall" in part:
+                    self._restore(part)
+            if "finishReason" in candidate:
+                closes = closes or is_finished(first_candidate(frame))
+        if closes:
             self._closing.append(frame)
         else:
             self.frames.append(frame)
