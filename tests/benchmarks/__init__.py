@@ -13,6 +13,7 @@ peers       toolbridge's CPU time, delay and memory beside those of other bridge
 matrix      toolbridge on every pair, kind of stream and way in, beside the case it was tuned on
 search      the bridge's own time in a search through an engine
 load        many streams and requests, and what is left afterwards
+web         mitmweb's memory over 2,000 long turns, and its CPU time for a stream beside mitmdump's
 
 orders      what a request asks the mock to say
 bodies      an order as a request, in each protocol

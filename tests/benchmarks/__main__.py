@@ -9,13 +9,13 @@ from itertools import product
 from pathlib import Path
 
 from tests import benchmarks
-from tests.benchmarks import agents, load, matrix, peers, search
+from tests.benchmarks import agents, load, matrix, peers, search, web
 from tests.benchmarks.targets import ENTRIES, TARGETS
 from tests.benchmarks.workloads import WORKLOADS
 from tests.support.isolation import is_isolated, isolate
 from tests.support.wire import PROTOCOLS
 
-PARTS = {"agents": agents, "peers": peers, "matrix": matrix, "search": search, "load": load}
+PARTS = {"agents": agents, "peers": peers, "matrix": matrix, "search": search, "load": load, "web": web}
 SIDE_BY_SIDE = ["agents", "peers"]  # the parts that run when none is named
 PAIRS = {":".join(pair): pair for pair in product(PROTOCOLS, repeat=2)}
 

@@ -125,6 +125,18 @@ def _toolbridge(setup, authority, origins, port, spare_ports):
     match setup.entry:
         case "run":  # its command only keeps it up, so that every bridge gets the same client with the same settings
             command = [_program(setup, "toolbridge"), "run", "--config", config, *options, "sleep", "infinity"]
+        case "serve-web":
+            web = ["--web", "--set", "web_open_browser=false", "--set", f"web_port={spare_ports[0]}"]
+            command = [
+                _program(setup, "toolbridge"),
+                "serve",
+                "--config",
+                config,
+                *options,
+                *web,
+                "--set",
+                "termlog_verbosity=warn",
+            ]
         case "mitmweb":
             web = ["--no-web-open-browser", "--web-port", spare_ports[0]]
             command = [_program(setup, "mitmweb"), *options, *addon, *web]

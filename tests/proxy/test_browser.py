@@ -1,33 +1,89 @@
-"""mitmweb's own page, in Chromium. TOOLBRIDGE_SCREENSHOT=docs/mitmweb.png renews the picture in the docs."""
+"""mitmweb's own page, in Chromium.
+
+TOOLBRIDGE_SCREENSHOTS=FOLDER saves pictures of it there. Its mitmweb.png is the one in the docs.
+"""
 
 import json
 import os
+import re
 import shutil
+import threading
+from pathlib import Path
 
+import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.proxy.driving import BUSY, SEARCHED, body, post, search_body
-from tests.support import requests
+from tests.support import requests, wire
+from tests.support.bridge import eventually
 from tests.support.needs import needs
-from tests.support.script import Text
+from tests.support.script import Text, Usage
+from tests.support.upstream import Pause, Response, Stall, Upstream
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+WAYS = [("base URL", 1440), ("HTTPS, bridged", 1280), ("HTTPS, not bridged", 1440)]
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def shared_page(shared_web):
     needs(chromium := shutil.which("chromium"), "chromium on PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as launched:
-        yield launched
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as browser:
+        opened = browser.new_page()
+        opened.goto(shared_web.page)
+        yield opened
 
 
 @pytest.fixture
-def page(browser, web):
-    with browser.new_page(viewport={"width": 1440, "height": 900}) as opened:
-        opened.goto(web.page)
-        yield opened
+def page(shared_page, web):
+    resize(shared_page, 1440)
+    expect(rows(shared_page)).to_have_count(0)
+    return shared_page
+
+
+@pytest.fixture(scope="module")
+def vendor(authority):
+    """The HTTPS host that is intercepted. It gets the requests that have no route."""
+    with Upstream(authority.server_context()) as server:
+        yield server
+
+
+class Way:
+    """How a Chat client reaches the bridge. `server` is the one that will answer it."""
+
+    def __init__(self, name, web, upstream, vendor, authority):
+        self.is_bridged = name != "HTTPS, not bridged"
+        self.server = upstream if self.is_bridged else vendor
+        self.server.forget()
+        self._options = {"url": web.url + wire.PATHS["chat"], "verify": authority.client_context(), "timeout": 60}
+        if name != "base URL":
+            self._options |= {"url": f"https://localhost:{vendor.port}{wire.PATHS['chat']}", "proxy": web.url}
+
+    def ask(self):
+        model = "chat" if self.is_bridged else "unrouted"
+        return httpx2.post(**self._options, json=body(model, client="chat", stream=True))
+
+
+@pytest.fixture(params=WAYS, ids=lambda way: f"{way[0]} at {way[1]}")
+def way(request, page, web, upstream, vendor, authority):
+    name, width = request.param
+    resize(page, width)
+    return Way(name, web, upstream, vendor, authority)
+
+
+@pytest.fixture
+def photograph(page, request):
+    def take(name=None):
+        if folder := os.environ.get("TOOLBRIDGE_SCREENSHOTS"):
+            page.mouse.move(0, 0)
+            page.screenshot(path=Path(folder, (name or re.sub(r"\W+", "-", request.node.name)) + ".png"))
+
+    return take
+
+
+def resize(page, width, height=900):
+    page.set_viewport_size({"width": width, "height": height})
 
 
 def rows(page):
@@ -39,44 +95,156 @@ def open_tab(page, name):
     return page.locator(".contentview pre")
 
 
-def photograph(page, path):
-    """Narrow enough to be read at the width of a README."""
-    page.set_viewport_size({"width": 1100, "height": 975})
-    page.locator(".splitter-x > div").hover()
-    page.mouse.down()
-    page.mouse.move(380, 500)
-    page.mouse.up()
-    page.locator(".contentview").evaluate("view => view.scrollIntoView()")
-    page.mouse.move(0, 0)
-    page.screenshot(path=path)
+def press(page, button):
+    page.locator("header").get_by_role("button", name=button).first.click()
 
 
-def test_selecting_a_bridged_search_shows_both_sides(page, web, upstream):
-    upstream.enqueue(Text("Six."), BUSY, SEARCHED)
-    post(web, body("chat", client="responses"), "responses")
+def assert_fits(view):
+    measure = (
+        "pre => [new Set([...pre.children].map(line => line.offsetHeight)).size, pre.scrollWidth - pre.clientWidth]"
+    )
+    assert view.evaluate(measure) == [1, 0], "a line wraps or is clipped"
+
+
+def words(text):
+    return b'data: {"choices": [{"index": 0, "delta": {"content": "%s"}}]}\n\n' % text.encode()
+
+
+@pytest.mark.parametrize("width", [1280, 1440])
+def test_the_list_tells_flows_apart_and_a_selected_one_shows_both_sides(page, web, upstream, photograph, width):
+    resize(page, width, 1000)
+    upstream.enqueue([Text("Six."), Usage(41_200, 310, cached=40_000)], BUSY, SEARCHED, SEARCHED)
+    post(web, body("chat", "Fix the tests.", client="responses"), "responses")
     post(web, body("chat", client="chat"), "chat")
     post(web, body("unknown"))
+    post(web, search_body() | {"tools": search_body()["tools"][:1]})
     post(web, search_body())
-    web.set(web_columns=["path", "status"])
+    expect(rows(page).last).to_contain_text("900→40 · gateway/gpt-5.5 · 1 search")
+    photograph(f"list-{width}")
 
-    rows(page).nth(3).click()
+    rows(page).last.click()
 
-    view = open_tab(page, "Request")
-    for words in ("Read as read_file", "type: web_search_20250305", "max_tool_calls: 8"):
-        expect(view).to_contain_text(words)
-    assert len({line.bounding_box()["height"] for line in view.locator("div").all()}) == 1, "a line wraps"
-    if path := os.environ.get("TOOLBRIDGE_SCREENSHOT"):
-        photograph(page, path)
     view = open_tab(page, "Response")
-    for words in ("type: web_search_tool_result", "type: web_search_call", "High tide is at six."):
-        expect(view).to_contain_text(words)
+    for shown in ("type: web_search_tool_result", "type: web_search_call", "High tide is at six."):
+        expect(view).to_contain_text(shown)
+    view = open_tab(page, "Request")
+    for shown in ("Read as read_file", "type: web_search_20250305", "max_tool_calls: 8", "read_file was added"):
+        expect(view).to_contain_text(shown)
+    assert_fits(view)
+    page.locator(".contentview").evaluate("view => view.scrollIntoView()")
+    photograph("mitmweb" if width == 1280 else None)
+
+
+def test_a_stream_grows_in_the_open_tab_and_can_be_stopped(page, way, background, photograph):
+    gates = [threading.Event(), threading.Event()]
+    more = [Pause(0.1), words(" and")] * 600
+    way.server.enqueue(Response([words("High"), Pause(gates[0]), words(" tide"), Pause(gates[1]), *more]))
+    reply = background(way.ask)
+    rows(page).first.click()
+    view = open_tab(page, "Response")
+
+    expect(view).to_contain_text("content: High")
+    gates[0].set()
+    expect(view).to_contain_text("content: High tide")
+    assert_fits(view)
+    photograph()
+    gates[1].set()
+    expect(view).to_contain_text("High tide and")
+
+    number = re.search(r"running (\d+)", rows(page).first.inner_text())[1]
+    page.locator("header").get_by_text("Options", exact=True).click()
+    page.get_by_label("Display Command Bar").check()
+    page.get_by_placeholder("Enter command").fill(f"toolbridge.stop {number}")
+    page.keyboard.press("Enter")
+    page.get_by_label("Display Command Bar").uncheck()
+
+    assert isinstance(reply.exception(), httpx2.RemoteProtocolError)
+    assert way.server.requests[0].peer_closed()
+    expect(rows(page).first).to_contain_text("cancelled")
+    expect(view).to_contain_text("The client got")
+    expect(view).to_contain_text("High tide and")
+
+
+def test_a_request_that_hangs_shows_what_the_upstream_got_and_the_wait(page, web, upstream, background, photograph):
+    upstream.enqueue(Stall())
+    background(post, web, body("chat"))
+    rows(page).first.click()
+    view = open_tab(page, "Request")
+
+    expect(view).to_contain_text("Call 1: chat/model got")
+    shown = re.search(r"has waited[^═]*", view.inner_text())[0]
+    expect(view).not_to_contain_text(shown)
+    photograph()
+
+    page.keyboard.press("Shift+X")
+    expect(view).to_contain_text("cancelled: ")
+
+
+def test_the_open_tab_follows_resume_replay_and_revert(page, web, way, background, photograph):
+    way.server.enqueue([Text("Six."), Usage(111, 1)], [Text("Noon."), Usage(222, 2)])
+    tab, first, second = ("Request", "111 in", "222 in") if way.is_bridged else ("Response", "Six.", "Noon.")
+    web.set(intercept="~q")
+    reply = background(way.ask)
+    web.last(lambda flow: flow["intercepted"])
+    rows(page).first.click()
+    view = open_tab(page, "Request")
+    expect(view).to_contain_text("When is high tide?")
+
+    press(page, "Resume")
+    assert reply.result().status_code == 200
+    if not way.is_bridged:  # its Request tab has nothing that could change
+        open_tab(page, tab)
+    expect(view).to_contain_text(first)
+    press(page, "Replay")
+    expect(view).to_contain_text(second)
+    photograph()
+    press(page, "Revert")
+    expect(view).to_contain_text(first)
+
+
+@pytest.mark.parametrize("width", [1280, 1440])
+def test_a_mistake_typed_key_by_key_leaves_the_old_settings_and_gives_the_reason(
+    page, web, upstream, photograph, width
+):
+    resize(page, width)
+    upstream.always(Text("Six."))
+    web.set(toolbridge_to="chat/old").raise_for_status()
+    page.locator("header").get_by_text("Options", exact=True).click()
+    page.get_by_label("Display Event Log").check()
+    press(page, "Edit Options")
+
+    def answerer():
+        return post(web, body("new")).headers["x-toolbridge-upstream"]
+
+    def retype(option, text):
+        field = page.locator(f"input[name={option}]")
+        field.clear()
+        field.press_sequentially(text, delay=20)
+
+    retype("toolbridge_to", "responses:gpt-5.5")
+    assert answerer() == "chat/old"
+    expect(page.locator(".eventlog")).to_contain_text('"responses:gpt-5.5" is not an upstream')
+    photograph()
+    assert (answerer(), web.api.get("/options").json()["toolbridge_to"]["value"]) == ("chat/old", "chat/old")
+
+    retype("toolbridge_config", "tolbridge.toml")
+    expect(page.locator(".eventlog")).to_contain_text("tolbridge.toml: cannot be read")
+    assert answerer() == "chat/old"
+
+    retype("toolbridge_to", "responses/gpt-5.5")
+    assert eventually(lambda: answerer() != "chat/old", 10)
+    assert answerer() == "responses/gpt-5.5"
+    page.reload()
 
 
 def test_markup_in_a_prompt_and_a_reply_shows_as_text(page, web, upstream):
     markup = "<img src=x><b>bold</b>&lt;"
-    upstream.enqueue(Text(markup))
-    post(web, body("chat", markup, stream=True))
+    upstream.enqueue(Response(wire.error("chat", markup), 503), Text(markup), Text(markup))
+    post(web, body("fallback", markup, stream=True, system="Be brief."))
+    post(web, body(f"claude-{markup}", markup, stream=True, tools=[{"name": markup, "input_schema": {}}]))
 
+    expect(rows(page).last).to_contain_text(markup)
+    expect(rows(page).locator("img, b")).to_have_count(0)
     rows(page).first.click()
 
     for tab in ("Response", "Request"):
@@ -86,8 +254,9 @@ def test_markup_in_a_prompt_and_a_reply_shows_as_text(page, web, upstream):
 
 
 def test_the_search_box_takes_the_documented_filters(page, web, upstream):
-    upstream.enqueue(Text("Six."), BUSY, BUSY)
-    for model in ("chat", "chat", "chat", "unknown"):
+    upstream.enqueue(SEARCHED, BUSY, BUSY)
+    post(web, search_body())
+    for model in ("chat", "chat", "unknown"):
         post(web, body(model))
     page.get_by_text("Flow List", exact=True).click()
 
@@ -96,6 +265,8 @@ def test_the_search_box_takes_the_documented_filters(page, web, upstream):
         "~comment ^refused": 1,
         "~hs x-toolbridge-": 4,
         "~comment ^failed": 2,
+        "~meta read_file": 1,
+        "": 4,
     }.items():
         page.get_by_placeholder("Search").fill(expression)
         expect(rows(page)).to_have_count(count)
@@ -115,7 +286,7 @@ def test_the_editor_holds_the_clients_own_json_and_an_edit_is_replayed(page, web
     page.keyboard.insert_text(json.dumps(body("chat", "And low tide?")))
     page.get_by_role("button", name="Done").click()
     web.last(lambda flow: flow["modified"])
-    page.get_by_role("button", name="Replay").first.click()
+    press(page, "Replay")
 
     expect(open_tab(page, "Response")).to_contain_text("Noon.")
     assert requests.text(upstream.requests[1].json) == "And low tide?"

@@ -2,7 +2,6 @@
 
 import json
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
@@ -14,12 +13,6 @@ from tests.support.script import Text
 from tests.support.upstream import Pause, Response, Stall
 
 BEGUN = wire.stream("chat", [Text("At six.")])[:-3]
-
-
-@pytest.fixture
-def background():
-    with ThreadPoolExecutor() as pool:
-        yield pool.submit
 
 
 def test_changed_options_take_effect_without_a_restart(web, upstream):
