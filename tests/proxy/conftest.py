@@ -21,7 +21,7 @@ def web(shared_web, upstream):
     shared_web.api.post("/clear").raise_for_status()
     yield shared_web
     shared_web.set(intercept=None, toolbridge_to=None, toolbridge_config="toolbridge.toml", toolbridge_view_width=WIDTH)
-    shared_web.set(toolbridge_keep="128m")
+    shared_web.set(toolbridge_keep="128m", view_filter=None)
     assert "Traceback" not in shared_web.log
 
 

@@ -23,7 +23,7 @@ from tests.support.upstream import Pause, Response, Stall, Upstream
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 WAYS = [("base URL", 1440), ("HTTPS, bridged", 1280), ("HTTPS, not bridged", 1440)]
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=10_000)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,9 @@ def shared_page(shared_web):
 def page(shared_page, web):
     resize(shared_page, 1440)
     expect(rows(shared_page)).to_have_count(0)
-    return shared_page
+    yield shared_page
+    if shared_page.locator(".modal-body").count():
+        shared_page.reload()
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +101,28 @@ def press(page, button):
     page.locator("header").get_by_role("button", name=button).first.click()
 
 
+def drag_edge(page, column, to):
+    """Make a column of the flow list `to` pixels wide."""
+    header = page.locator(f"th.col-{column}")
+    header.locator(".col-resize-handle").hover()
+    box = header.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + to, box["y"] + 5)
+    page.mouse.up()
+
+
+def retype(page, option, text):
+    """Clear an option's field, and type into it. mitmweb loses a key that comes before the last one's answer."""
+    field = page.locator(f"input[name={option}]")
+    field.evaluate("field => field.scrollIntoView({block: 'center'})")
+    field.select_text()
+    for length, key in enumerate(["Backspace", *text]):
+        with page.expect_response(lambda response: response.request.method == "PUT"):
+            page.keyboard.press(key)
+        page.wait_for_timeout(30)
+        expect(field).to_have_value(text[:length])
+
+
 def assert_fits(view):
     measure = (
         "pre => [new Set([...pre.children].map(line => line.offsetHeight)).size, pre.scrollWidth - pre.clientWidth]"
@@ -112,17 +136,20 @@ def words(text):
 
 @pytest.mark.parametrize("width", [1280, 1440])
 def test_the_list_tells_flows_apart_and_a_selected_one_shows_both_sides(page, web, upstream, photograph, width):
-    resize(page, width, 1000)
+    resize(page, width, 1080)
     upstream.enqueue([Text("Six."), Usage(41_200, 310, cached=40_000)], BUSY, SEARCHED, SEARCHED)
     post(web, body("chat", "Fix the tests.", client="responses"), "responses")
     post(web, body("chat", client="chat"), "chat")
-    post(web, body("unknown"))
     post(web, search_body() | {"tools": search_body()["tools"][:1]})
     post(web, search_body())
-    expect(rows(page).last).to_contain_text("900→40 · gateway/gpt-5.5 · 1 search")
+    expect(rows(page).last).to_contain_text("🔍1 · 900→40 · gateway/gpt-5.5")
+    page.locator("th.col-comment .col-resize-handle").dblclick()
+    assert rows(page).last.locator(".col-comment").evaluate("cell => cell.scrollWidth <= cell.clientWidth")
     photograph(f"list-{width}")
 
     rows(page).last.click()
+    drag_edge(page, "comment", to=350)
+    drag_edge(page, "path", to=130)
 
     view = open_tab(page, "Response")
     for shown in ("type: web_search_tool_result", "type: web_search_call", "High tide is at six."):
@@ -210,31 +237,29 @@ def test_a_mistake_typed_key_by_key_leaves_the_old_settings_and_gives_the_reason
     upstream.always(Text("Six."))
     web.set(toolbridge_to="chat/old").raise_for_status()
     page.locator("header").get_by_text("Options", exact=True).click()
-    page.get_by_label("Display Event Log").check()
     press(page, "Edit Options")
 
     def answerer():
         return post(web, body("new")).headers["x-toolbridge-upstream"]
 
-    def retype(option, text):
-        field = page.locator(f"input[name={option}]")
-        field.clear()
-        field.press_sequentially(text, delay=20)
-
-    retype("toolbridge_to", "responses:gpt-5.5")
+    retype(page, "toolbridge_to", "chat:gpt")
     assert answerer() == "chat/old"
-    expect(page.locator(".eventlog")).to_contain_text('"responses:gpt-5.5" is not an upstream')
+    reason = page.locator(".modal-body .text-danger")
+    assert eventually(lambda: web.api.get("/options").json()["toolbridge_to"]["value"] == "chat/old", 10)
+    assert 'the old settings stay. toolbridge_to: "chat:gpt"' in web.log
+    expect(reason).to_contain_text('"chat:gpt" is not an upstream')
+    expect(page.locator("input[name=toolbridge_to]")).to_have_value("chat:gpt")
     photograph()
-    assert (answerer(), web.api.get("/options").json()["toolbridge_to"]["value"]) == ("chat/old", "chat/old")
-
-    retype("toolbridge_config", "tolbridge.toml")
-    expect(page.locator(".eventlog")).to_contain_text("tolbridge.toml: cannot be read")
     assert answerer() == "chat/old"
 
-    retype("toolbridge_to", "responses/gpt-5.5")
+    retype(page, "toolbridge_to", "chat/gpt")
     assert eventually(lambda: answerer() != "chat/old", 10)
-    assert answerer() == "responses/gpt-5.5"
-    page.reload()
+    assert answerer() == "chat/gpt"
+    expect(reason).to_have_count(0)
+
+    retype(page, "toolbridge_config", "tb.toml")
+    expect(reason).to_contain_text("tb.toml: cannot be read")
+    assert answerer() == "chat/gpt"
 
 
 def test_markup_in_a_prompt_and_a_reply_shows_as_text(page, web, upstream):
@@ -265,11 +290,16 @@ def test_the_search_box_takes_the_documented_filters(page, web, upstream):
         "~comment ^refused": 1,
         "~hs x-toolbridge-": 4,
         "~comment ^failed": 2,
-        "~meta read_file": 1,
+        "~comment read_file": 1,
+        "~b tide": 4,
+        "~comment 🔍": 1,
         "": 4,
     }.items():
         page.get_by_placeholder("Search").fill(expression)
         expect(rows(page)).to_have_count(count)
+
+    web.set(view_filter="~meta max_tool_calls")
+    expect(rows(page)).to_have_count(1)
 
 
 def test_the_editor_holds_the_clients_own_json_and_an_edit_is_replayed(page, web, upstream):

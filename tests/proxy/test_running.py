@@ -89,12 +89,14 @@ def test_a_users_comment_and_mark_outlast_replays(web, upstream, typed):
     flow = replay(web, 503)
     assert flow["comment"] == "failed upstream_error: Too busy. · chat/model · for chat | mine"
     assert flow["marked"] == "🔴"
+    web.act(flow, "revert")
+    assert web.last()["comment"].endswith("for chat | mine")
 
 
 def test_a_flow_saved_by_the_first_version_gets_a_label(web):
     web.api.post("/flows/dump", content=SAVED.read_bytes()).raise_for_status()
 
-    assert web.last()["comment"].startswith("900→40 · gateway/gpt-5.5 · 1 search")
+    assert web.last()["comment"].startswith("🔍1 · 900→40 · gateway/gpt-5.5")
 
 
 @pytest.mark.parametrize("is_bridged", [True, False], ids=["bridged", "not bridged"])

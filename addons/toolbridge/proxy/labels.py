@@ -18,6 +18,7 @@ BODIES_DROPPED = "toolbridge_bodies_dropped"
 
 _BEFORE_USERS_COMMENT = " | "
 _LONGEST_NAME = 100
+_MOST_TOOLS = 8
 
 
 def label(flow: http.HTTPFlow, report: Json) -> None:
@@ -34,12 +35,24 @@ def label(flow: http.HTTPFlow, report: Json) -> None:
 
 def write(flow: http.HTTPFlow, words: str) -> None:
     """Put `words` in place of the flow's label."""
-    users_comment = flow.comment
-    old = flow.metadata.get(LABEL)
-    if old:
-        users_comment = users_comment.replace(old + _BEFORE_USERS_COMMENT, old, 1).replace(old, "", 1).strip()
-    flow.comment = _BEFORE_USERS_COMMENT.join(filter(None, (words, users_comment)))
+    flow.comment = _joined(words, users_comment(flow))
     flow.metadata[LABEL] = words
+
+
+def users_comment(flow: http.HTTPFlow) -> str:
+    """The flow's comment without its label, wherever the user has typed around that."""
+    words = flow.metadata.get(LABEL)
+    if not words:
+        return flow.comment
+    return flow.comment.replace(words + _BEFORE_USERS_COMMENT, words, 1).replace(words, "", 1).strip()
+
+
+def set_users_comment(flow: http.HTTPFlow, comment: str) -> None:
+    flow.comment = _joined(flow.metadata.get(LABEL, ""), comment)
+
+
+def _joined(words: str, comment: str) -> str:
+    return _BEFORE_USERS_COMMENT.join(filter(None, (words, comment)))
 
 
 def adopt(flow: http.HTTPFlow, report: Json) -> None:
@@ -88,16 +101,19 @@ def _answer(report: Json) -> list[str]:
     """Who answered, and at what cost. The column starts out narrow, so the shortest facts come first."""
     facts = []
     usage = report["usage"]
+    if report["searches"]:
+        facts.append(f"🔍{report['searches']}")
     if usage and (usage["input"] or usage["output"]):
         facts.append(f"{_rounded(usage['input'])}→{_rounded(usage['output'])}")
     if report["upstream"]:
         facts.append(report["upstream"][:_LONGEST_NAME])
-    if report["searches"]:
-        facts.append("1 search" if report["searches"] == 1 else f"{report['searches']} searches")
     if usage and usage["cached"] and usage["input"]:
         facts.append(f"{usage['cached'] / usage['input']:.0%} cached")
     if report["model"]:
         facts.append(f"for {report['model'][:_LONGEST_NAME]}")
+    if report["names"]:  # for the search box, whose filters cannot look at the upstream's side
+        wire_names = list(report["names"].values())[:_MOST_TOOLS]
+        facts.append(f"renamed to {', '.join(wire_names)}")
     return facts
 
 

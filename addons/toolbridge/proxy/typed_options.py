@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mitmproxy import ctx, exceptions
+from mitmproxy import ctx, exceptions, optmanager
 
 from toolbridge.config.routing import Router
 from toolbridge.config.settings import BadSetting
@@ -65,7 +65,7 @@ class TypedOptions:
         try:
             router = self._read(values)
         except BadSetting as problem:
-            self._reject(problem)
+            self._reject(problem, updated)
             raise exceptions.OptionsError(f"toolbridge: {problem}") from None
         self._accepted = values
         if typing:
@@ -76,7 +76,7 @@ class TypedOptions:
 
     def _as_typing(self, values: Values, updated: set[str]) -> _Typing | None:
         """The change as a key typed into mitmweb's Options, if it could be one."""
-        if len(updated) != 1 or "web_port" not in ctx.options:
+        if len(updated) != 1 or not _is_mitmweb():
             return None
         [name] = updated
         text, now = str(values[name] or ""), time.monotonic()
@@ -94,23 +94,43 @@ class TypedOptions:
         self.in_force = values
         self._apply(router)
 
-    def _reject(self, problem: BadSetting) -> None:
+    def _reject(self, problem: BadSetting, names: set[str]) -> None:
         self._expected = self._accepted
         if self._typing and self._typing.before[0] != self.in_force:
             self._put_in_force(*self._typing.before)
-        self._timer = asyncio.get_running_loop().call_later(PAUSE, self._give_up, problem)
+        loop = asyncio.get_running_loop()
+        loop.call_soon(_show_beside_fields, problem, names)  # after mitmproxy has put the options back
+        self._timer = loop.call_later(PAUSE, self._give_up, problem, names)
 
-    def _give_up(self, problem: BadSetting) -> None:
+    def _give_up(self, problem: BadSetting, names: set[str]) -> None:
         """Say why the text was not taken, and make the options show what is in force, and not a prefix of it."""
         log_kept(problem)
         if self._accepted != self.in_force:
             self._expected = self.in_force
             ctx.options.update(**self.in_force)
+            _show_beside_fields(problem, names)
 
 
 def log_kept(problem: BadSetting) -> None:
     for mistake in problem.mistakes:
         logger.warning(f"toolbridge: the old settings stay. {mistake}")
+
+
+def _show_beside_fields(problem: BadSetting, names: set[str]) -> None:
+    """Send the page a rejection's reason. It shows an option's `error` until its next change, but mitmweb sets none."""
+    if not _is_mitmweb():
+        return
+    from mitmproxy.tools.web.app import ClientConnection  # slow to import
+
+    reason = f"The old settings stay. {problem}"
+    options = optmanager.dump_dicts(ctx.options, names)
+    ClientConnection.broadcast(
+        type="options/update", payload={name: options[name] | {"error": reason} for name in names}
+    )
+
+
+def _is_mitmweb() -> bool:
+    return "web_port" in ctx.options
 
 
 def _is_one_key(old: str, new: str) -> bool:

@@ -1,7 +1,7 @@
 """The sub-addons for mitmweb and the console, which show flows while they run and keep them afterwards.
 
     live          keeps running flows and open tabs up to date, and stops a flow on command
-    flow_list     the columns of the flow list, and the rows of flows from a file
+    flow_list     the flow list's columns, labels for flows from a file, and comments across a revert
     late_edits    undoes an edit of a reply that the client already has
     kept_bodies   bounds the memory that finished flows take
 

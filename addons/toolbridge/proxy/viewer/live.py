@@ -26,6 +26,7 @@ _REST = 10  # a view is not made again for this many times as long as it took, s
 @dataclass(frozen=True, slots=True)
 class _OpenTab:
     report: object  # the one that it shows. Each change to a flow's report makes a new object.
+    is_running: bool
     due_at: float
 
 
@@ -74,22 +75,25 @@ class Live:
                 asyncio.get_running_loop().call_soon(self._flow_list.update, [flow])
         yield
         ended = time.monotonic()
-        self._open[flow] = _OpenTab(flow.metadata.get(record.KEY), ended + (ended - began) * _REST)
+        due_at = ended + (ended - began) * _REST
+        self._open[flow] = _OpenTab(flow.metadata.get(record.KEY), running is not None, due_at)
 
     def _flow_changed(self, flow: Flow) -> None:
         tab = self._open.get(flow)
-        if tab and tab.report is not flow.metadata.get(record.KEY):
+        if tab is None or not isinstance(flow, http.HTTPFlow):
+            return
+        has_ended = tab.is_running and self._running.get(flow) is None
+        if has_ended or tab.report is not flow.metadata.get(record.KEY):
             del self._open[flow]
             asyncio.get_running_loop().call_soon(self._redraw, flow)
 
-    def _redraw(self, flow: Flow) -> None:
+    def _redraw(self, flow: http.HTTPFlow) -> None:
         """Make mitmweb ask for a flow's view again.
 
         The page asks only when the hash of a body changes, and a request's body stays the same while its upstream side
         moves on. So the page is told of bodies with a space added, and at once of the real ones. Nothing else runs in
         between, and no addon's hook is called.
         """
-        assert isinstance(flow, http.HTTPFlow)
         bodies = [(message, message.raw_content) for message in (flow.request, flow.response) if message]
         try:
             for message, body in bodies:
