@@ -1,8 +1,8 @@
 """Starts and stops the bridge's process, whose side of this is `proxy/launch.py`."""
 
 import json
+import os
 import subprocess
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
+from toolbridge.cli.process import Process, start
 from toolbridge.cli.setup import Problem
 from toolbridge.model.json import Json
 
@@ -22,7 +23,7 @@ _OUTCOMES = "outcomes.jsonl"
 class Bridge:
     """A running bridge, and what it said when it was ready."""
 
-    process: subprocess.Popen[bytes]
+    process: Process
     address: tuple[str, int] | None  # None if it only takes redirected connections
     web_url: str | None
     certificate: str
@@ -56,29 +57,29 @@ def as_flags(options: Sequence[str]) -> list[str]:
 
 @contextmanager
 def started(
-    options: Mapping[str, object], arguments: Sequence[str], web: bool, log: IO[str], scratch: str = ""
+    options: Mapping[str, object],
+    arguments: Sequence[str],
+    web: bool,
+    log: IO[str],
+    scratch: str = "",
+    process: Process | None = None,
 ) -> Iterator[Bridge]:
     """Run a bridge for the length of the block.
 
     `options` are mitmproxy's, and give way to the user's own `arguments`. A bridge with a `scratch` folder runs in the
-    background, and removes that folder if this process is killed.
+    background, and removes that folder if this process is killed. `process` is one that was started early for it.
     """
     given = {argument.removeprefix("--set=").partition("=")[0] for argument in arguments}
     options = {"listen_host": "127.0.0.1", "flow_detail": None if web else 0, **options}
     ours = [f"{name}={value}" for name, value in options.items() if value is not None and name not in given]
-    # Without -P, a cloned repository in the current folder could supply the code that holds the keys.
-    launch = [sys.executable, "-P", "-m", "toolbridge.proxy.launch", "mitmweb" if web else "mitmdump", scratch]
-    process = subprocess.Popen(
-        [*launch, *as_flags(ours), *arguments],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=log,
-        # In the background it must not get the Ctrl-C that is meant for the client.
-        start_new_session=bool(scratch),
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0) if scratch else 0,
-    )
+    told = ["mitmweb" if web else "mitmdump", scratch, *as_flags(ours), *arguments]
+    order = {"arguments": told, "log": log.name if process else None}
+    process = process or start(in_background=bool(scratch), log=log)
+    assert process.stdin
     assert process.stdout
     try:
+        with suppress(BrokenPipeError):  # it has crashed, which shows next
+            os.write(process.stdin.fileno(), f"{json.dumps(order)}\n".encode())
         ready = process.stdout.readline()
         if not ready:
             if process.wait() == 0:  # it was only asked for --version or --options
@@ -90,7 +91,7 @@ def started(
         _stop(process)
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
+def _stop(process: Process) -> None:
     """Ask the bridge to stop, and wait for it. If a signal ends the wait, the bridge is left to finish by itself."""
     assert process.stdin
     assert process.stdout
@@ -116,7 +117,11 @@ def _open_privately(path: Path) -> IO[str]:
 
 @contextmanager
 def in_background(
-    options: Mapping[str, object], arguments: Sequence[str] = (), web: bool = False, log: Path | None = None
+    options: Mapping[str, object],
+    arguments: Sequence[str] = (),
+    web: bool = False,
+    log: Path | None = None,
+    process: Process | None = None,
 ) -> Iterator[Bridge]:
     """A bridge on a free port, which neither reads nor writes ~/.mitmproxy."""
     with TemporaryDirectory(prefix="toolbridge-") as scratch:
@@ -124,6 +129,6 @@ def in_background(
         # The client could edit the settings, and have the keys that are kept from it sent elsewhere.
         options = {"toolbridge_reload": "false", **options}
         options = {"confdir": scratch, "listen_port": 0, "toolbridge_outcomes": Path(scratch, _OUTCOMES), **options}
-        with _open_privately(log) as file, started(options, arguments, web, file, scratch) as bridge:
+        with _open_privately(log) as file, started(options, arguments, web, file, scratch, process) as bridge:
             bridge.log, bridge.folder = log, Path(scratch)
             yield bridge

@@ -11,6 +11,7 @@ from pathlib import Path
 from toolbridge.cli.bridge import Bridge, as_flags, in_background
 from toolbridge.cli.clients import CLIENTS, Access, Launch, sdk
 from toolbridge.cli.preflight import Preflight
+from toolbridge.cli.process import Process
 from toolbridge.cli.setup import Problem, Setup, say
 from toolbridge.cli.summary import summary
 from toolbridge.config.credentials import PLACEHOLDER
@@ -22,7 +23,9 @@ _PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
 
 
-def run(setup: Setup, command: list[str], web: bool, log: Path | None, options: list[str]) -> int:
+def run(
+    setup: Setup, command: list[str], web: bool, log: Path | None, options: list[str], process: Process | None
+) -> int:
     """Run a command against a bridge of its own, and return the command's exit status."""
     program = shutil.which(command[0])
     if not program:
@@ -40,7 +43,7 @@ def run(setup: Setup, command: list[str], web: bool, log: Path | None, options: 
     preflight = Preflight([*router.targets(), *planned.targets], asks_remote=not options)
 
     ours = setup.options | {"web_port": _free_port() if web else None, "toolbridge_warm_up": "true"}
-    with in_background(ours, as_flags(options), web, log) as bridge:
+    with in_background(ours, as_flags(options), web, log, process) as bridge:
         if not bridge.address:
             raise Problem("`run` needs mitmproxy's regular or upstream mode. Use `serve` for the others.")
         preflight.check(planned.targets, planned.needs)

@@ -157,7 +157,3 @@ def main(tool: str, scratch: str, *arguments: str) -> None:
     finally:
         if scratch and parent.was_killed:
             shutil.rmtree(scratch, ignore_errors=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
