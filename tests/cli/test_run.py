@@ -91,7 +91,7 @@ def test_it_first_says_what_the_route_loses_and_where_the_log_is(toolbridge, tmp
     run = toolbridge("run", "--log", tmp_path / "kept", sys.executable, "-c", f"{ASK}ask()")
 
     assert "no web search on chat" in run.stderr
-    assert 'Add search = "UPSTREAM/MODEL"' in run.stderr
+    assert 'Add search = "tavily"' in run.stderr
     assert f"the log is {tmp_path / 'kept'}" in run.stderr
     assert "responses any -> chat/upstream-model" in (tmp_path / "kept").read_text()
 
