@@ -6,7 +6,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from toolbridge.cli import check, demo, run, serve
+from toolbridge.cli import run, serve
 from toolbridge.cli.process import Process
 from toolbridge.cli.setup import Problem, Setup, default_path, say
 from toolbridge.engines import ENGINES
@@ -55,6 +55,8 @@ def _perform(
 ) -> int:
     match given.action:
         case "demo":
+            from toolbridge.cli import demo  # slow to import
+
             return demo.demo()
         case "run":
             command = given.command[1:] if given.command[:1] == ["--"] else given.command
@@ -81,6 +83,9 @@ def _check(given: argparse.Namespace) -> int:
         from toolbridge.cli.live import check_live  # slow to import
 
         return check_live(_setup(given), given.json)
+
+    from toolbridge.cli import check  # slow to import
+
     if given.request:
         return check.check_request(_setup(given), given.request, given.protocol)
     return check.check_settings(_setup(given))
