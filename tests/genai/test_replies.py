@@ -2,6 +2,7 @@
 
 import json
 
+import httpx2
 import pytest
 from google.genai import types
 
@@ -11,6 +12,7 @@ from tests.exchange.driver import every_client, send, streamed_and_json
 from tests.protocols.hearing import hear
 from tests.protocols.live import Live
 from tests.support import wire
+from tests.support.dialects.genai import sdk
 from tests.support.script import Reasoning, Text
 from tests.support.upstream import Response
 
@@ -65,11 +67,17 @@ def test_a_client_that_asks_for_no_events_gets_a_json_array():
     assert only["candidates"][0]["content"]["parts"] == [{"text": "Six."}]
 
 
-def test_a_keep_alive_is_an_empty_chunk():
+def test_the_sdks_chat_remembers_a_turn_that_had_a_keep_alive():
     live = Live("genai", "chat")
     live.wait()
+    live.feed(*wire.stream("chat", [Text("Six.")]))
+    response = httpx2.Response(200, headers={"content-type": "text/event-stream"}, content=live.result.body)
+    with httpx2.Client(transport=httpx2.MockTransport(lambda _: response)) as http:
+        client = sdk.connect("http://bridge.test", "key", http_client=http)
+        chat = client.chats.create(model="any")
+        list(chat.send_message_stream("When?"))
 
-    assert live.result.body == b"data: {}\n\n"
+    assert "".join(content.parts[0].text for content in chat.get_history(curated=True)) == "When?Six."
 
 
 def test_thoughts_are_left_out_unless_the_client_asks_for_them():

@@ -4,9 +4,13 @@ import pytest
 from mitmproxy import http
 
 from tests import offline
+from tests.faults.client import post
+from tests.support.script import Text
 from toolbridge.cli.clients import Access, gemini
 from toolbridge.cli.setup import Problem
 from toolbridge.config.credentials import Keyring
+from toolbridge.exchange.commands import Incoming, Respond, SendUpstream
+from toolbridge.exchange.exchange import Exchange
 from toolbridge.proxy.claims import Claim
 
 KEY = "AIza-client-key-for-tests"
@@ -46,3 +50,25 @@ def test_a_key_in_the_query_leaves_the_flow_and_still_admits_and_can_be_passed_o
     assert Keyring({"OURS": KEY}).admits("OURS", incoming.credentials)
     claim.return_credentials(request)
     assert request.path == path
+
+
+def test_a_key_in_the_query_reaches_neither_the_upstream_nor_the_log(bridge, upstream):
+    upstream.enqueue(Text("Six."))
+    path = f"/v1beta/models/genai:streamGenerateContent?alt=sse&key={KEY}"
+
+    assert post(bridge, path, b'{"contents": [{"parts": [{"text": "When?"}]}]}').answer == "Six."
+
+    assert upstream.requests[0].path == "/v1/models/upstream-model:streamGenerateContent?alt=sse"
+    assert bridge.logs("genai genai -> genai/upstream-model")
+    assert KEY not in bridge.log
+
+
+@pytest.mark.parametrize(("action", "outcome"), [("generateContent", SendUpstream), ("batchGenerateContent", Respond)])
+def test_a_routed_models_prompt_stays_from_google_once_its_host_is_intercepted(action, outcome):
+    host, body = "generativelanguage.googleapis.com", b'{"contents": [{"parts": [{"text": "When?"}]}]}'
+    incoming = Incoming("POST", f"/v1beta/models/any:{action}", {}, body, addressed=("https", host, 443))
+    router = offline.router(f'intercept = ["{host}"]\n{offline.settings("chat")}')
+
+    [command] = Exchange(incoming, router, Keyring({})).start(0)
+
+    assert isinstance(command, outcome)

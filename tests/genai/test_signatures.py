@@ -8,10 +8,11 @@ from google.genai import types
 
 from tests.exchange import spelling
 from tests.exchange.driver import TIDES, Conversation, Route, assert_continues, every_client, send, streamed_and_json
-from tests.support import requests
+from tests.support import requests, wire
 from tests.support.dialects import PROTOCOLS
 from tests.support.samples import ROOT
 from tests.support.script import Call, Reasoning, Search, Text
+from tests.support.upstream import Response
 
 SIGNATURE = "c2lnbmVk+/8="
 STAND_IN = "skip_thought_signature_validator"
@@ -71,6 +72,16 @@ def test_a_signed_search_beside_a_call_goes_back_first(client):
 
     assert [call.name for call in requests.calls(sent)] == ["web_search", "read"]
     assert signed(sent) == [("web_search", SIGNATURE)]
+
+
+def test_a_signature_that_gemini_rejects_gives_way_to_the_stand_in():
+    conversation = Conversation("messages", tools=["read", "write"])
+    conversation.turn("gemini", two_calls())
+    rejection = Response(wire.error("genai", "Corrupted thought signature."), 400)
+
+    _, again = conversation.turn("gemini", rejection, Text("Done.")).asked
+
+    assert signed(again) == [("read", STAND_IN)]
 
 
 def as_gemini_cli_keeps(content):

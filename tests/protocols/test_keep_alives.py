@@ -16,12 +16,15 @@ def test_a_keep_alive_is_an_event_with_data_even_while_the_upstream_sends_commen
     live.feed(*wire.stream(provider, [Text("Six.")])[: -3 if begun else 0], b": waiting\n\n")
     before = len(live.result.events)
     live.wait()
-    kinds = [event.get("type") or event.get("object", event) for event in live.result.events[before:]]
+    kinds = [event.get("type") or event.get("object") or event["candidates"] for event in live.result.events[before:]]
     assert (
         kinds[-1]
-        == {"messages": "ping", "responses": "response.in_progress", "chat": "chat.completion.chunk", "genai": {}}[
-            client
-        ]
+        == {
+            "messages": "ping",
+            "responses": "response.in_progress",
+            "chat": "chat.completion.chunk",
+            "genai": [{"content": {"role": "model", "parts": [{"text": ""}]}, "index": 0}],
+        }[client]
     )
 
 

@@ -80,7 +80,8 @@ class GenaiWriter(ReplyWriter):
         self.frames.append({"error": body["error"]})
 
     def keep_alive(self) -> None:
-        self.frames.append({})  # Gemini CLI cannot parse a comment
+        """Write an empty text. Gemini CLI cannot parse a comment, and the Python SDK forgets a turn after `{}`."""
+        self._chunk({"text": ""})
 
     def _end_round(self) -> None:
         """Keep the next round's text from running into the last one's."""
