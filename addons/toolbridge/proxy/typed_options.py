@@ -17,6 +17,7 @@ from mitmproxy import ctx, exceptions, optmanager
 from toolbridge.config.routing import Router
 from toolbridge.config.settings import BadSetting
 from toolbridge.proxy.state import State
+from toolbridge.proxy.viewer import is_mitmweb
 from toolbridge.proxy.views.text import first_difference
 
 PAUSE = 2  # seconds without a key, after which the text counts as finished
@@ -76,7 +77,7 @@ class TypedOptions:
 
     def _as_typing(self, values: Values, updated: set[str]) -> _Typing | None:
         """The change as a key typed into mitmweb's Options, if it could be one."""
-        if len(updated) != 1 or not _is_mitmweb():
+        if len(updated) != 1 or not is_mitmweb():
             return None
         [name] = updated
         text, now = str(values[name] or ""), time.monotonic()
@@ -118,7 +119,7 @@ def log_kept(problem: BadSetting) -> None:
 
 def _show_beside_fields(problem: BadSetting, names: set[str]) -> None:
     """Send the page a rejection's reason. It shows an option's `error` until its next change, but mitmweb sets none."""
-    if not _is_mitmweb():
+    if not is_mitmweb():
         return
     from mitmproxy.tools.web.app import ClientConnection  # slow to import
 
@@ -127,10 +128,6 @@ def _show_beside_fields(problem: BadSetting, names: set[str]) -> None:
     ClientConnection.broadcast(
         type="options/update", payload={name: options[name] | {"error": reason} for name in names}
     )
-
-
-def _is_mitmweb() -> bool:
-    return "web_port" in ctx.options
 
 
 def _is_one_key(old: str, new: str) -> bool:

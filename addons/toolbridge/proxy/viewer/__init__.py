@@ -7,3 +7,9 @@
 
 Each works through `view`, mitmproxy's addon that holds the flow list. mitmdump has none, and there they do nothing.
 """
+
+from mitmproxy import ctx
+
+
+def is_mitmweb() -> bool:
+    return "web_port" in ctx.options

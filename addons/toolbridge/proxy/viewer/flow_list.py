@@ -7,6 +7,7 @@ from mitmproxy import ctx, http
 from mitmproxy.flow import Flow
 
 from toolbridge.proxy import labels, record
+from toolbridge.proxy.viewer import is_mitmweb
 
 COLUMNS = ["tls", "path", "comment", "status", "time"]
 
@@ -17,7 +18,7 @@ class FlowList:
 
     def running(self) -> None:
         """mitmweb hides comments by default. Columns that the user chose stay."""
-        if "web_columns" in ctx.options and not ctx.options.has_changed("web_columns"):
+        if is_mitmweb() and not ctx.options.has_changed("web_columns"):
             ctx.options.update(web_columns=COLUMNS)
         flow_list = ctx.master.addons.get("view")
         if flow_list is not None:

@@ -18,9 +18,10 @@ from mitmproxy.flow import Flow
 
 from toolbridge.proxy import record
 from toolbridge.proxy.running import RunningFlow, RunningFlows
+from toolbridge.proxy.viewer import is_mitmweb
 
 INTERVAL = 0.25  # seconds between looks at the running flows
-_REST = 10  # a view is not made again for this many times as long as it took, since every request waits for it
+_REST = 40  # a view is not made again for this many times as long as it took, since every request waits for it
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,16 +67,15 @@ class Live:
     @contextmanager
     def showing(self, flow: http.HTTPFlow) -> Iterator[None]:
         """Bring a flow up to date for a view that is about to be made, and then note that it is open."""
-        began = time.monotonic()
+        cpu_before = time.process_time()
         running = self._running.get(flow)
-        if running and began - (running.refreshed_at or 0) > INTERVAL:
+        if running and time.monotonic() - (running.refreshed_at or 0) > INTERVAL:
             is_news = running.has_stale_row
             running.refresh()
             if is_news:
                 asyncio.get_running_loop().call_soon(self._flow_list.update, [flow])
         yield
-        ended = time.monotonic()
-        due_at = ended + (ended - began) * _REST
+        due_at = time.monotonic() + (time.process_time() - cpu_before) * _REST
         self._open[flow] = _OpenTab(flow.metadata.get(record.KEY), running is not None, due_at)
 
     def _flow_changed(self, flow: Flow) -> None:
@@ -94,6 +94,9 @@ class Live:
         moves on. So the page is told of bodies with a space added, and at once of the real ones. Nothing else runs in
         between, and no addon's hook is called.
         """
+        if not is_mitmweb():
+            self._flow_list.update([flow])
+            return
         bodies = [(message, message.raw_content) for message in (flow.request, flow.response) if message]
         try:
             for message, body in bodies:
@@ -114,9 +117,15 @@ class Live:
         self._timer = None
         for running in self._running:
             self._set_timer()
-            tab = self._open.get(running.flow)
-            if running.has_stale_row or (tab and time.monotonic() >= tab.due_at):
+            if running.has_stale_row or self._is_due(running.flow):
                 self._refresh(running)
+
+    def _is_due(self, flow: http.HTTPFlow) -> bool:
+        """Whether the flow is open, and its view has rested. The console reuses views, but it has a focus to go by."""
+        tab = self._open.get(flow)
+        if tab:
+            return time.monotonic() >= tab.due_at
+        return not is_mitmweb() and self._flow_list.focus.flow is flow
 
     def _refresh(self, running: RunningFlow) -> None:
         running.refresh()

@@ -60,9 +60,12 @@ class Folded(_View):
         flow = metadata.flow
         if not (isinstance(flow, http.HTTPFlow) and metadata.http_message and _protocol_of(flow)):
             return _NEVER
+        if metadata.content_type == "text/event-stream":
+            return _ABOVE_JSON
+        if flow.live and flow.response and record.KEY not in flow.metadata:
+            return _NEVER  # the request of an unbridged stream, which will not change
         with self._showing(flow):  # even if another view wins, as it does until a held request is resumed
-            is_ours = flow.metadata.get(record.KEY) or metadata.content_type == "text/event-stream"
-        return _ABOVE_JSON if is_ours else _NEVER
+            return _ABOVE_JSON if flow.metadata.get(record.KEY) else _NEVER
 
     def lines(self, flow: http.HTTPFlow, message: http.Message) -> Iterator[str]:
         report = flow.metadata.get(record.KEY) or {}
