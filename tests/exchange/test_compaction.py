@@ -38,7 +38,8 @@ def test_remote_compaction_does_not_fail_and_gives_exactly_one_item(profile, str
     assert [item["type"] for item in outcome.reply.entries] == ["compaction"]
     assert of_type(outcome.sent, "compaction_trigger") == []
     assert "summary" in requests.text(outcome.sent, "user").rpartition("Say OK.")[2]
-    assert "tools" not in outcome.sent or outcome.sent["tool_choice"] in ("none", {"type": "none"})
+    choice = requests.settings(outcome.sent).get("tool_choice")
+    assert "tools" not in outcome.sent or choice in ("none", {"type": "none"}, {"mode": "NONE"})
 
 
 @pytest.mark.parametrize("profile", PROTOCOLS)

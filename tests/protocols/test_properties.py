@@ -84,6 +84,8 @@ def test_a_folded_stream_equals_the_json_reply(client, name):
 @pytest.mark.parametrize("client", wire.PROTOCOLS)
 def test_any_reply_is_the_same_and_intact_whichever_side_streams(client, provider, script):
     to = offline.settings(provider, "mend = false")  # a script may be empty
+    if provider == "genai":  # beside functions it is not sent the search, so only its last text waits for citations
+        script = sorted(script, key=lambda step: isinstance(step, Text))
     first, *others = [
         hear(client, to, Response(write(provider, script)), stream=stream, search=True)
         for write in (wire.stream, wire.reply)
