@@ -30,7 +30,7 @@ def full_gemini_request():
         "": body,
         "contents": question,
         "parts": question["parts"][0],
-        **called["parts"][0],
+        "functionCall": called["parts"][0]["functionCall"],
         **answered["parts"][0],
     }
     places |= {"functionDeclarations": body["tools"][0]["functionDeclarations"][0]}

@@ -9,7 +9,6 @@ LIMIT = "maxOutputTokens"
 USAGE_IN_STREAM = {}
 AGENT_REASONING = {"thinkingConfig": {"includeThoughts": True, "thinkingLevel": "HIGH"}}
 AGENT_SEARCH = {"tools": [{"googleSearch": {}}]}
-SHOWN_REASONING = {"thinkingConfig": {"includeThoughts": True}}
 
 _SETTINGS = {
     LIMIT: LIMIT,
@@ -21,7 +20,7 @@ _SETTINGS = {
 
 
 def request(history, tools, search, required_limit):
-    body = {HISTORY: history, **SHOWN_REASONING}
+    body = {HISTORY: history, "thinkingConfig": {"includeThoughts": True}}
     if search is not None:
         tools = [*tools, web_search(**search)]
     if tools:
