@@ -223,7 +223,8 @@ def test_a_server_with_an_untrusted_certificate_gets_nothing(intercept):
 
     assert (bridged.status_code, passed_on.status_code) == (502, 502)
     assert bridged.headers["x-toolbridge-error"] == "upstream_unreachable"
-    assert all("verify failed" in reply.text for reply in (bridged, passed_on))
+    assert "the certificate of localhost was rejected" in bridged.text
+    assert "verify failed" in passed_on.text
     assert net.vendor.requests == []
 
 

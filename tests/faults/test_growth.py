@@ -71,7 +71,8 @@ def calls_made(client, body, profile):
 @pytest.mark.parametrize(("client", "profile"), [*PAIRS, ("messages", "mistral"), ("messages", "kimi")])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_ten_times_the_request_is_at_most_ten_times_the_work(client, profile, shape):
-    small, large = (calls_made(client, shape(client, size), profile) for size in (30, 300))
+    sizes = (12, 120) if profile == "kimi" else (30, 300)  # it takes 128 tools
+    small, large = (calls_made(client, shape(client, size), profile) for size in sizes)
     assert large < 11 * small
 
 

@@ -16,12 +16,11 @@ from toolbridge.config.login import fits_header
 from toolbridge.config.redaction import REDACTED
 from toolbridge.config.routing import Router
 from toolbridge.exchange.commands import Headers, Incoming
+from toolbridge.network.sockets import Listeners, is_listener
 from toolbridge.protocols import PROTOCOLS, endpoint_at
 from toolbridge.protocols.unbridged import unbridged_api_at
 from toolbridge.proxy.http_objects import read_headers
-
-# In these modes a client's socket is one that the bridge listens on, and a request may be addressed to that very port.
-_LISTENING_MODES = (mode_specs.RegularMode, mode_specs.UpstreamMode, mode_specs.TransparentMode)
+from toolbridge.proxy.state import State
 
 
 def is_stranger(client: Client) -> bool:
@@ -130,12 +129,12 @@ def _keys_in_query(path: str) -> Headers:
     return {header: key for header, key in keys.items() if key and key != REDACTED and fits_header(key)}
 
 
-def claim(request: http.Request, context: Context, tunnelled: bool, stranger: bool, router: Router) -> Claim | None:
+def claim(request: http.Request, context: Context, tunnelled: bool, stranger: bool, state: State) -> Claim | None:
     """Claim what is sent to the bridge itself, what may hold a prompt for an API host, and all that a stranger sends.
 
     `tunnelled` says that the connection has a destination of its own.
     """
-    client = context.client
+    client, router = context.client, state.router
     if isinstance(client.proxy_mode, mode_specs.ReverseMode):
         if stranger or may_hold_prompt(request):
             return Claim(None, stranger, reverse_host=request.host_header or "")
@@ -152,11 +151,21 @@ def claim(request: http.Request, context: Context, tunnelled: bool, stranger: bo
         # It was sent straight to the port. mitmproxy would pass it on to its `Host`, which is the bridge once more.
         return Claim(None, stranger)
 
-    if isinstance(client.proxy_mode, _LISTENING_MODES) and port == client.sockname[1] and is_this_machine(destination):
+    if _is_own_address(destination, port, client, state.pool.settings.listeners):
         return Claim(None, stranger)
     if stranger or (host in router.hosts and may_hold_prompt(request)):
         return Claim((scheme, host, port), stranger)
     return None
+
+
+def _is_own_address(host: str, port: int, client: Client, listeners: Listeners) -> bool:
+    """Whether a request's destination is the bridge's own port, so that passing it on would go round in a circle."""
+    if isinstance(client.proxy_mode, mode_specs.TransparentMode):
+        # Here mitmproxy gives the original destination as the socket's own address.
+        return is_listener(client.sockname[0], client.sockname[1], listeners)
+    if isinstance(client.proxy_mode, mode_specs.RegularMode | mode_specs.UpstreamMode):
+        return port == client.sockname[1] and is_this_machine(host)
+    return False
 
 
 def may_hold_prompt(request: http.Request) -> bool:

@@ -83,7 +83,7 @@ class BridgeStream(HttpStream):
             return
         try:
             tunnelled = self.mode is HTTPMode.transparent
-            self._claim = claim(request, self.context, tunnelled, self._connection.is_stranger, self._state.router)
+            self._claim = claim(request, self.context, tunnelled, self._connection.is_stranger, self._state)
             if self._claim:
                 headers = read_headers(request.headers)
                 self._claim.hide_credentials(request, self._without_proxy_login(headers))
