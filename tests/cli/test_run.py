@@ -187,13 +187,14 @@ def test_web_starts_mitmweb_with_the_flows_in_it(toolbridge):
     assert "/v1/responses" in flows
 
 
-def test_set_can_send_the_bridges_own_requests_through_a_proxy(toolbridge, upstream, start_bridge):
-    proxy = start_bridge()
+def test_set_can_send_the_bridges_own_requests_through_a_proxy(toolbridge, upstream):
+    far, proxy = "http://far.test/v1", f"http://127.0.0.1:{upstream.port}"
+    toolbridge.configure(f'[upstreams.far]\nprofile = "chat"\nbase_url = "{far}"\n' + route("far/upstream-model"))
 
-    run = toolbridge("run", "--set", f"mode=upstream:{proxy.url}", sys.executable, "-c", f"{ASK}print(ask())")
+    run = toolbridge("run", "--set", f"mode=upstream:{proxy}", sys.executable, "-c", f"{ASK}print(ask())")
 
     assert run.stdout == "200\n"
-    assert proxy.logs(f"{upstream.port}/v1/chat/completions")
+    assert [request.path for request in upstream.requests] == [f"{far}/chat/completions"]
 
 
 def test_it_ends_with_the_cause_of_the_last_failed_request(toolbridge, upstream):

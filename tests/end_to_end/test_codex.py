@@ -64,11 +64,12 @@ def test_a_full_context_is_compacted_and_the_work_goes_on(codex, bridge_to, upst
 
 @on_both_providers
 def test_a_history_too_long_even_to_summarise_does_not_end_the_thread(codex, bridge_to, upstream, built_in):
-    answers = [Text("ebb " * 10_000)] * 3 + [Text(SUMMARY), Text("At 06:12.")]
+    answers = [Text("ebb " * 10_000)] * 3 + [Text("At 06:12.")]
 
     def small_model(request):
-        fits = request.body.count(b"ebb ") < 25_000
-        return answers.pop(0) if fits else Response(wire.overflow("chat"), 400)
+        if request.body.count(b"ebb ") >= 25_000:
+            return Response(wire.overflow("chat"), 400)
+        return answers.pop(0) if request.json.get("tools") else Text(SUMMARY)  # no tools come with a call to summarise
 
     upstream.always(small_model)
     for arguments in [[]] + [["resume", "--last"]] * 4:  # three long answers, the overflow, and the turn that compacts

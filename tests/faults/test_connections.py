@@ -169,8 +169,9 @@ def test_stopping_the_bridge_ends_every_open_request_in_an_error(start_bridge, r
 
 
 def test_clients_that_give_up_at_any_moment_leave_no_socket_open(start_bridge, routes, upstream, authority):
-    gateway = start_bridge(routes)
-    upstream.always(Response(EVENTS, headers={"connection": "close"}))  # so that the pool has nothing to keep
+    # With no questions to servers, and no connection kept alive, the pool has nothing to keep.
+    gateway = start_bridge(routes.replace("api_key_env =", 'discovery = "none"\napi_key_env ='))
+    upstream.always(Response(EVENTS, headers={"connection": "close"}))
     models = ("deaf-tls", "nobody", "untrusted", "deaf", "nobody-then-chat") * 4
     for model in models:
         with connect(gateway) as connection:

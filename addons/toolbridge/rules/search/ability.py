@@ -86,7 +86,7 @@ def check_lists(search: WebSearch, ability: SearchAbility, upstream: str) -> Non
 
 
 def exact_rules(allowed: list[str], blocked: list[str]) -> DomainRules:
-    """Domain lists that the bridge itself applies to pages. Only an entry that names no domain is refused."""
+    """Domain lists that the bridge itself applies to pages. Any domain or path will do as an entry."""
     for code, entries in [(Code.allowed_domains, allowed), (Code.blocked_domains, blocked)]:
         if problem := _misfit(entries, "paths", most=None):
             raise Failure(code, f"`{code.name}` {problem}")
@@ -107,6 +107,8 @@ def _misfit(entries: list[str], form: ListForm, most: int | None) -> str:
             return f'holds "{entry}", and it takes no paths or wildcards. List whole domains.'
         if not Place.parse(entry).host:
             return f'holds "{entry[:200]}", which names no domain. Write each entry as "example.com".'
+        if "?" in entry:
+            return f'holds "{entry[:200]}", but a list cannot tell queries apart. End the entry at its path.'
     if most is not None and len(entries) > most:
         return f"has {len(entries)} entries. List at most {most}."
     return ""
