@@ -157,7 +157,7 @@ def test_an_entry_that_could_block_nothing_is_refused(entry):
 
 
 def test_an_entry_with_a_query_is_refused_where_it_would_allow_its_whole_path():
-    assert "query" in search("brave", allowed_domains=["a.example/watch?id=1"]).refusal("allowed_domains")
+    assert "queries" in search("brave", allowed_domains=["a.example/watch?id=1"]).refusal("allowed_domains")
 
 
 @pytest.mark.parametrize(

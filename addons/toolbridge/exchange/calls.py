@@ -296,7 +296,7 @@ class UpstreamCalls:
         except Malformed:
             error = excerpt(data)
         failure = upstream_failure(error, status)
-        if status == 404 and not failure.raw:  # not the API's own word, so probably not the API's path
+        if status == 404 and not failure.upstream_body:  # not the API's own word, so probably not the API's path
             failure.message += f" (toolbridge: from {self._report.calls[call.number].url}. Check base_url and profile.)"
         failure.headers |= call.returned_headers
         delay = delay_in_headers(call.head.headers)

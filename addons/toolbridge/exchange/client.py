@@ -123,7 +123,7 @@ class ClientReply:
             failure,
             message=self.redact(failure.message),
             kind=failure.kind and self.redact(failure.kind),
-            raw=failure.raw and loads(self.redact(dumps(failure.raw).decode()).encode()),
+            upstream_body=failure.upstream_body and loads(self.redact(dumps(failure.upstream_body).decode()).encode()),
         )
 
     def _respond(self, status: int, passed_back: Headers, ours: Headers, body: bytes | None) -> None:

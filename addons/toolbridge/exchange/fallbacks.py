@@ -133,7 +133,7 @@ class _Turns[P: Provider]:
         if failure.reported and hint:
             failure.add_advice(hint)
         if failure.foreign:
-            failure.raw = None
+            failure.upstream_body = None
         rest(candidate, failure, self._routed.memory, self._routed.now)
         self._failures.append((candidate, failure.with_traceback(None)))  # whose frames hold the attempt's body
 

@@ -75,7 +75,7 @@ class Failure(Exception):
     upstream: str | None = None
     foreign: bool = False  # that upstream speaks another protocol than the client
     headers: dict[str, str] = field(default_factory=dict)
-    raw: Json | None = None  # the upstream's own error body
+    upstream_body: Json | None = None  # the error as the upstream wrote it, for a client of the same protocol
     scope: Scope | None = None  # left out, it follows from the code and the status
     retry_after: float | None = None  # the seconds that the upstream asks to be left alone for
     lasting: bool = False  # asking again soon cannot help, whatever the status suggests
@@ -111,8 +111,8 @@ class Failure(Exception):
         if remark in self.message:
             return
         self.message += remark
-        if self.raw:
-            self.raw = self.raw | {"error": self.raw["error"] | {"message": self.message}}
+        if self.upstream_body:
+            self.upstream_body = self.upstream_body | {"error": self.upstream_body["error"] | {"message": self.message}}
 
     @property
     def reported(self) -> bool:

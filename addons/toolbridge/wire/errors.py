@@ -41,7 +41,9 @@ def upstream_failure(body: Any, status: int = 0) -> Failure:
 
     delay = delay_in_error(error.fields, message)
     kind = error.codes[0] if error.codes else None
-    failure = Failure(Code.upstream_error, message, status, kind, raw=_for_peer(body, error), retry_after=delay)
+    failure = Failure(
+        Code.upstream_error, message, status, kind, upstream_body=_for_peer(body, error), retry_after=delay
+    )
     _correct_scope(failure, words[:_OWN_WORDS])
     return failure
 

@@ -27,6 +27,6 @@ def write_error(failure: Failure) -> tuple[int, Json]:
     error: Json = {"code": status, "message": str(failure), "status": _STATUS_NAMES.get(status, usual_name)}
     if failure.retry_after is not None:
         error["details"] = [{"@type": _RETRY_INFO, "retryDelay": f"{math.ceil(failure.retry_after)}s"}]
-    if failure.raw:
-        error |= failure.raw["error"] | {"code": status}
+    if failure.upstream_body:
+        error |= failure.upstream_body["error"] | {"code": status}
     return status, {"error": error}

@@ -37,7 +37,7 @@ def write_error(failure: Failure) -> tuple[int, Json]:
     kind = _TYPES.get(status, usual_kind)
     if failure.lasting and failure.foreign:
         kind = "invalid_request_error"  # in mid-stream, the only type that Claude Code shows once
-    body = failure.raw or {"error": {"message": message}}
-    if failure.kind == NO_THREADS and not failure.raw:
+    body = failure.upstream_body or {"error": {"message": message}}
+    if failure.kind == NO_THREADS and not failure.upstream_body:
         body["error"]["details"] = {"error_code": NO_THREADS}
     return status, body | {"type": "error", "error": {"type": kind} | body["error"]}

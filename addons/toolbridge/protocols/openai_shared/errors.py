@@ -8,8 +8,8 @@ _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit
 
 def write_error(failure: Failure) -> tuple[int, Json]:
     """The status and the body for a failure. An upstream's own error body goes out as it came."""
-    if failure.raw:
-        return failure.status, failure.raw
+    if failure.upstream_body:
+        return failure.status, failure.upstream_body
     usual = "server_error" if failure.status >= 500 else "invalid_request_error"
     error = {
         "message": str(failure),

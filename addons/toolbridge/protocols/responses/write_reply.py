@@ -94,7 +94,7 @@ class ResponsesWriter(ReplyWriter):
         own = failure.code is Code.upstream_error and not failure.foreign
         if failure.kind and (own or failure.kind in _UNDERSTOOD):
             code = failure.kind
-        error = (failure.raw or {}).get("error", {}) | {"code": code, "message": str(failure)}
+        error = (failure.upstream_body or {}).get("error", {}) | {"code": code, "message": str(failure)}
         self.emit("response.failed", {"response": self.response | {"status": "failed", "error": error}})
 
     def keep_alive(self) -> None:
