@@ -1,3 +1,4 @@
+import signal
 from contextlib import ExitStack
 from functools import cache
 
@@ -29,6 +30,14 @@ settings.load_profile("quick")
 
 def pytest_configure():
     isolate()
+    stop_ignoring_signals()
+
+
+def stop_ignoring_signals():
+    """Lets the tests end their processes by signal. Those would inherit what `nohup` or a shell's `&` ignores."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)  # unlike SIG_IGN, a handler is not inherited
 
 
 @pytest.fixture(scope="session")
