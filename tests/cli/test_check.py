@@ -151,6 +151,19 @@ def test_messages_and_chat_are_told_apart_or_named(check, body, flags, protocol)
     assert f"read as a {protocol} request" in check(route("openai"), *flags, body={"model": "any", **body}).err
 
 
+@pytest.mark.parametrize("flags", [[], ["--protocol", "genai"]])
+@pytest.mark.parametrize(
+    ("named", "model"), [({}, "usual"), ({"model": "gemini-x"}, "exact"), ({"model": "models/gemini-x"}, "exact")]
+)
+def test_a_gemini_request_is_shown_although_its_model_belongs_in_the_url(check, flags, named, model):
+    body = {"contents": [{"role": "user", "parts": [{"text": "Hello."}]}], **named}
+
+    outcome = check(route("ollama/exact", "gemini-x") + route("ollama/usual", "gemini-*"), *flags, body=body)
+
+    assert json.loads(outcome.out) == {"model": model, "messages": HELLO}
+    assert ("it names no model" in outcome.err) == (not named)
+
+
 def test_a_route_that_an_earlier_one_hides_gets_a_warning(check):
     outcome = check(route("ollama/big") + route("ollama/small", "claude-haiku-*"))
 

@@ -51,6 +51,27 @@ def test_claude_leaves_auto_mode_on_a_foreign_upstream_unless_the_user_chose(hom
     assert flags == (["--permission-mode", "default"] if asks else [])
 
 
+@pytest.mark.parametrize(("window", "is_capped"), [(32_768, True), (200_000, True), (272_000, False)])
+def test_claude_is_held_to_its_usual_window_only_if_the_models_is_no_larger(home, window, is_capped):
+    env = launch("claude", route("ollama/any", extra=f"context_window = {window}")).env
+
+    assert ("CLAUDE_CODE_DISABLE_1M_CONTEXT" in env) == is_capped
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_no_server_is_asked_about_a_default_model_whose_whole_name_is_unknown(home, client):
+    targets = launch(client, route(["ollama", "ollama/spare"])).targets
+
+    assert [target.names_one_model for target in targets] == [False, True]
+
+
+@pytest.mark.parametrize(("target", "is_warned"), [("ollama/any", True), ("openai/gpt-5.5", False), ("openai", False)])
+def test_a_codex_that_is_started_by_hand_on_a_foreign_model_is_told_how_to_get_plain_tools(home, target, is_warned):
+    notes = launch("codex", route(target)).notes
+
+    assert any("-m gpt-5.5" in note for note in notes) == is_warned
+
+
 @pytest.mark.parametrize(
     ("client", "arguments", "saved", "window"),
     [

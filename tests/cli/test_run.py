@@ -202,4 +202,4 @@ def test_it_ends_with_the_cause_of_the_last_failed_request(toolbridge, upstream)
 
     run = toolbridge("run", sys.executable, "-c", f"{ASK}\nask()")
 
-    assert run.stderr.endswith("the last failed request, of 1: The model's loading.\n")
+    assert run.stderr.endswith("the failure: The model's loading.\n")

@@ -42,7 +42,7 @@ def test_it_names_what_was_mended_withheld_or_failed_and_who_answered_for_anothe
         "no upstream: 1 request",
         "  asked for as: lost (1)",
         "  failed: no_route (1)",
-        "the last failed request, of 2: no route matches.",
+        "the last of 2 failures: no route matches.",
     ]
 
 

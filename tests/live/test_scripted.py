@@ -17,6 +17,7 @@ from tests.support.script import Call, Text
 from tests.support.upstream import Close, Response
 from toolbridge.cli.live import check_live
 from toolbridge.cli.setup import Problem, Setup
+from toolbridge.config import routing
 
 CHAT_NORMS = {"search": "not tried"}  # what is not "ok" even on an able Chat upstream
 NEED_CALLS = dict.fromkeys(["parallel calls", "replayed reasoning", "long tool name", "patch"], "not tried")
@@ -169,6 +170,15 @@ def test_a_server_that_drops_its_search_tool_is_not_passed(live, upstream):
     [target] = live(main_route(upstream, "responses"))[1]["targets"]
 
     assert not_ok(target) == {"search": "model wrong"}
+
+
+def test_a_model_that_cannot_be_reached_is_not_said_to_lack_tools(monkeypatch, capsys):
+    monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{free_port()}")
+
+    status = check_live(Setup(None, None, None, routing.load(None, "ollama/any")), as_json=False)
+
+    assert status == 1
+    assert capsys.readouterr().err.endswith("ollama/any gave no answer, so its tool calls could not be tried.\n")
 
 
 def test_no_fallback_hides_a_target_or_a_search_target_that_is_down(live, upstream):

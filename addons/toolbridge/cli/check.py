@@ -2,6 +2,7 @@
 
 import json
 import sys
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from toolbridge.cli.setup import Problem, Setup, say
@@ -12,7 +13,7 @@ from toolbridge.engines import Engine
 from toolbridge.exchange.commands import Compute, Computed, Incoming, Inquire, Respond, SendUpstream
 from toolbridge.exchange.exchange import Exchange
 from toolbridge.model.errors import WRONG_SHAPE
-from toolbridge.model.json import loads
+from toolbridge.model.json import Json, loads
 from toolbridge.model.tools import WebSearch
 from toolbridge.profile import Profile, Target
 from toolbridge.profile.sections import Connection
@@ -21,6 +22,7 @@ from toolbridge.protocols.base.interface import Action
 from toolbridge.rules.search.ability import SearchTarget, who_searches, why_not
 
 _ONLY_IN_CHAT = {"max_completion_tokens", "reasoning_effort", "response_format", "stop", "stream_options", "n"}
+_STAND_IN_MODEL = "gemini-unnamed"  # a Gemini client names its model in the URL, which a file does not have
 
 
 def check_settings(setup: Setup) -> int:
@@ -78,11 +80,8 @@ def _credential(connection: Connection) -> str:
         return f"login from {login_path(connection)}"
     if not connection.api_key_env:
         return "no key"
-    return (
-        "key from "
-        + ", then ".join(f"${variable}" for variable in connection.key_variables)
-        + (" if that is set" if connection.keyless_headers else "")
-    )
+    variables = ", then ".join(f"${variable}" for variable in connection.key_variables)
+    return f"key from {variables} if that is set" if connection.keyless_headers else f"key from {variables}"
 
 
 def _search(target: Target, searchers: list[SearchTarget]) -> str:
@@ -134,12 +133,14 @@ def check_request(setup: Setup, file: Path, protocol: str | None) -> int:
     """Show what the bridge would do with a request. The body alone goes to standard output, for jq or diff."""
     setup.require_routes()
     data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
-    path = PROTOCOLS[protocol].path_for(Action.ANSWER, "", stream=False) if protocol else _guess_path(data)
+    path = _path_for(_fields_of(data), protocol)
     exchange = Exchange(Incoming("POST", path, {}, data, trusted=True), setup.router, Keyring())
     command, report = _first_outward_command(exchange), exchange.report
     if not report.error:
         print(json.dumps(loads(command.body or b"{}"), indent=2), flush=True)
     say(f"read as a {report.client} request" + ("." if protocol else ". If it is not one, pass --protocol."))
+    if _STAND_IN_MODEL in path:
+        say(f'it names no model, so it is routed as "{_STAND_IN_MODEL}". Add a `model` to the body to try another.')
     for name, wire in report.names.items():
         say(f"renamed: {name} as {wire}")
     for name, why in report.notices.items():
@@ -168,12 +169,28 @@ def _first_outward_command(exchange: Exchange) -> SendUpstream | Respond:
             return command
 
 
-def _guess_path(data: bytes) -> str:
-    """The path that a request body is most likely meant for, going by its fields."""
+def _fields_of(data: bytes) -> Json:
+    """A body's fields, or none if it is no JSON object. The exchange then says what is wrong with it."""
     try:
-        body = loads(data.removeprefix(b"\xef\xbb\xbf"))
-        if "messages" not in body:
-            return "/alpha/search" if "commands" in body else "/responses"
+        return {**loads(data.removeprefix(BOM_UTF8))}
+    except WRONG_SHAPE:
+        return {}
+
+
+def _path_for(body: Json, protocol: str | None) -> str:
+    """The path to post a body to, in the protocol that the user named or else in the likeliest."""
+    if protocol is None and "commands" in body:
+        return "/alpha/search"
+    model = str(body.get("model") or _STAND_IN_MODEL)
+    return PROTOCOLS[protocol or _guess_protocol(body)].path_for(Action.ANSWER, model, stream=False)
+
+
+def _guess_protocol(body: Json) -> str:
+    if "contents" in body:
+        return "genai"
+    if "messages" not in body:
+        return "responses"
+    try:
         entries = [*body["messages"], *(body.get("tools") or ())]
         is_chat = (
             "max_tokens" not in body
@@ -183,4 +200,4 @@ def _guess_path(data: bytes) -> str:
         )
     except WRONG_SHAPE:
         is_chat = False  # the exchange says what is wrong with it
-    return "/chat/completions" if is_chat else "/messages"
+    return "chat" if is_chat else "messages"

@@ -21,6 +21,7 @@ _EXAMPLES = """examples:
   toolbridge check --live --to ollama/qwen3-coder
   toolbridge check --to deepseek/deepseek-chat request.json"""
 _SEARCH_HELP = f"runs web search: {', '.join(ENGINES)} or an UPSTREAM/MODEL. Repeat it for fallbacks."
+_WINDOW_HELP = "the model's context window, if its server does not tell it"
 
 
 def main(process: Process | None) -> int:
@@ -98,8 +99,8 @@ def _setup(given: argparse.Namespace) -> Setup:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "toolbridge",
-        description="Lets Claude Code, Codex and the SDKs use a model behind Anthropic Messages,\n"
-        "OpenAI Responses or Chat Completions, with their tools still working.",
+        description="Lets Claude Code, Codex, Gemini CLI and the SDKs use another vendor's model,\n"
+        "or a local one, with their tools still working.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -107,13 +108,13 @@ def _parser() -> argparse.ArgumentParser:
     actions = parser.add_subparsers(dest="action", title="commands", metavar="COMMAND")
 
     def action(name: str, summary: str, details: str, usage: str = "") -> argparse.ArgumentParser:
-        """One that has a `usage` takes settings."""
+        """Add a command. One that is given a `usage` also gets the options for the settings."""
         each = actions.add_parser(name, help=summary, description=details, allow_abbrev=False)
         if usage:
             each.usage = f"%(prog)s [--to UPSTREAM/MODEL] [--search TARGET] [--config FILE] {usage}"
             each.add_argument("--to", metavar="UPSTREAM/MODEL", help="serves every model with no route of its own")
             each.add_argument("--search", metavar="TARGET", action="append", default=[], help=_SEARCH_HELP)
-            each.add_argument("--context-window", metavar="TOKENS", type=int, help="the window of the model in --to")
+            each.add_argument("--context-window", metavar="TOKENS", type=int, help=_WINDOW_HELP)
             default = str(default_path()).replace("%", "%%")
             each.add_argument("--config", metavar="FILE", type=Path, help=f"the settings (default: {default})")
         return each
@@ -129,8 +130,9 @@ def _parser() -> argparse.ArgumentParser:
         "run",
         "start the bridge and a client that uses it",
         "Starts the bridge on a free loopback port, runs COMMAND against it, and exits as COMMAND does. claude, "
-        "codex, opencode and qwen are set up for the routes. Anything else gets ANTHROPIC_BASE_URL, OPENAI_BASE_URL "
-        "and placeholder keys. None of your files is changed. At the end it says which models answered.",
+        "codex, gemini, opencode and qwen are set up for the routes. Anything else gets ANTHROPIC_BASE_URL, "
+        "OPENAI_BASE_URL, GOOGLE_GEMINI_BASE_URL and placeholder keys. None of your files is changed. At the end it "
+        "says which models answered.",
         "[options] COMMAND ...",
     )
     each.add_argument("--web", action="store_true", help="show the traffic in mitmweb")

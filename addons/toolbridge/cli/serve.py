@@ -29,7 +29,7 @@ def _instructions(setup: Setup, bridge: Bridge) -> list[str]:
     return [
         _paragraph("Claude Code", claude(access), "claude"),
         _paragraph("Codex", codex(access), "codex"),
-        _paragraph("The Anthropic and OpenAI SDKs", Launch(sdk(access).env)),
+        _paragraph("Anthropic's, OpenAI's and Google's SDKs", Launch(sdk(access).env)),
         _paragraph("Or leave the clients at their default URLs", Launch({"HTTPS_PROXY": bridge.url} | trust)),
     ]
 

@@ -74,7 +74,8 @@ class Setup:
         """What to tell the user if there are no routes."""
         if self.router.routes:
             return None
-        fix = f"Pass --to UPSTREAM/MODEL before any command, or add [[routes]] to {self.config or default_path()}."
+        example = "toolbridge run --to openai/gpt-5.5 claude"
+        fix = f"Pass --to UPSTREAM/MODEL, as in `{example}`, or add [[routes]] to {self.config or default_path()}."
         if not self.config and Path("toolbridge.toml").exists():
             fix += " The toolbridge.toml in this folder is read only with --config."
         return f"there are no routes. {fix}"

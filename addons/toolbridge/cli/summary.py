@@ -24,7 +24,8 @@ def summary(outcomes: list[Json]) -> list[str]:
     failed = [outcome for outcome in outcomes if outcome["error"]]
     if failed:
         message = str(failed[-1]["message"]).removeprefix("toolbridge: ")
-        paragraphs.append(f"the last failed request, of {len(failed)}: {_safe(message)}")
+        heading = "the failure" if len(failed) == 1 else f"the last of {len(failed)} failures"
+        paragraphs.append(f"{heading}: {_safe(message)}")
     return paragraphs
 
 

@@ -4,8 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 
-from toolbridge.cli import small_windows
-from toolbridge.cli.clients import names, notes
+from toolbridge.cli.clients import names, notes, small_windows
 from toolbridge.cli.clients.access import Access, Launch
 from toolbridge.cli.clients.claude_models import DEFAULT, KNOWN, ClaudeModels
 from toolbridge.cli.clients.claude_settings import ClaudeSettings
@@ -18,6 +17,7 @@ from toolbridge.rules.search.ability import lists_refusal, who_searches
 
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _SMALLEST_WINDOW, _LARGEST_WINDOW = 100_000, 1_000_000  # that Claude Code takes for a model that it knows
+_USUAL_WINDOW = 200_000
 _BLOCKING = WebSearch(blocked_domains=["example.com"])
 
 
@@ -86,8 +86,9 @@ def _refuses_block_lists(target: Target, route: Destination) -> bool:
 def _tell_the_window(window: int, model: str, launch: Launch) -> None:
     compact_at = min(max(window, _SMALLEST_WINDOW), _LARGEST_WINDOW)
     sizes = {"CLAUDE_CODE_MAX_CONTEXT_TOKENS": window, "CLAUDE_CODE_AUTO_COMPACT_WINDOW": compact_at}
-    if window < _LARGEST_WINDOW and KNOWN not in model:
-        sizes["CLAUDE_CODE_DISABLE_1M_CONTEXT"] = 1  # or the picker's "Default" would be given a million tokens
+    if window <= _USUAL_WINDOW and KNOWN not in model:
+        # Without this the picker's "Default" is given a million tokens. On a larger window Claude Code warns of it.
+        sizes["CLAUDE_CODE_DISABLE_1M_CONTEXT"] = 1
     launch.env |= {name: os.environ.get(name, str(size)) for name, size in sizes.items()}
     launch.env |= small_windows.claude_variables(window)
     if window < _SMALLEST_WINDOW and KNOWN in model:

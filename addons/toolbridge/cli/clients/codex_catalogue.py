@@ -7,8 +7,7 @@ import json
 import re
 from functools import cache
 
-from toolbridge.cli import small_windows
-from toolbridge.cli.clients import names, notes
+from toolbridge.cli.clients import names, notes, small_windows
 from toolbridge.cli.clients.access import Access
 from toolbridge.cli.clients.inquiry import printed_by
 from toolbridge.config.routing import Destination

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from toolbridge.cli import small_windows
-from toolbridge.cli.clients import codex_catalogue, names, notes
+from toolbridge.cli.clients import codex_catalogue, names, notes, small_windows
 from toolbridge.cli.clients.access import Access, Launch
 from toolbridge.cli.clients.given import read_settings, value_of, with_value
 from toolbridge.config.routing import Destination
@@ -17,6 +16,11 @@ from toolbridge.model.json import Json
 from toolbridge.rules.search.ability import who_searches
 
 _MODEL_FLAGS = ("--model", "-m")
+_UNKNOWN_DEFAULT = "gpt-"  # all that is known of its default model's name, if Codex cannot be asked
+_ONLY_JAVASCRIPT = (
+    "Codex's default model reaches its tools only through JavaScript, which other models were not trained for. "
+    "For plain tools add `-m gpt-5.5`, or use `toolbridge run codex`."
+)
 _OVERRIDE = re.compile(r"""(-c|--config=)?(model|web_search|model_catalog_json)\s*=\s*["']?(.*?)["']?""")
 
 
@@ -40,7 +44,7 @@ def codex(access: Access, arguments: Sequence[str] = ()) -> Launch:
     built_in = codex_catalogue.bundled(access.program) if access.program else {}
     own = _own_catalogue(settings.home, settings.values)
     saved = names.still_wanted(access, settings.saved.get("model"))
-    model = settings.chosen_model or saved or codex_catalogue.default_model(own or built_in) or "gpt-"
+    model = settings.chosen_model or saved or codex_catalogue.default_model(own or built_in) or _UNKNOWN_DEFAULT
 
     overrides = ["model_provider=toolbridge"]
     has_catalogue = bool(built_in and access.folder and "model_catalog_json" not in settings.overridden)
@@ -58,6 +62,8 @@ def codex(access: Access, arguments: Sequence[str] = ()) -> Launch:
 
     route = notes.starting_route(access, model, launch)
     if route:
+        if not access.program and model == _UNKNOWN_DEFAULT and not route.targets[0].model.startswith("gpt-"):
+            launch.notes.append(_ONLY_JAVASCRIPT)
         launch.notes += _lost_search(route, arguments, settings) + notes.unknown_window(route)
         window = notes.window_of(route)
         # These hold for every model, so they are used only where the catalogue's window would not be.

@@ -1,8 +1,11 @@
 """What a route will not do for a client, worded for the user."""
 
+from dataclasses import replace
+
 from toolbridge.cli.clients.access import Access, Launch
 from toolbridge.config.routing import Destination
 from toolbridge.model.tools import WebSearch
+from toolbridge.profile import Target
 from toolbridge.rules.search.ability import who_searches, why_not
 
 LIVE, CACHED = WebSearch(), WebSearch(live=False)
@@ -23,8 +26,13 @@ def starting_route(access: Access, model: str, launch: Launch) -> Destination | 
         name = "the client's default model" if is_default else f'"{model}"'
         launch.notes.append(f"no route seems to match {name}. Choose one that does with --model, or pass --to.")
         return None
-    launch.targets = route.targets
+    launch.targets = [_with_open_name(target) for target in route.targets]
     return route
+
+
+def _with_open_name(target: Target) -> Target:
+    """A target that has kept the mere start of a name gets a glob, so that no server is asked for such a model."""
+    return replace(target, model=f"{target.model}*") if target.model.endswith("-") else target
 
 
 def lost_search(route: Destination, search: WebSearch) -> list[str]:

@@ -35,7 +35,10 @@ def check_live(setup: Setup, as_json: bool) -> int:
         print(printing.json_report(findings, learned))
     elif learned:
         print(printing.settings_to_paste(learned), flush=True)
-    failed = [finding.target for finding in findings if not finding.calls_tools]
-    if failed:
-        say(f"tool calls do not work on {', '.join(failed)}, and agents need them.")
+    failed = [finding for finding in findings if not finding.calls_tools]
+    for finding in failed:
+        if finding.gave_no_answer:
+            say(f"{finding.target} gave no answer, so its tool calls could not be tried.")
+        else:
+            say(f"tool calls do not work on {finding.target}, and agents need them.")
     return 1 if failed else 0

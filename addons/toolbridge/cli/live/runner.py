@@ -42,6 +42,12 @@ class Finding:
         return next((result for result in self.results if result.probe == probe.name), None)
 
     @property
+    def gave_no_answer(self) -> bool:
+        """Whether even a plain turn failed, so that nothing can be said of the model."""
+        result = self.result_of(STREAMED_TURN)
+        return result is not None and result.verdict in (Verdict.REFUSED, Verdict.FAILED)
+
+    @property
     def calls_tools(self) -> bool:
         result = self.result_of(CALL_AND_RESULT)
         return result is not None and result.verdict.works
@@ -102,8 +108,7 @@ class Checker:
 
     def _obstacle(self, probe: Probe, route: Route) -> str | None:
         """Why a probe is not worth its tokens, if it is not."""
-        first = self._finding.result_of(STREAMED_TURN)
-        if first and first.verdict in (Verdict.REFUSED, Verdict.FAILED):
+        if self._finding.gave_no_answer:
             return "a plain turn got no answer"
         is_search_by_call = probe is SEARCH and bool(route.search)
         if (probe.needs_calls or is_search_by_call) and not self._finding.calls_tools:

@@ -16,13 +16,16 @@ _SHARE = 8  # a reply, or one tool's result, may fill this fraction of a small w
 
 
 def claude_needs(arguments: Sequence[str]) -> Needs:
-    """Nothing is known of its first turn once the user has chosen its tools."""
+    """What Claude Code's first turn takes. Nothing is known of that once the user has chosen its tools."""
     is_shrunk = any(argument.partition("=")[0] in _SHRINKS_CLAUDES_PROMPT for argument in arguments)
     return Needs() if is_shrunk else _CLAUDE_NEEDS
 
 
 def claude_variables(window: int) -> dict[str, str]:
-    """It compacts while there is still room for its longest reply, which by default leaves a small window nothing."""
+    """Variables that lower Claude Code's limits on a reply and on a tool's result, unless the user has set them.
+
+    It compacts while there is still room for its longest reply, which by default leaves a small window nothing.
+    """
     if window >= _SMALL:
         return {}
     share = window // _SHARE
@@ -36,17 +39,26 @@ def claude_variables(window: int) -> dict[str, str]:
 
 
 def codex_entry(window: int) -> Json:
-    """The same as `codex_overrides`, for a model's entry in the catalogue. The user's own settings outrank that."""
+    """The limits for a model's entry in Codex's catalogue. The user's own settings outrank that."""
     if window >= _SMALL:
         return {}
-    share = window // _SHARE
-    return {"auto_compact_token_limit": window - 2 * share, "truncation_policy": {"mode": "tokens", "limit": share}}
+    compact_at, longest_result = _codex_limits(window)
+    return {"auto_compact_token_limit": compact_at, "truncation_policy": {"mode": "tokens", "limit": longest_result}}
 
 
 def codex_overrides(window: int, settings: Json) -> list[str]:
-    """It compacts at nine tenths of the window, which leaves too little for a result and then the summary."""
+    """The same limits as values for `-c`, less those in the user's own `settings`."""
     if window >= _SMALL:
         return []
-    share = window // _SHARE
-    sizes = {"model_auto_compact_token_limit": window - 2 * share, "tool_output_token_limit": share}
+    compact_at, longest_result = _codex_limits(window)
+    sizes = {"model_auto_compact_token_limit": compact_at, "tool_output_token_limit": longest_result}
     return [f"{name}={size}" for name, size in sizes.items() if name not in settings]
+
+
+def _codex_limits(window: int) -> tuple[int, int]:
+    """The tokens at which Codex is to compact, and the most that a tool's result may have.
+
+    By itself it compacts at nine tenths of the window, which leaves too little for a result and then the summary.
+    """
+    share = window // _SHARE
+    return window - 2 * share, share
