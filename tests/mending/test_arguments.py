@@ -48,6 +48,10 @@ LEFT_ALONE = {
     "lacking its brace": '{"command": "rm -r /tmp/a"',
     "a whole copy and a cut one": LS + LS[:9],
     "escapes with two readings": r'{"command": "del C:\dir\new"}',
+    "a raw string beside one that may be raw too": r'{"command": "del C:\dir", "label": "C:\temp\new"}',
+    "a raw line break beside an escaped one": '{"command": "a\nb", "label": "a\\nb"}',
+    "a number that is all but whole": '{"command": "ls", "wait": 1.00000000000000000001}',
+    "cut off two levels deep": '{"command": {"command": {"command": "ls"}',
     "a key given twice": '{"command": "ls", "command": "rm", "timeout": "5"}',
     "a string where an array is due": '{"command": "ls", "paths": "a b"}',
     "a fraction where an integer is due": '{"command": "ls", "timeout": "1.5"}',
@@ -68,6 +72,15 @@ def test_other_arguments_reach_the_client_as_they_are(case):
     reply = reply_to(calling("run", LEFT_ALONE[case]))
     assert arguments_of(reply) == LEFT_ALONE[case]
     assert reply.result.report.mends == []
+
+
+@pytest.mark.parametrize("number", ["0.12345678901234567890123", "1E+400", "1E-400", "12345678901234567890123.5"])
+def test_a_mend_keeps_every_digit_of_a_number(number):
+    arguments = f'{{"command": "ls", "timeout": 5.0, "wait": {number}}}'
+    written = f"<function=run><parameter=command>ls</parameter><parameter=wait>{number}</parameter></function>"
+
+    assert arguments_of(reply_to(calling("run", arguments))) == f'{{"command":"ls","timeout":5,"wait":{number}}}'
+    assert arguments_of(reply_to(saying(written))) == f'{{"command":"ls","wait":{number}}}'
 
 
 def test_each_of_two_calls_may_begin_with_a_placeholder_and_be_repeated_at_the_end():

@@ -10,6 +10,7 @@ from tests.exchange import spelling
 from tests.exchange.driver import every_translation
 from tests.mending.asking import question, reply_to, saying
 from tests.mending.samples import ARGUMENTS, BAR, BARE, CALLS, HERMES, MARKED, WRITTEN
+from tests.offline import settings
 from tests.protocols.frames.chat import DONE, chunk, fragment
 from tests.support.script import Call, Reasoning, Text
 
@@ -162,6 +163,32 @@ def test_a_call_that_the_user_or_a_tool_has_quoted_stays_text(case):
     for history in ([spelling.user(QUOTED[case])], result):
         reply = reply_to(saying(HERMES), body=question("responses", history))
         assert (reply.text, reply.called) == (HERMES, [])
+
+
+DOCUMENT = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": HERMES}}
+FETCHED = {"type": "web_fetch_result", "url": "https://a.example", "content": DOCUMENT}
+FETCH_RESULT = {"type": "web_fetch_tool_result", "tool_use_id": "srvtoolu_1", "content": FETCHED}
+
+
+@pytest.mark.parametrize("upstream", ["chat", "messages", "responses"])
+@pytest.mark.parametrize(
+    ("client", "entry"),
+    [
+        ("messages", spelling.user([DOCUMENT])),
+        ("messages", spelling.assistant([FETCH_RESULT])),
+        ("responses", {"type": "mcp_call", "id": "mcp_1", "name": "read", "arguments": "{}", "output": HERMES}),
+    ],
+    ids=["a document", "a fetched page", "a hosted tool's output"],
+)
+def test_a_call_that_a_document_or_a_hosted_tool_has_quoted_stays_text(client, entry, upstream):
+    body = question(client, spelling.user("Go."), entry, spelling.user("What does it say?"))
+    reply = reply_to(Text(HERMES), client=client, to=settings(upstream, "mend = true"), body=body, contract=False)
+    assert (reply.text, reply.called) == (HERMES, [])
+
+
+def test_a_call_that_only_the_model_has_written_before_is_no_quotation():
+    body = question("responses", spelling.user("Go."), spelling.assistant(f"{HERMES} Done."), spelling.user("Again."))
+    assert reply_to(saying(HERMES), body=body).called == CALLS[:1]
 
 
 def test_a_quotation_of_another_call_does_not_stop_this_one():

@@ -23,6 +23,7 @@ def test_a_misfit_is_told_in_one_short_sentence_that_says_where_and_why():
     assert check({"ages": [1, 2**70]}) is None
     assert check({"ages": [1, "x" * 9999]}) == 'at `/ages/1`, the value is not of type "integer"'
     assert check({}) == '"ages" is a required property'
+    assert checker({"not": {"type": "string"}})("a") == "the value is one that `not` rules out"
 
 
 def test_a_misfit_in_a_union_is_placed_at_the_union():
@@ -110,3 +111,16 @@ def test_the_libraries_are_not_imported_before_a_schema_is_checked():
     code = "import sys, toolbridge.rules.schemas.validation; print({'jsonschema_rs', 'regex'} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("dialect", [{}, {"$schema": "http://json-schema.org/draft-07/schema#"}])
+def test_a_misfit_that_would_take_too_long_to_place_is_reported_without_its_place(dialect):
+    nests = {"properties": {"a": {"$ref": "#"}}}
+    check = checker(dialect | {"allOf": [nests, nests, {"properties": {"b": False}}]})
+    deep = {}
+    for _ in range(60):
+        deep = {"a": deep}
+
+    assert check(deep) is None
+    assert check(deep | {"b": 1}) == "the value does not fit the schema"
+    assert "`/b`" in check({"a": {}, "b": 1})

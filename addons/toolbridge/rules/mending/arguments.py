@@ -4,13 +4,13 @@ import re
 from typing import Any
 
 from toolbridge.model.errors import Failure
-from toolbridge.model.json import Json, dumps
+from toolbridge.model.json import Json, Malformed, loads
 from toolbridge.model.tools import Tool
 from toolbridge.rules.mending.copies import one_copy
 from toolbridge.rules.mending.patches import bare_patch
-from toolbridge.rules.mending.syntax import Unreadable, end_of_brackets, read_leniently, read_strictly
+from toolbridge.rules.mending.syntax import Unreadable, end_of_brackets, read_leniently, read_strictly, write
 from toolbridge.rules.mending.values import retyped, with_integers
-from toolbridge.rules.schemas.validation import checker
+from toolbridge.rules.schemas.validation import is_valid
 
 _FENCE = re.compile(r"\A```(?:json)?\s*")
 _DEBRIS_AFTER = re.compile(r"(?:[\s}]|```|<[^<>\s]*>)++")  # spare braces, or markup that a server left
@@ -34,7 +34,7 @@ def mend_arguments(text: str, tool: Tool) -> str:
     if not is_as_sent and not fits(arguments, schema):
         return text
     arguments = with_integers(arguments, schema)
-    return text if was_sound and arguments is given else dumps(arguments).decode()
+    return text if was_sound and arguments is given else write(arguments)
 
 
 def mend_patch(text: str, as_json: bool) -> str:
@@ -49,13 +49,16 @@ def mend_patch(text: str, as_json: bool) -> str:
     if not as_json:
         return patch
     arguments = {"input": patch}
-    return text if was_sound and given == arguments else dumps(arguments).decode()
+    return text if was_sound and given == arguments else write(arguments)
 
 
 def fits(arguments: Json, schema: Json) -> bool:
     """Whether arguments are valid. A schema that cannot be used rules nothing out."""
     try:
-        return checker(schema)(arguments) is None
+        with_floats = loads(write(arguments).encode())  # checking a Decimal such as `1e999999` exactly would take long
+        return is_valid(with_floats, schema)
+    except Malformed:  # a decoded string has made them nest too deeply
+        return False
     except Failure:
         return True
 

@@ -2,14 +2,15 @@
 
 import re
 
-from toolbridge.model.json import Json, as_object, dumps
-from toolbridge.rules.mending.syntax import Unreadable, end_of_brackets, read_leniently
+from toolbridge.model.json import Json, as_object
+from toolbridge.rules.mending.syntax import Unreadable, end_of_brackets, read_leniently, write
 
 _SPACE = re.compile(r"\s*")
 # A string or a brace, in JSON that is read backwards. An escaped quote then comes before an odd number of backslashes.
 _BACKWARDS_TOKEN = re.compile(r'"(?:[^"]++|"(?=\\(?:\\\\)*+(?!\\)))*+"?|[{}]')
 _MOST_COPIES = 100
 _MOST_SNAPSHOTS = 10_000  # more, each longer than the last, would be past the size limit of a reply
+_MOST_MISSING = 8  # the closing braces that a nested object is tried with
 _STRIDE = 256  # characters that are compared at once
 
 
@@ -32,7 +33,7 @@ def _only_object(text: str) -> Json:
         objects.append(read_leniently(text[position:end]))
         space = _SPACE.match(text, end)
         position = space.end() if space else end
-    distinct = {dumps(each): each for each in objects if each}
+    distinct = {write(each): each for each in objects if each}
     if len(distinct) > 1:
         raise Unreadable  # they may be two calls
     return next(iter(distinct.values()), {})
@@ -41,7 +42,7 @@ def _only_object(text: str) -> Json:
 def _last_snapshot(text: str) -> Json:
     """Read fragments that each held all of the arguments so far: `{"a`, then `{"a": 1`, then `{"a": 1}`."""
     text = text.removeprefix("{}")
-    if as_object(text + "}") is not None:
+    if any(as_object(text + "}" * missing) is not None for missing in range(1, _MOST_MISSING + 1)):
         raise Unreadable  # it may as well be one nested object that was cut off
     start = _start_of_last_object(text)
     earlier, whole = text[:start], text[start:]

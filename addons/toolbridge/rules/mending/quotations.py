@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from toolbridge.model.parts import Result, Text
+from toolbridge.model.parts import Opaque, Part, Result, Text
 from toolbridge.model.request import Request
 from toolbridge.rules.mending.cursor import Cursor, NotACall
 from toolbridge.rules.mending.finder import OPENERS
@@ -18,6 +18,8 @@ _ESCAPE = re.compile(r'\\(["\'\\/nrt]|u[0-9a-fA-F]{4})')
 _CHARACTERS = {"n": "\n", "r": "\r", "t": "\t"}
 _MOST_ENCODINGS = 3  # a JSON file in a JSON result has two
 _ANY_OPENER = re.compile("|".join([*map(re.escape, OPENERS), r'\{\s*"name"', r"\[[\w.-]++\(", r"to=functions\."]))
+# What a hosted tool gave is part of the assistant's turn. For another upstream it becomes text under such a label.
+_LABEL = re.compile(r"\[(?:Web search:|Web fetch:|Content of type `|An item of type `)")
 _MOST_OPENERS = 1000  # in one text. Past them, only a quotation that is spelled the same is found.
 
 
@@ -37,10 +39,20 @@ def any_is_quoted(calls: list[WrittenCall], request: Request, is_same: Callable[
 def _texts_from_outside(request: Request) -> Iterator[str]:
     for turn in request.turns:
         for part in turn.parts:
-            if isinstance(part, Result):
-                yield "\n".join(piece.text for piece in part.content if isinstance(piece, Text))
-            elif isinstance(part, Text) and turn.role == "user":
-                yield part.text
+            if isinstance(part, Result | Opaque) or turn.role == "user":
+                yield "\n".join(_words(part))
+            elif isinstance(part, Text) and (label := _LABEL.search(part.text)):
+                yield part.text[label.start() :]
+
+
+def _words(part: Part) -> Iterator[str]:
+    """The texts in a part. A peer's document or search result still has its own form, and holds them as stand-ins."""
+    match part:
+        case Text():
+            yield part.text
+        case Result(content=inside) | Opaque(stand_in=list(inside)):
+            for piece in inside:
+                yield from _words(piece)
 
 
 def _readings(text: str) -> set[str]:

@@ -4,9 +4,11 @@ Each slip that is mended here has one reading. Text that stops short is never co
 """
 
 import re
+from decimal import Decimal
 from typing import Any
 
 from jiter import from_json
+from orjson import Fragment
 
 from toolbridge.model.json import dumps
 
@@ -33,10 +35,10 @@ class Unreadable(ValueError):
 
 
 def read_strictly(text: str) -> Any:
-    """Parse JSON. A key that is given twice has two readings."""
+    """Parse JSON. A key that is given twice has two readings. A fraction is a Decimal, which keeps all its digits."""
     try:
-        return from_json(text.encode(), allow_inf_nan=False, catch_duplicate_keys=True)
-    except ValueError as error:
+        return from_json(text.encode(), allow_inf_nan=False, catch_duplicate_keys=True, float_mode="decimal")
+    except (ValueError, ArithmeticError) as error:
         raise Unreadable from error
 
 
@@ -45,7 +47,24 @@ def read_leniently(text: str) -> Any:
     try:
         return read_strictly(text)
     except Unreadable:
+        _check_escapes(text)
         return read_strictly(_TOKEN.sub(_as_json, text))
+
+
+def write(value: Any) -> str:
+    """The JSON text of a value that was read here."""
+    return dumps(_with_decimals_spelled(value)).decode()
+
+
+def _with_decimals_spelled(value: Any) -> Any:
+    match value:
+        case dict():
+            return {key: _with_decimals_spelled(item) for key, item in value.items()}
+        case list():
+            return [_with_decimals_spelled(item) for item in value]
+        case Decimal():
+            return Fragment(str(value))
+    return value
 
 
 def end_of_brackets(text: str, start: int) -> int | None:
@@ -83,21 +102,30 @@ def _double_quoted(string: str) -> str:
     return f'"{inside}"'
 
 
-def _escaped(string: str) -> str:
-    r"""Escape a string that was written raw, with a real line break or with `\d`.
+def _check_escapes(text: str) -> None:
+    r"""Refuse a text in which one string was written raw, and any has an escape that JSON knows, other than `\"`.
 
-    Such a string must have no escape that JSON knows, other than `\"`. In `C:\dir\new` nothing tells whether `\n` is a
-    line break or two characters.
+    In `C:\dir\new` nothing tells whether `\n` is a line break or two characters. Nor does it in `C:\new`, if another
+    string has shown that the model does not escape.
     """
+    strings = [token["string"] for token in _TOKEN.finditer(text) if token["string"]]
+    if not any(string.startswith('"') and _is_raw(string) for string in strings):
+        return
+    for string in strings:
+        for escape in _ESCAPE.finditer(string):
+            is_unicode = len(escape[0]) > 2
+            if is_unicode or escape[0] in _AMBIGUOUS_ESCAPES:
+                raise Unreadable
+
+
+def _is_raw(string: str) -> bool:
+    r"""Whether a string was written without escaping it, so that it has a real line break or something like `\d`."""
     try:
         read_strictly(string)
     except Unreadable:
-        return dumps(_ESCAPE.sub(_as_written, string[1:-1])).decode()
-    return string
+        return True
+    return False
 
 
-def _as_written(escape: re.Match[str]) -> str:
-    is_unicode = len(escape[0]) > 2
-    if is_unicode or escape[0] in _AMBIGUOUS_ESCAPES:
-        raise Unreadable
-    return '"' if escape[0] == '\\"' else escape[0]
+def _escaped(string: str) -> str:
+    return write(string[1:-1].replace('\\"', '"')) if _is_raw(string) else string

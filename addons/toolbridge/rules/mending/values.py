@@ -1,6 +1,7 @@
 """Giving values the types that a tool's schema has for them."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from functools import cached_property
 from operator import is_
 from typing import Any
@@ -12,13 +13,14 @@ _TYPES = {
     str: "string",
     int: "number",
     float: "number",
+    Decimal: "number",
     bool: "boolean",
     list: "array",
     dict: "object",
     type(None): "null",
 }
 _BRANCHING = ("anyOf", "oneOf", "allOf")
-_EXACT_FLOATS = 2**53  # above it, a float may not be the number that was written
+_LARGEST_INTEGER = 2**53  # that every client reads exactly. Spelling out `1e999999` would also take long.
 _DEEPEST = 50  # levels of a value that are looked into
 
 
@@ -114,9 +116,10 @@ def _converted(value: Any, expected: Expected) -> Any:
 
 
 def _as_integer(value: Any, expected: Expected) -> Any:
-    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_FLOATS and "number" in expected.types:
-        return int(value)
-    return value
+    if not isinstance(value, Decimal) or "number" not in expected.types:
+        return value
+    is_whole = -_LARGEST_INTEGER < value < _LARGEST_INTEGER and value == value.to_integral_value()
+    return int(value) if is_whole else value
 
 
 def _branches(schemas: list[Any], root: Json) -> list[Json]:

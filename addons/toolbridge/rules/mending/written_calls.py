@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from toolbridge.model.events import Close, Delta, End, Event, Open, Stage
-from toolbridge.model.json import Json, dumps
+from toolbridge.model.json import Json
 from toolbridge.model.parts import Call, Reasoning, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import Tool, ToolName
@@ -14,6 +14,7 @@ from toolbridge.rules.mending.formats import END_OF_CALL
 from toolbridge.rules.mending.markup import WrittenCall
 from toolbridge.rules.mending.quotations import any_is_quoted
 from toolbridge.rules.mending.record import MendLog
+from toolbridge.rules.mending.syntax import write
 from toolbridge.rules.mending.toolbox import Toolbox, name_for_call
 from toolbridge.rules.mending.values import retyped
 
@@ -79,7 +80,7 @@ class WrittenCalls(Stage):
 
         events += watched.end_before_calls()
         for source, (tool, arguments) in zip(written, calls, strict=True):
-            call = Call("", name_for_call(tool, "function"), dumps(arguments).decode())
+            call = Call("", name_for_call(tool, "function"), write(arguments))
             self._log.add("call", str(tool.name), source.source, call.arguments)
             events += [Open(call), Delta(call, call.arguments), Close(call)]
         return events

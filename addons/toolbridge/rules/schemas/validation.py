@@ -4,13 +4,16 @@
 a while to import, so it is imported when the first schema is checked.
 """
 
+import time
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json
 from toolbridge.rules.schemas.patterns import PatternKeyword, Stopwatch
+from toolbridge.rules.schemas.walking import walk
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError, ValidatorMap
@@ -20,6 +23,9 @@ type Path = list[str | int]
 # Tried in turn on a schema that cannot be read as it stands. The second allows a list in `items`.
 _OTHER_DIALECTS = ("https://json-schema.org/draft/2020-12/schema", "https://json-schema.org/draft/2019-09/schema")
 _LONGEST_PHRASE = 200
+_SECONDS_TO_EXPLAIN = 0.1
+_DEADLINE = "x-toolbridge-deadline"
+_UNEXPLAINED = "the value does not fit the schema"
 
 
 def checker(schema: Json) -> Callable[[object], str | None]:
@@ -27,10 +33,19 @@ def checker(schema: Json) -> Callable[[object], str | None]:
 
     Raises `malformed_request` if the schema cannot be used. No reference is ever fetched, and `format` is not asserted.
     """
+    return _compiled(schema).check
+
+
+def is_valid(value: object, schema: Json) -> bool:
+    """Whether `checker` would find nothing wrong. It is quicker for a value that does not fit."""
+    return _compiled(schema).check(value, explains=False) is None
+
+
+def _compiled(schema: Json) -> "_Checker":
     problems = []
     for reading in (schema, *(schema | {"$schema": dialect} for dialect in _OTHER_DIALECTS)):
         try:
-            return _Checker(reading).check
+            return _Checker(reading)
         except ValueError as error:
             problems.append(_describe(error))
     raise Failure(Code.malformed_request, f"the JSON schema cannot be used: {problems[0]}")
@@ -51,7 +66,7 @@ class _Checker:
         }
         self._validator = jsonschema_rs.validator_for(schema, keywords=self._keywords, **self._options)
 
-    def check(self, value: object) -> str | None:
+    def check(self, value: object, explains: bool = True) -> str | None:
         self._stopwatch.reset()
         try:
             fits = self._validator.is_valid(value)
@@ -61,21 +76,27 @@ class _Checker:
             return f"matching the pattern `{_shorten(self._stopwatch.stopped_in)}` takes too long"
         if fits:
             return None
-        return self._explain(value)
+        return self._explain(value) if explains else _UNEXPLAINED
 
     def _explain(self, value: object) -> str:
         """Say where a value first departs from the schema, going no further than a union that it does not fit.
 
-        The library would collect the errors of every branch, which takes exponential time where unions nest.
+        The library would collect the errors of every branch, which takes exponential time where unions nest. It also
+        checks a part that fits once for each way that leads to it, so every subschema is made to watch the clock.
         """
         import jsonschema_rs
 
         unions: dict[str, Any] = dict.fromkeys(("anyOf", "oneOf"), partial(_UnionKeyword, self._subschemas))
+        timed = deepcopy(self._schema)
+        for subschema in walk(timed):
+            subschema[_DEADLINE] = True
+        deadline = _Deadline()
+        keywords: dict[str, Any] = self._keywords | unions | {_DEADLINE: partial(_DeadlineKeyword, deadline)}
         try:
-            jsonschema_rs.validate(self._schema, value, keywords=self._keywords | unions, **self._options)
+            jsonschema_rs.validate(timed, value, keywords=keywords, **self._options)
         except ValueError as error:
-            return _describe(error)
-        return "the value does not fit the schema"
+            return _UNEXPLAINED if deadline.has_passed else _describe(error)
+        return _UNEXPLAINED
 
     @cached_property
     def _subschemas(self) -> "ValidatorMap":
@@ -99,8 +120,35 @@ class _UnionKeyword:
             raise ValueError("the value fits more than one branch of `oneOf`")
 
 
+class _Deadline:
+    """The end of the time for one explanation. It runs from the first check, so compiling the schema is free."""
+
+    def __init__(self) -> None:
+        self.has_passed = False
+        self._end: float | None = None
+
+    def check(self) -> None:
+        now = time.thread_time()
+        self._end = self._end or now + _SECONDS_TO_EXPLAIN
+        if now > self._end:
+            self.has_passed = True
+            raise ValueError("the time is up")
+
+
+class _DeadlineKeyword:
+    """A keyword that fits every value until the deadline, and then none, which ends the search for the first error."""
+
+    def __init__(self, deadline: _Deadline, parent: Json, setting: bool, path: Path) -> None:
+        self._deadline = deadline
+
+    def validate(self, value: object) -> None:
+        self._deadline.check()
+
+
 def _describe(error: "ValueError | ValidationError") -> str:
-    why = _shorten(getattr(error, "message", str(error)))
+    message = getattr(error, "message", str(error))
+    quotes_subschema = _DEADLINE in message  # only that of `not` is ever quoted
+    why = "the value is one that `not` rules out" if quotes_subschema else _shorten(message)
     where = _shorten(_pointer(getattr(error, "instance_path", [])))
     return f"at `{where}`, {why}" if where else why
 
