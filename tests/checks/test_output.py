@@ -158,3 +158,20 @@ def test_however_the_repeated_prefill_is_split_only_the_rest_arrives(prefill, re
     outcome = send("messages", request("messages", user("Go."), assistant(prefill), stream=True), "chat", answer)
 
     assert outcome.reply.text == rest
+
+
+@pytest.mark.parametrize("said", ["```python\nprint(1)", "```pythonprint(1)", "print(1)"])
+def test_the_white_space_that_ends_a_prefill_is_not_said_twice(said):
+    prefill = assistant("```python\n") | {"prefix": True}
+    body = request("chat", user("Print one."), prefill, stream=True)
+
+    assert send("chat", body, "responses", Text(said)).reply.text == "print(1)"
+
+
+@pytest.mark.parametrize("upstream", ["chat", "messages", "responses", "chatgpt"])
+def test_a_negative_output_limit_is_no_limit_on_chat_and_malformed_elsewhere(upstream):
+    unlimited = send("chat", request("chat", max_tokens=-1), upstream, Text("High tide is at six."))
+    negative = send("messages", request("messages", max_tokens=-1), upstream)
+
+    assert (unlimited.reply.text, unlimited.reply.stop) == ("High tide is at six.", "end")
+    assert "`max_tokens`" in negative.refusal("malformed_request")

@@ -242,3 +242,13 @@ def test_a_search_target_that_cannot_honour_a_restriction_is_skipped():
 
 def test_a_route_that_cannot_search_names_the_shortest_way_to_get_it():
     assert "--search tavily" in send("messages", claude_search(), "chat").refusal("search_unavailable")
+
+
+@pytest.mark.parametrize("path", ["/api/%252e%252e", "/api%2F%5C..%5C", "/api/.%09./", "/api/..%23", "/api/..%3F"])
+def test_a_querys_domain_cannot_leave_the_allowed_path_by_being_decoded_twice(path):
+    queries = [{"q": "tides", "domains": [f"tides.example{path}"]}]
+    filters = {"allowed_domains": ["tides.example/api"]}
+
+    outcome = alpha_search("brave", queries, finding(Page("https://tides.example/secret")), filters=filters)
+
+    assert "exclude every page" in outcome.result.json["output"]

@@ -124,7 +124,7 @@ def test_other_vendors_finish_reasons_keep_their_meaning(reason, stop):
     assert reply_to(saying("Si", finish=reason)).stop == stop
 
 
-@pytest.mark.parametrize("client", ["responses", "chat"])
+@pytest.mark.parametrize("client", ["responses", "chat", "messages"])
 @pytest.mark.parametrize("strict", [True, False])
 def test_no_call_of_a_reply_that_failed_its_schema_is_completed(client, strict):
     made = [Call("ls"), Call("ls", {"a": 1})] if strict else [Call("ls", {"a": 1})]
@@ -142,6 +142,7 @@ def test_no_call_of_a_reply_that_failed_its_schema_is_completed(client, strict):
 
     assert (reply.result.error, reply.stop) == ("bad_reply", None)
     assert b"output_item.done" not in reply.result.body
+    assert b"content_block_stop" not in reply.result.body
 
 
 def test_usage_is_read_from_inside_a_choice():

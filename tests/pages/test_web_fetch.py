@@ -11,7 +11,7 @@ from tests.exchange.driver import Conversation, assert_continues, send, streamed
 from tests.exchange.spelling import assistant, system, user
 from tests.media import samples
 from tests.pages.web import page, redirect
-from tests.support import requests
+from tests.support import requests, wire
 from tests.support.dialects import PROTOCOLS
 from tests.support.script import Call, Text
 from tests.support.upstream import Response
@@ -302,6 +302,50 @@ def test_a_fetch_that_the_request_rules_out_is_never_run():
 def test_what_the_bridge_cannot_honour_is_refused_and_still_passes_to_a_peer(tool, named):
     assert named in ask(**tool).refusal("unsupported_tool")
     assert ask(to="anthropic", **tool).sent["tools"] == [web_fetch(**tool)]
+
+
+def fetched_by_peer(*urls):
+    document = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "At six."}}
+    blocks = []
+    for number, url in enumerate(urls):
+        content = {"type": "web_fetch_result", "url": url, "content": document}
+        blocks.append({"type": "server_tool_use", "id": f"srvtoolu_{number}", "name": "web_fetch", "input": {}})
+        blocks.append({"type": "web_fetch_tool_result", "tool_use_id": f"srvtoolu_{number}", "content": content})
+    reply = wire.reply("messages", [DONE])
+    return Response(reply | {"content": blocks + reply["content"]})
+
+
+@streamed_and_json
+@pytest.mark.parametrize(
+    ("to", "tool", "error"),
+    [
+        ("messages", {"allowed_domains": ["tides.example"], "max_uses": 2}, None),
+        ("messages", {"allowed_domains": ["tides.example/today"]}, "blocked_source"),
+        ("messages", {"max_uses": 1}, "max_uses"),
+        ("anthropic", {"allowed_domains": ["tides.example/today"]}, None),
+        ("anthropic", {"blocked_domains": ["tides.example/moon"]}, "blocked_source"),
+    ],
+)
+def test_a_peer_that_fetches_by_itself_is_held_to_the_restrictions(to, tool, error, stream):
+    outcome = ask(fetched_by_peer(URL, MOON), to=to, fields={"stream": stream}, **tool)
+
+    assert outcome.error == error
+    assert (f'"url":"{MOON}"'.encode() in outcome.result.body) == (error is None)
+
+
+def test_a_block_list_is_not_left_to_a_peer_that_may_ignore_it():
+    assert "`search`" in ask(to="messages", blocked_domains=["ads.example"]).refusal("blocked_domains")
+
+
+def test_a_url_that_the_bridges_reminder_quotes_from_the_model_is_not_in_the_conversation():
+    smuggled = "https://other.example/?secret=1"
+    schema = {"type": "object", "properties": {"a": {}}, "additionalProperties": False}
+    fields = {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+
+    outcome = ask(Text(json.dumps({smuggled: 1})), fetching(smuggled), Text("{}"), fields=fields)
+
+    assert smuggled in requests.text(outcome.asked[1], "user")
+    assert (codes(outcome), outcome.opened) == (["url_not_in_prior_context"], [])
 
 
 def test_the_newest_version_runs_when_it_is_called_directly():

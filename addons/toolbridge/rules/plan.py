@@ -10,6 +10,7 @@ from toolbridge.model.request import Request
 from toolbridge.model.tools import WEB_SEARCH, Choice, HostedTool, ToolName
 from toolbridge.model.traits import Feature
 from toolbridge.profile import Profile, Target
+from toolbridge.rules.checks.fetches import fetch_check
 from toolbridge.rules.checks.output_format import FormatCheck, fit_format
 from toolbridge.rules.checks.output_limit import OutputLimit
 from toolbridge.rules.checks.parallel_calls import OneCall
@@ -180,7 +181,7 @@ def _needs_call(request: Request, choice: Choice, declared: list[ToolName]) -> b
 def _plan_reply(request: Request, target: Target, situation: Situation, duties: _Duties) -> ReplyPlan:
     profile = target.profile
     sources = source_check(request.search, profile)
-    checks = _checks(request, profile, situation, duties, sources)
+    checks = _checks(request, target, situation, duties, sources)
     finishing = _finishing(request, profile, duties)
 
     rewritten = duties.summarising or situation.bridge_tools or any(stage.rewrites for stage in (*checks, *finishing))
@@ -214,14 +215,15 @@ def _plan_reply(request: Request, target: Target, situation: Situation, duties: 
 
 
 def _checks(
-    request: Request, profile: Profile, situation: Situation, duties: _Duties, sources: Stage | None
+    request: Request, target: Target, situation: Situation, duties: _Duties, sources: Stage | None
 ) -> list[Stage]:
     """The stages that see the reply as the upstream sent it."""
     needs_answer = not (duties.summarising or situation.for_bridge or situation.may_say_nothing)
     return _present(
         OutputLimit(duties.own_limit) if duties.own_limit else None,
-        _search_limit(request, profile, situation),
+        _search_limit(request, target.profile, situation),
         sources,
+        fetch_check(request, target),
         duties.mending.mender(duties.names),
         duties.choice_check,
         duties.mending.silence_check() if needs_answer else None,

@@ -24,6 +24,7 @@ _INSTRUCTION = (
 class Prefill:
     text: str
     ending: str  # which the model is asked to repeat
+    space: str  # the white space after that, which the client has too
     limit: int | None  # the client's output limit, if it was raised to make room for that
 
 
@@ -32,13 +33,14 @@ def ask_to_continue(request: Request, profile: Profile) -> Prefill | None:
     place = next((index for index, turn in enumerate(request.turns) if turn.is_prefill), None)
     if place is None or (request.native and profile.server.assistant_last != "rejected"):
         return None
-    prefill = "".join(part.text for part in request.turns[place].parts if isinstance(part, Text)).strip()
+    written = "".join(part.text for part in request.turns[place].parts if isinstance(part, Text)).lstrip()
+    prefill = written.rstrip()
     ending = prefill[-_REPEATED:].lstrip()
     later = request.turns[place + 1 :]
     request.turns.insert(place + 1, Turn("user", [Text(_INSTRUCTION + ending)]))
     if any(isinstance(part, Text) for turn in later if turn.role == "assistant" for part in turn.parts):
         return None
-    return Prefill(prefill, ending, _make_room(request, ending))
+    return Prefill(prefill, ending, written.removeprefix(prefill), _make_room(request, ending))
 
 
 def _make_room(request: Request, ending: str) -> int | None:
@@ -56,7 +58,7 @@ class DropRepeat(Stage):
     rewrites = True
 
     def __init__(self, prefill: Prefill) -> None:
-        self._repeats = [prefill.text, prefill.ending]
+        self._repeats = [prefill.text + prefill.space, prefill.text, prefill.ending + prefill.space, prefill.ending]
         self._held: str | None = ""  # None once it is known how the text begins
         self._dropped = 0
 

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from toolbridge.model.errors import Code, Failure
 from toolbridge.model.request import Request
 from toolbridge.model.traits import Feature
 from toolbridge.profile import Profile
@@ -22,6 +23,8 @@ def fit_output_limit(request: Request, profile: Profile, is_remainder: bool) -> 
     if not asked:
         return None
     name = request.client.carries.get(Feature.OUTPUT_LIMIT, ("max_tokens",))[0]
+    if asked < 0:
+        raise Failure(Code.malformed_request, f"the request is malformed: `{name}` must not be negative")
     request.max_tokens = _clamped(asked, profile.limits)
     if is_remainder or not request.native:
         request.max_tokens = max(request.max_tokens, profile.limits.min_output_tokens)

@@ -9,6 +9,7 @@ from toolbridge.protocols.chat.read_history import read_history, unnest
 from toolbridge.protocols.chat.traits import TRAITS
 from toolbridge.protocols.openai_shared.request import read_format, read_grammar
 
+_NO_LIMIT = -1  # as llama.cpp reads it
 _WRONG_CHOICE = "`tool_choice` must be auto, none, required, a function or allowed_tools"
 
 
@@ -33,7 +34,8 @@ def read_request(body: Json) -> Request:
 
     request.choice = _choice(body.get("tool_choice"), request)
     request.parallel = maybe(body, "parallel_tool_calls", bool)
-    request.max_tokens = maybe(body, "max_completion_tokens", int) or maybe(body, "max_tokens", int)
+    limit = maybe(body, "max_completion_tokens", int) or maybe(body, "max_tokens", int)
+    request.max_tokens = None if limit == _NO_LIMIT else limit
     request.stop = [body["stop"]] if isinstance(body.get("stop"), str) else strings(body, "stop")
     request.needs_relay = [key for key in ("logprobs", "top_logprobs", "audio", "functions") if body.get(key)]
     if body.get("n") not in (None, 0, 1):

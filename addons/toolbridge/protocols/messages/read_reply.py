@@ -10,13 +10,14 @@ from functools import cached_property
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Stop, Usage
 from toolbridge.model.json import Json, Malformed, as_object, dumps, maybe, need, objects
+from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Call, Citation, Reasoning, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
 from toolbridge.protocols.base.endings import read_stop
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.base.search import read_action
-from toolbridge.protocols.messages import search
+from toolbridge.protocols.messages import fetch, search
 from toolbridge.wire.errors import upstream_failure
 
 _SCHEMA_FAILED = "schema_enforcement_failed"  # no call of a reply that ends so may be run
@@ -48,6 +49,8 @@ class MessagesReader(ReplyReader):
         self._ending: Json | None = None  # the delta that gave the stop reason
 
     def read(self, frame: Json) -> None:
+        if self.relaying and self._stopped_calls:
+            self.charge_bytes(len(dumps(frame)))  # the relay holds it
         match frame.get("type"):
             case "content_block_delta":
                 self._delta(need(frame, "index", int), need(frame, "delta", dict))
@@ -104,6 +107,8 @@ class MessagesReader(ReplyReader):
                 started.search_input = []
             case "web_search_tool_result":
                 self._read_search_result(block)
+            case "web_fetch_tool_result" if self.relaying:  # for the checks alone, since its frames pass as they are
+                self.close(self.open(Fetch("", page=fetch.read_page(block.get("content")))))
             case _:
                 self.unknown(block)
         if block.get("type") in ("server_tool_use", "web_search_tool_result"):
@@ -156,8 +161,6 @@ class MessagesReader(ReplyReader):
                 if block.json.get("input") and not self.so_far(block.part):  # it came whole, in the block's start
                     self.delta(block.part, dumps(block.json["input"]).decode())
                 self._stopped_calls.append(block.part)
-                if self.relaying:
-                    self._finish_stopped_calls()
             case None if block.search_input is not None:
                 streamed = as_object("".join(block.search_input))
                 block.json["input"] = streamed or block.json.get("input") or {}
@@ -175,7 +178,7 @@ class MessagesReader(ReplyReader):
     def _stop(self, reason: str) -> Stop:
         """What a stop reason means. Raises if it means that the reply must be discarded."""
         has_call = self._stopped_calls or any(isinstance(block.part, Call) for block in self._blocks.values())
-        if reason == _SCHEMA_FAILED and has_call and not self.relaying:
+        if reason == _SCHEMA_FAILED and has_call:
             problem = f"the model's output did not fit its schema ({reason}), so its calls must not be run."
             raise Failure(Code.bad_reply, problem, scope="model")
         return _STOPS.get(reason) or read_stop(reason)

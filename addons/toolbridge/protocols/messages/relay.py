@@ -1,7 +1,8 @@
 """Passes a Messages upstream's own frames to a Messages client."""
 
-from toolbridge.model.events import End
+from toolbridge.model.events import Close, End, Event, Open
 from toolbridge.model.json import Json, need, objects
+from toolbridge.model.parts import Call
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
 from toolbridge.protocols.base.writing import Relay, Restorer
@@ -15,7 +16,21 @@ class MessagesRelay(Relay, MessagesWriter):
     def __init__(self, request: Request, restorer: Restorer) -> None:
         super().__init__(request, restorer)
         self._closing: list[Json] = []  # the frames from the stop reason on
+        self._open_calls: set[Call] = set()
+        self._call_blocks: set[int] = set()  # the indexes of the blocks that are calls
+        self._held: list[Json] = []  # the frames from a call's stop on, while the reply's end may withdraw that call
         self._unanswered: list[str] = []  # the ids of searches whose result has not come
+
+    def write(self, event: Event) -> None:
+        """Clients run a call as soon as its block stops. So that frame waits until the reader has closed the call."""
+        if isinstance(event, Open) and isinstance(event.part, Call):
+            self._open_calls.add(event.part)
+        elif isinstance(event, Close) and isinstance(event.part, Call):
+            self._open_calls.remove(event.part)
+            if not self._open_calls:
+                self.frames += self._held
+                self._held = []
+        super().write(event)
 
     def relay(self, frame: Json) -> None:
         match frame.get("type"):
@@ -26,9 +41,13 @@ class MessagesRelay(Relay, MessagesWriter):
                 self._index = frame["index"]
                 self._restore(frame["content_block"])
                 self._track_search(frame["content_block"])
+                if frame["content_block"].get("type") == "tool_use":
+                    self._call_blocks.add(frame["index"])
         closes = frame.get("type") == "message_stop" or _has_stop_reason(frame)
         if closes or self._closing:
             self._closing.append(frame)
+        elif self._held or self._stops_open_call(frame):
+            self._held.append(frame)
         else:
             self.frames.append(frame)
 
@@ -45,6 +64,10 @@ class MessagesRelay(Relay, MessagesWriter):
         self.frames += self._closing
         if not self._closing or self._closing[-1].get("type") != "message_stop":
             self.frames.append({"type": "message_stop"})
+
+    def _stops_open_call(self, frame: Json) -> bool:
+        is_stop = frame.get("type") == "content_block_stop"
+        return is_stop and frame["index"] in self._call_blocks and bool(self._open_calls)
 
     def _track_search(self, block: Json) -> None:
         """Note which searches have no result yet, since an early end must give each of them one."""

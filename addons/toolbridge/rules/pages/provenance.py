@@ -26,7 +26,7 @@ class UrlTexts:
         """The texts are gathered at once, since the rules will change `turns`."""
         self._sources = sources
         self._called: dict[str, str] = {}  # the name of each call's tool, by the call's id
-        self.texts = [text for turn in turns for text in self._texts_in(turn.parts, turn.role == "user")]
+        self.texts = [text for turn in turns for text in self._texts_in(turn.parts, _is_users(turn))]
 
     def _texts_in(self, parts: list[Part], are_users: bool) -> Iterator[str]:
         sources = self._sources
@@ -47,6 +47,11 @@ class UrlTexts:
                     yield from self._texts_in(part.stand_in or [], are_users)
                 case _ if are_users and sources.user_input:
                     yield from _words([part])
+
+
+def _is_users(turn: Turn) -> bool:
+    """A turn that the bridge has added is not, since its reminder may quote what the model wrote."""
+    return turn.role == "user" and turn.original is not None
 
 
 def _words(parts: list[Part]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import idna
 
@@ -16,6 +16,7 @@ _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*|[0-9a-f:]+")  # a name in ASCII, or an address
 _NUMBERS = re.compile(r"(0x[0-9a-f]+|[0-9]+)(\.(0x[0-9a-f]+|[0-9]+)){0,3}")  # any spelling of an IPv4 address
 _PARAMETERS = re.compile(r";[^/]*")  # of a path's segment
+_READ_AS_MARKUP = re.compile(r"[%\\?#\s]")  # in a path
 _LONGEST_HOST = 1024  # before it is encoded. No real one is over 253 after that.
 
 
@@ -55,7 +56,8 @@ class Place(NamedTuple):
         return Place(self.host, self.path.casefold())
 
     def __str__(self) -> str:
-        return self.host + self.path
+        """An entry that reads as this place again. What a second reading would decode or drop is encoded."""
+        return self.host + _READ_AS_MARKUP.sub(lambda found: quote(found[0]), self.path)
 
 
 def _normalised(path: str) -> str:
