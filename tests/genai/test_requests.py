@@ -8,6 +8,7 @@ from google.genai import types
 from tests import offline
 from tests.exchange import spelling
 from tests.exchange.driver import Route, send
+from tests.media import samples
 from tests.support import requests
 from tests.support.dialects import PROTOCOLS
 from tests.support.samples import capture
@@ -113,6 +114,31 @@ def test_snake_case_single_objects_and_googles_schema_are_read():
     assert sent["messages"][1]["content"][0]["image_url"]["url"] == "data:image/png;base64,iVBORw0KGgo+/w=="
     assert (sent["messages"][0]["content"], sent["max_tokens"], sent["reasoning_effort"]) == ("Be brief.", 50, "low")
     assert (sent["tool_choice"]["function"]["name"], outcome.noticed) == ("tide", [])
+
+
+@pytest.mark.parametrize("upstream", PROTOCOLS)
+@pytest.mark.parametrize("words", ["", "Look."])
+def test_a_part_with_an_image_beside_its_text_keeps_both(upstream, words):
+    part = types.Part(text=words, inline_data=types.Blob(mime_type="image/png", data=samples.png()))
+    with_its_nulls = part.model_dump(mode="json")
+
+    sent = send("genai", asking(contents=[{"parts": [with_its_nulls, {}]}]), upstream).sent
+
+    assert (requests.text(sent), len(samples.media_in(sent))) == (words, 1)
+
+
+def test_roles_are_read_in_any_case_and_an_unknown_one_names_its_speaker():
+    said = {"USER": "When?", "Model": "At six.", "narrator": "Night fell."}
+    body = asking(contents=[{"role": role, "parts": [{"text": words}]} for role, words in said.items()])
+
+    translated, to_peer = send("genai", body, "chat").sent, send("genai", body, "genai", contract=False).sent
+
+    assert translated["messages"] == [
+        spelling.user("When?"),
+        spelling.assistant("At six."),
+        spelling.user("narrator: Night fell."),
+    ]
+    assert [content["role"] for content in to_peer["contents"]] == ["user", "model", "narrator"]
 
 
 @pytest.mark.parametrize("upstream", PROTOCOLS)

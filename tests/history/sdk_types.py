@@ -1,6 +1,8 @@
 """The unions of the installed SDKs, and values that are made from their members."""
 
+import base64
 import collections.abc
+from enum import Enum
 from functools import cache
 from importlib import import_module
 from types import NoneType, UnionType
@@ -92,10 +94,15 @@ class Maker:
 
     _CALL_IDS = ("call_a", "call_b", "call_c", "bad id!")
     _ARGUMENTS = ('{"path": "a"}', '{"path": "cut', "", "[1]", "not JSON")
+    _FILE_ADDRESSES = ("https://tides.example/a.png", "gs://tides/a.png")
+    _USUAL_FIELDS = ("type", "content", "call_id", "image_url", "file_data")
 
-    def __init__(self, random, leave_out=(), optional=0.4):
-        """`leave_out` names fields and types that are never made, unless they are required."""
-        self._random, self._leave_out, self._optional = random, set(leave_out), optional
+    def __init__(self, random, leave_out=(), optional=0.4, always=_USUAL_FIELDS):
+        """`leave_out` names fields and types that are never made, unless they are required.
+
+        `always` names optional fields that are always made.
+        """
+        self._random, self._leave_out, self._optional, self._always = random, set(leave_out), optional, always
         self._made = 0
 
     def words(self):
@@ -107,7 +114,7 @@ class Maker:
         fields = fields_of(member)
         for key, (annotation, is_required) in fields.items():
             is_wanted = key not in self._leave_out and depth < 4 and self._random.random() < self._optional
-            if is_required or is_wanted or key in ("type", "content", "call_id", "image_url", "file_data"):
+            if is_required or is_wanted or key in self._always:
                 made[key] = self._value(annotation, key, depth)
         if made.get("type") == "tool_use":
             made["id"] = self._random.choice(self._CALL_IDS)
@@ -115,12 +122,21 @@ class Maker:
             made["type" if "type" in fields else "role"] = name
         return made
 
+    def field(self, member, key):
+        """A value for one field of an object."""
+        annotation, _ = fields_of(member)[key]
+        return self._value(annotation, key, depth=0)
+
     def _value(self, annotation, key, depth):
         options = [each for each in alternatives(annotation) if each is not NoneType and not self._is_left_out(each)]
         kind = self._random.choice(options or alternatives(annotation))
         origin = get_origin(kind) or kind
         if origin is Literal:
             return self._random.choice(get_args(kind))
+        if isinstance(kind, type) and issubclass(kind, Enum):
+            return self._random.choice(list(kind)).value
+        if kind is bytes:  # as Google's SDK spells them
+            return base64.urlsafe_b64encode(samples.png()).decode()
         if _is_object(kind):
             return self.object(kind, depth=depth + 1)
         if origin in (dict, object):
@@ -147,6 +163,12 @@ class Maker:
                 return samples.encoded(samples.png())
             case "image_url" | "url" | "file_data" | "audio_url":
                 return f"data:image/png;base64,{samples.encoded(samples.png())}"
+            case "allowed_domains":
+                return self._random.choice(["tides.example", "moon.example"])
+            case "mimeType":
+                return self._random.choice(["image/png", "image/png", "application/pdf", "audio/wav", "text/plain"])
+            case "fileUri":
+                return self._random.choice(self._FILE_ADDRESSES)
             case "text" | "content" if self._random.random() < 0.15:
                 return self._random.choice(["", " \n"])
         return self.words()

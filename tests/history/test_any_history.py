@@ -4,23 +4,25 @@ import json
 from random import Random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import offline
 from tests.exchange.driver import Route, history_of
-from tests.exchange.spelling import HISTORY, request, user
+from tests.exchange.spelling import HISTORY, assistant, request, user
+from tests.history import genai_histories
 from tests.history.sdk_types import Maker, members
-from tests.support import requests, strict
+from tests.support import contracts, requests, strict
+from tests.support.dialects import TRANSLATED
 from tests.support.model import obedient
 from tests.support.script import Text
 from toolbridge.config.upstreams import PROFILES
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.outcomes import TypeOutcome
 
-CLIENTS = ["messages", "responses", "chat"]
 ENTRIES = {"messages": "Blocks in a history", "responses": "Items in a history", "chat": "Roles in a history"}
 LISTED_REFUSALS = {"unreadable_compaction": "compaction", "unsupported_content": "`store: false`"}
+LISTED_REFUSALS |= {"allowed_domains": "allowed_domains"}  # of a search that the history declares, toward Gemini
 LISTED_REFUSALS |= {"unsupported_tool": "web searches with different restrictions"}  # which a history can declare
 USUAL = ["text", "tool_use", "tool_result", "message", "function_call", "function_call_output", "assistant", "tool"]
 BLOCKS_OF = {"user": ("text", "image", "tool_result"), "assistant": ("text", "tool_use")}
@@ -29,15 +31,24 @@ NEVER = {"allowed_callers", "tools", "format", "citations", "async", "status", "
 # Those that pass between two peers, and that only a real server can judge.
 NOT_TO_A_PEER = {"reasoning", "web_search_call", "search_result", "tool_reference", "toolset_name", "agent_message"}
 NOT_TO_A_PEER |= {"audio", "refusal", "custom", "tool_search", "shell", "environment"}
+# These take arguments that do not parse, and every kind of call as it is. Only they know how those kinds pair up.
+OPENAIS_OWN = ("openai", "chatgpt", "azure")
+OPENAIS_CALLS = {
+    f"{kind}_{half}"
+    for kind in ("apply_patch", "computer", "local_shell", "shell", "tool_search")
+    for half in ("call", "call_output", "output")
+}
 UNTRANSLATED = (TypeOutcome.TEXT, TypeOutcome.WITHHELD, TypeOutcome.REFUSED)
 
 
-def entries(client, random, to_peer):
+def entries(client, random, to_peer, leave_out=frozenset()):
     """A history of the SDK's own types. Toward another protocol it also has types that no SDK knows."""
+    if client == "genai":
+        return genai_histories.Contents(random, to_peer).history()
     outcomes = {name: kept for table in PROTOCOLS[client].types for name, kept in table.outcomes.items()}
     outcomes |= PROTOCOLS[client].types[0].outcomes
     unfit = {name for name, outcome in outcomes.items() if outcome in UNTRANSLATED}
-    unfit = unfit | NOT_TO_A_PEER if to_peer else set()
+    unfit = unfit | NOT_TO_A_PEER | leave_out if to_peer else set()
     legacy_calls = {"function_call"} if to_peer and client == "chat" else set()
     maker = Maker(random, NEVER | legacy_calls | (unfit - {"function"}))
     kinds = [(name, member) for name, member in members(client, ENTRIES[client]) if name not in unfit]
@@ -63,7 +74,10 @@ def entries(client, random, to_peer):
     return [message() for _ in range(random.randint(1, 10))]
 
 
-def users_texts(history):
+def users_texts(client, history):
+    if client == "genai":
+        yield from genai_histories.users_texts(history)
+        return
     for entry in history:
         content = entry.get("content") if entry.get("role") == "user" else None
         parts = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
@@ -83,41 +97,37 @@ def protocol_of(profile):
     return PROFILES[profile].get("protocol") or protocol_of(PROFILES[profile]["profile"])
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("client", PROTOCOLS)
+@settings(max_examples=settings().max_examples // 4)
 @given(seed=st.integers(0, 2**32))
-def test_a_strict_server_of_another_protocol_accepts_any_history(client, seed):
-    random = Random(seed)
-    history = entries(client, random, to_peer=False)
-    profiles = [name for name in PROFILES if protocol_of(name) != client]
+def test_a_strict_server_of_every_profile_accepts_any_history(client, profile, seed):
+    random = Random(f"{profile} {seed}")  # each profile gets histories of its own
+    to_peer = protocol_of(profile) == client
+    history = entries(client, random, to_peer, OPENAIS_CALLS if profile in OPENAIS_OWN else set())
+    cut = history[: random.randint(1, len(history))]
 
-    for profile in random.sample(profiles, 4):
-        cut = history[: random.randint(1, len(history))]
-        if sent := translate(client, cut, profile):
-            strict.check(sent.json, sent.headers, sent.protocol, profile)
-            said = requests.text(sent.json)
-            assert [text for text in users_texts(cut) if text not in said] == []
+    sent = translate(client, cut, profile)
+
+    if sent is None:
+        return
+    if to_peer and profile in OPENAIS_OWN:
+        contracts.check(sent.json, sent.headers, sent.protocol, profile)
+    else:
+        strict.check(sent.json, sent.headers, sent.protocol, profile, translated=not to_peer)
+    said = requests.text(sent.json)
+    assert [text for text in users_texts(client, cut) if text not in said] == []
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize(("client", "upstream"), TRANSLATED)
+@settings(max_examples=settings().max_examples // 2)
 @given(seed=st.integers(0, 2**32))
-def test_a_strict_peer_accepts_any_history_of_the_types_that_it_knows(client, seed):
-    history = entries(client, Random(seed), to_peer=True)
-
-    sent = translate(client, history, client)
-
-    strict.check(sent.json, sent.headers, client, client, translated=False)
-    assert [text for text in users_texts(history) if text not in requests.text(sent.json)] == []
-
-
-@pytest.mark.parametrize("client", CLIENTS)
-@given(seed=st.integers(0, 2**32))
-def test_the_next_turns_request_begins_with_this_one(client, seed):
-    random = Random(seed)
+def test_the_next_turns_request_begins_with_this_one(client, upstream, seed):
+    random = Random(f"{upstream} {seed}")
     history = [*entries(client, random, to_peer=False), user("Go on.")]
-    later = [*history, {"role": "assistant", "content": "Done."}, *entries(client, random, to_peer=False)]
-    profile = random.choice([name for name in CLIENTS if name != client])
+    later = [*history, assistant("Done."), *entries(client, random, to_peer=False)]
 
-    first, second = translate(client, history, profile), translate(client, later, profile)
+    first, second = translate(client, history, upstream), translate(client, later, upstream)
 
     if first and second:
         before = history_of(first.json)[1:]  # the history may change the tools

@@ -7,9 +7,9 @@ import pytest
 from tests.exchange.driver import Route, send
 from tests.exchange.spelling import assistant, effort_of, function, of_type, request, system, user
 from tests.support import requests, strict
+from tests.support.dialects import PROTOCOLS
 
-PLAIN = ["messages", "responses", "chat"]
-on_plain_profiles = pytest.mark.parametrize("upstream", PLAIN)
+on_plain_profiles = pytest.mark.parametrize("upstream", PROTOCOLS)
 
 
 def accepted(client, body, upstream):

@@ -16,11 +16,12 @@ from tests.exchange.spelling import function, request, user
 from tests.history.sdk_types import alternatives, fields_of
 from tests.media import samples
 from tests.support import requests, strict, wire
+from tests.support.dialects import PROTOCOLS
 from tests.support.model import calling
 from tests.support.script import Call, Text
 from tests.support.upstream import Response
 
-on_every_upstream = pytest.mark.parametrize("protocol", ["messages", "responses", "chat"])
+on_every_upstream = pytest.mark.parametrize("protocol", PROTOCOLS)
 streamed_and_json = pytest.mark.parametrize("stream", [True, False], ids=["streamed", "json"])
 
 
@@ -59,7 +60,7 @@ class Desk(BetaAbstractComputerToolset20260801):
         self.clicked = input.coordinate
 
 
-@pytest.mark.parametrize("protocol", ["responses", "chat"])
+@pytest.mark.parametrize("protocol", [protocol for protocol in PROTOCOLS if protocol != "messages"])
 @streamed_and_json
 def test_anthropics_runner_uses_the_members_of_a_toolset_that_are_enabled(bridge, upstream, protocol, stream):
     desk = Desk()

@@ -3,21 +3,21 @@
 from collections import defaultdict, deque
 from itertools import groupby
 
-from toolbridge.model.json import Json, Malformed, as_text, dumps, maybe, need
+from toolbridge.model.json import Json, as_text, dumps, maybe, need
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Finding, Request, Role, Turn
 from toolbridge.model.tools import ToolName
 from toolbridge.protocols.base.unknown import labelled
 from toolbridge.protocols.genai import carrying, fields, signatures
-from toolbridge.protocols.genai.spelling import member, members, standard_base64
+from toolbridge.protocols.genai.spelling import member, members, plain_parts, standard_base64
 
-_ROLES: dict[str | None, Role] = {
-    None: "user",
+_ROLES: dict[str, Role] = {
     "": "user",
     "user": "user",
     "function": "user",
     "tool": "user",
     "model": "assistant",
+    "assistant": "assistant",
     "system": "system",
 }
 _GOOGLES_FILES = "https://generativelanguage.googleapis.com/"
@@ -32,8 +32,9 @@ class HistoryReader:
         self._unanswered: set[str] = set()
         self._ids_by_name: defaultdict[str, deque[str]] = defaultdict(deque)
 
-    def instructions(self, content: Json) -> list[Part]:
-        return [self._part(part) for part in members(content, "parts")]
+    def parts(self, content: Json) -> list[Part]:
+        """The parts of a content that is not the model's."""
+        return [self._part(part) for part in plain_parts(content)]
 
     def turns(self, contents: list[Json]) -> list[Turn]:
         """The Python SDK keeps each chunk of a stream as a content of its own, so a run of the model's is one turn."""
@@ -42,21 +43,19 @@ class HistoryReader:
             if role == "assistant":
                 turns.append(self._model_turn(list(run)))
             else:
-                turns += [Turn(role, self.instructions(content), content) for content in run]
+                turns += [Turn(role, self.parts(content), content, _speaker(content)) for content in run]
         return turns
 
     def _role_of(self, content: Json) -> Role:
-        role = _ROLES.get(maybe(fields.CONTENT.review(content, self._request), "role", str))
-        if role is None:
-            raise Malformed("a content's `role` must be user or model")
-        return role
+        fields.CONTENT.review(content, self._request)
+        return _ROLES.get(_role_name(content), "user")
 
     def _model_turn(self, contents: list[Json]) -> Turn:
         self._unanswered.clear()
         self._ids_by_name.clear()
-        given = [part for content in contents for part in members(content, "parts")]
+        given = [part for content in contents for part in plain_parts(content)]
         if any(map(_bridges_signature, given)):
-            given = [part for part in given if not part.get("thought")]  # the envelopes hold the true reasoning
+            given = [part for part in given if not _is_thought(part)]  # the envelopes hold the true reasoning
 
         parts: list[Part] = []
         pieces: list[str] = []  # of the plain text since the last part of another kind
@@ -71,10 +70,10 @@ class HistoryReader:
                 parts += _text_and_envelopes("".join(pieces), signature)
                 pieces = []
             if part and not is_plain_text:
-                parts.append(self._part(part))
+                parts.append(self._part(part, by_model=True))
         return Turn("assistant", parts + _text_and_envelopes("".join(pieces), ""), contents[0])
 
-    def _part(self, part: Json) -> Part:
+    def _part(self, part: Json, by_model: bool = False) -> Part:
         fields.PART.review(part, self._request)
         if part.get(signatures.KEY) not in (None, signatures.STAND_IN):
             self._request.findings["reasoning"] = Finding("dropped")
@@ -82,7 +81,7 @@ class HistoryReader:
             return self._call(part)
         if part.get("functionResponse") is not None:
             return self._result(part)
-        if part.get("thought"):
+        if by_model and _is_thought(part):
             return Reasoning(original=part, unsigned=not part.get(signatures.KEY))
         if part.get("text") is not None:
             return Text(need(part, "text", str), part)
@@ -119,6 +118,20 @@ class HistoryReader:
                 call_id = waiting[0]
         self._unanswered.discard(call_id or "")
         return call_id or name
+
+
+def _role_name(content: Json) -> str:
+    return (maybe(content, "role", str) or "").lower()
+
+
+def _speaker(content: Json) -> str | None:
+    """A role that the bridge does not know. Its content counts as the user's, under that name."""
+    name = _role_name(content)
+    return None if name in _ROLES else name
+
+
+def _is_thought(part: Json) -> bool:
+    return bool(part.get("thought")) and "functionCall" not in part
 
 
 def _bridges_signature(part: Json) -> str:

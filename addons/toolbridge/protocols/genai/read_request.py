@@ -23,7 +23,7 @@ def read_request(given: Json, model: str, stream: bool) -> Request:
     request.tools = [tool for entry in members(body, "tools") for tool in _read_tools(entry, request)]
 
     history = HistoryReader(request)
-    request.instructions = history.instructions(member(body, "systemInstruction"))
+    request.instructions = history.parts(member(body, "systemInstruction"))
     request.turns = history.turns(members(body, "contents"))
 
     config = fields.GENERATION.review(member(body, "generationConfig"), request)

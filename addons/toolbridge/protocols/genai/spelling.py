@@ -5,6 +5,18 @@ import re
 from toolbridge.model.json import Json, maybe, objects
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])_([a-z])")
+# A part has just one of these.
+_KINDS = (
+    "text",
+    "inlineData",
+    "fileData",
+    "executableCode",
+    "codeExecutionResult",
+    "toolCall",
+    "toolResponse",
+    "functionResponse",
+    "functionCall",
+)
 
 
 def camel(value: Json) -> Json:
@@ -29,6 +41,31 @@ def members(holder: Json, key: str) -> list[Json]:
     if type(value) is dict:
         return [camel(value)]
     return [camel(each) for each in objects(holder, key)]
+
+
+def plain_parts(content: Json) -> list[Json]:
+    """The parts of a content, each of one kind and with no empty fields. The SDKs' types allow both."""
+    parts = []
+    for part in members(content, "parts"):
+        if len(part) == 1 and None not in part.values():
+            parts.append(part)
+            continue
+        filled = {key: value for key, value in part.items() if value is not None and value is not False}
+        if filled:
+            parts += _one_for_each_kind(filled)
+    return parts
+
+
+def _one_for_each_kind(part: Json) -> list[Json]:
+    """A text keeps the mark of a thought, and the last kind keeps all other fields, such as a signature."""
+    kinds = [kind for kind in _KINDS if kind in part]
+    if len(kinds) < 2:
+        return [part]
+    last = dict(part)
+    earlier = [{kind: last.pop(kind)} for kind in kinds[:-1]]
+    if "text" in part and "thought" in part:
+        earlier[0]["thought"] = last.pop("thought")
+    return [*earlier, last]
 
 
 def standard_base64(data: str) -> str:

@@ -21,10 +21,19 @@ def write_contents(turns: list[Turn], dialect: GenaiDialect) -> list[Json]:
             content = (turn.original or {}) | {"role": "model"}
         else:
             parts = _user_parts(turn, calls, dialect)
-            content = turn.original if turn.original and turn.role == "user" else {"role": "user"}
+            content = _user_content(turn)
         if parts:
             contents.append(content | {"parts": parts})
     return contents
+
+
+def _user_content(turn: Turn) -> Json:
+    """A peer's own content, with `user` for the roles that mean it. One with no role, or an unknown one, stays so."""
+    if turn.original is None:
+        return {"role": "user"}
+    if turn.speaker or "role" not in turn.original:
+        return turn.original
+    return turn.original | {"role": "user"}
 
 
 def write_parts(parts: Iterable[Part]) -> list[Json]:
@@ -32,13 +41,19 @@ def write_parts(parts: Iterable[Part]) -> list[Json]:
     written = []
     for part in parts:
         match part:
+            case Text(text="") if not _is_signed(part):
+                pass  # an empty one is a 400
             case Text(original=dict(original)) | Media(original=dict(original)) | Opaque(original=original):
                 written.append(original)
-            case Text() if part.text:  # an empty one is a 400
+            case Text():
                 written.append({"text": part.text})
             case Media():
                 written.append(_media(part))
     return written
+
+
+def _is_signed(text: Text) -> bool:
+    return isinstance(text.original, dict) and signatures.KEY in text.original
 
 
 def _model_parts(turn: Turn) -> tuple[list[Json], dict[str, Call]]:
@@ -70,7 +85,16 @@ def _call(call: Call) -> Json:
 
 def _renamed(given: Json, call: Call) -> Json:
     """A peer's own call or result, with the name and the id that the upstream knows. One with no id stays without."""
-    return given | {"name": call.tool.name} | present(id=call.id if given.get("id") else None)
+    renamed = given | {"name": call.tool.name}
+    if given.get("id"):
+        renamed["id"] = _id_of(call)
+    return present(**renamed)
+
+
+def _id_of(call: Call) -> str | None:
+    """The id that the upstream sees on a call. A result must have the same, or none."""
+    has_none = call.original is not None and not member(call.original, "functionCall").get("id")
+    return None if has_none else call.id
 
 
 def _user_parts(turn: Turn, calls: dict[str, Call], dialect: GenaiDialect) -> list[Json]:
@@ -99,7 +123,8 @@ def _result(result: Result, call: Call | None, media: list[Media]) -> Json:
     """The output stays a string, because Gemini takes a `$ref` key inside an object for a reference."""
     name = call.tool.name if call else maybe(member(result.original or {}, "functionResponse"), "name", str)
     response = {"error" if result.error else "output": text_of(result.content)}
-    written = present(id=result.call_id, name=name, response=response, parts=write_parts(media) or None)
+    call_id = _id_of(call) if call else result.call_id
+    written = present(id=call_id, name=name, response=response, parts=write_parts(media) or None)
     return {"functionResponse": written}
 
 
