@@ -84,6 +84,36 @@ def test_a_signature_that_gemini_rejects_gives_way_to_the_stand_in():
     assert signed(again) == [("read", STAND_IN)]
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Corrupted thought signature.",
+        "Invalid thought signature.",
+        "Invalid value at 'contents[1].parts[0].thought_signature' (TYPE_BYTES), Base64 decoding failed",
+    ],
+)
+def test_so_does_one_in_a_peers_history_and_nothing_else_is_lost(message):
+    call = {"functionCall": {"name": "read", "args": {}}}
+    said = [{"text": "Looking."}, {"toolCall": {"id": "s1"}}, call, {"text": ""}]
+    history = [
+        spelling.user("Hello."),
+        {"role": "model", "parts": [part | {"thought_signature": SIGNATURE} for part in said]},
+        {"role": "user", "parts": [{"functionResponse": {"name": "read", "response": {}}}]},
+    ]
+    rejection = Response(wire.error("genai", message), 400)
+
+    outcome = send("genai", spelling.request("genai", history), "gemini", rejection, Text("Done."))
+
+    first, again = outcome.asked
+    assert [signature for _, signature in signed(first)] == [SIGNATURE] * 4
+    assert model_parts(again) == [
+        {"text": "Looking."},
+        {"text": "[A part of type `toolCall`]\ntoolCall:\n  id: s1"},
+        call | {"thoughtSignature": STAND_IN},
+    ]
+    assert (outcome.reply.text, outcome.noticed) == ("Done.", ["reasoning"])
+
+
 def as_gemini_cli_keeps(content):
     """It drops thoughts, and the signature of any text but the first chunk."""
     parts = [part for part in content["parts"] if not part.get("thought") and part.get("text") != ""]

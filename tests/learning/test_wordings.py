@@ -25,7 +25,16 @@ ADDED = {"type": "additional_tools", "role": "developer", "tools": [spelling.fun
 ADVISOR = {"type": "advisor_20260301", "name": "advisor", "model": "a-larger-model"}
 FORMAT = {"format": {"type": "json_schema", "schema": spelling.SCHEMA}}
 
-ANSWERS = {"forced": Call("read"), "schema": Text('{"path": "a"}')}
+GEMINIS_FORMAT = {"responseMimeType": "application/json", "responseJsonSchema": spelling.SCHEMA}
+LOOKED = Call("read")
+SHOWN = [user("Look."), spelling.calls("genai", LOOKED), spelling.results("genai", (LOOKED, [image("genai")]))]
+
+
+def from_gemini(*history, **settings):
+    return "genai", request("genai", *history, **settings)
+
+
+ANSWERS = {"forced": Call("read")} | dict.fromkeys(["schema", "genai_schema"], Text('{"path": "a"}'))
 REQUESTS = {
     "limit": ("messages", request("messages", max_tokens=128000)),
     "streamed": ("messages", request("messages", stream=True)),
@@ -44,6 +53,12 @@ REQUESTS = {
     "advisor": ("messages", request("messages", tools=["read", ADVISOR])),
     "image_generation": ("responses", request("responses", tools=["read", {"type": "image_generation"}])),
     "additional_tools": ("responses", request("responses", ADDED, user("Hello."))),
+    "genai_sampling": from_gemini(generationConfig={"topK": 3, "presencePenalty": 1, "frequency_penalty": 1}),
+    "genai_no_budget": from_gemini(generationConfig={"thinking_config": {"thinking_budget": 0}}),
+    "genai_level": from_gemini(**spelling.effort("genai", "minimal")),
+    "genai_schema": from_gemini(generationConfig=GEMINIS_FORMAT),
+    "genai_shown": from_gemini(*SHOWN),
+    "genai_prefill": from_gemini(user("Hello."), assistant("Well,")),
 } | {
     effort: ("responses", request("responses", **spelling.effort("responses", effort)))
     for effort in ("none", "high", "xhigh", "max")

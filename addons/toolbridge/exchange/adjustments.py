@@ -16,6 +16,7 @@ from toolbridge.model.parts import Media, Reasoning, Search
 from toolbridge.model.request import Request
 from toolbridge.profile import Profile
 from toolbridge.profile.sections import Effort
+from toolbridge.protocols import PROTOCOLS
 from toolbridge.rules.crossing import hosted_tools
 from toolbridge.rules.window import limit_in
 from toolbridge.wire.wordings import Groups, droppable_hints, number, rejections_in
@@ -46,12 +47,24 @@ class _Case:
 
     message: str
     groups: Groups
+    fields: list[str]  # those that the wording stands for, where it does not spell them
     sent: Sent
     profile: Profile
 
     @property
     def output_limit(self) -> int:
         return limit_in(self.sent.body, self.sent.request, self.profile) or 0
+
+    def fields_sent(self) -> Json:
+        """The body's fields as a profile's edits see them. A protocol may nest some of them."""
+        seen: Json = {}
+
+        def look(fields: Json) -> Json:
+            seen.update(fields)
+            return fields
+
+        PROTOCOLS[self.profile.protocol].edit_body(self.sent.body, look)
+        return seen
 
 
 def adjustments_for(failure: Failure, profile: Profile) -> Iterator[Adjustment]:
@@ -64,7 +77,8 @@ def adjustments_for(failure: Failure, profile: Profile) -> Iterator[Adjustment]:
             continue
         adjustment = Adjustment(rejection.set)
         if rejection.derive:
-            adjustment = _DERIVE[rejection.derive](_Case(failure.message, groups, failure.sent, profile))
+            case = _Case(failure.message, groups, rejection.fields, failure.sent, profile)
+            adjustment = _DERIVE[rejection.derive](case)
         if rejection.once:
             adjustment = Adjustment(once=adjustment.values)
         if any(key in current and current[key] != value for key, value in adjustment.values.items()):
@@ -75,6 +89,11 @@ def _count_media(request: Request, kind: str) -> int:
     return sum(isinstance(part, Media) and part.kind == kind for part in request.parts())
 
 
+def _has_reasoning(request: Request) -> bool:
+    """Whether it holds reasoning, as a part of its own or as a signature that a reader found on another part."""
+    return "reasoning" in request.findings or any(isinstance(part, Reasoning) for part in request.parts())
+
+
 # What a rejected request must have held, for a wording to be about it.
 _HELD: dict[str, Callable[[Request], bool]] = {
     "effort": lambda request: request.effort in _EFFORTS,
@@ -83,7 +102,7 @@ _HELD: dict[str, Callable[[Request], bool]] = {
     "image": lambda request: _count_media(request, "image") > 0,
     "file": lambda request: _count_media(request, "file") > 0,
     "search": lambda request: any(isinstance(part, Search) for part in request.parts()),
-    "reasoning": lambda request: any(isinstance(part, Reasoning) for part in request.parts()),
+    "reasoning": _has_reasoning,
     "unsigned_reasoning": lambda request: any(
         isinstance(part, Reasoning) and part.unsigned for part in request.parts()
     ),
@@ -106,14 +125,14 @@ def _window(case: _Case) -> Adjustment:
 
 
 def _output_limit(case: _Case) -> Adjustment:
-    most = number(case.groups, "most")
+    most = number(case.groups, "most") or number(case.groups, "below") - 1
     return Adjustment({"max_output_tokens": most}) if 0 < most < case.output_limit else Adjustment()
 
 
 def _efforts(case: _Case) -> Adjustment:
     """The efforts that the message lists. With no list, those that are less extreme than the one that was sent."""
     rejected = case.sent.request.effort
-    if rejected is None or case.groups.get("rejected", rejected) != rejected:
+    if rejected is None or case.groups.get("rejected", rejected).lower() != rejected:
         return Adjustment()  # it is about another field's value
     listing = _LIST_OF_VALUES.search(case.message)
     named = set(re.findall(r"\w+", listing[1].lower())) if listing else set()
@@ -144,13 +163,50 @@ def _fewer_images(case: _Case) -> Adjustment:
 def _without_field(case: _Case) -> Adjustment:
     """Stop sending a field, if it is a hint or holds a restriction that the bridge then enforces itself."""
     name, *inner = case.groups["field"].rstrip(".").split(".")
-    understood = [key for keys in case.profile.traits.carries.values() for key in keys]
     is_about_its_content = len(inner) > 1
-    if name not in case.sent.body or name not in (*understood, *droppable_hints()) or is_about_its_content:
+    if is_about_its_content or _spelling_aside(name) not in map(_spelling_aside, _droppable(case)):
         return Adjustment()
-    if name in case.profile.body.remove:
-        return Adjustment()  # the profile's `add` or `defaults` puts it back
-    return Adjustment({"remove": [*case.profile.body.remove, name]})
+    return _removing([name], case)
+
+
+def _without_fields(case: _Case) -> Adjustment:
+    """Stop sending the hints that stand beside the wording in the table."""
+    return _removing(case.fields, case)
+
+
+def _droppable(case: _Case) -> list[str]:
+    """The hints, and the fields that the bridge understands. It cannot enforce a value that it would not translate."""
+    findings = case.sent.request.findings
+    untranslated = {name.rpartition(".")[2] for name, finding in findings.items() if finding.outcome == "refused"}
+    understood = [key for keys in case.profile.traits.carries.values() if untranslated.isdisjoint(keys) for key in keys]
+    return [*understood, *droppable_hints()]
+
+
+def _removing(paths: list[str], case: _Case) -> Adjustment:
+    """Remove those of the fields that were sent. If one is removed already, the profile's `add` puts it back."""
+    fields, removed = case.fields_sent(), case.profile.body.remove
+    sent = [_as_spelled_in(fields, path) for path in paths]
+    new = [path for path in sent if path and path not in removed]
+    return Adjustment({"remove": [*removed, *new]}) if new else Adjustment()
+
+
+def _as_spelled_in(fields: object, path: str) -> str | None:
+    """A dotted path as the body spells it, or None if the body has nothing there."""
+    keys = []
+    for name in path.split("."):
+        if not isinstance(fields, dict):
+            return None
+        key = next((key for key in fields if _spelling_aside(key) == _spelling_aside(name)), None)
+        if key is None:
+            return None
+        keys.append(key)
+        fields = fields[key]
+    return ".".join(keys)
+
+
+def _spelling_aside(name: str) -> str:
+    """The same for snake_case and camelCase. Some servers take the one, and use the other in their errors."""
+    return name.replace("_", "").lower()
 
 
 def _without_tool(case: _Case) -> Adjustment:
@@ -169,5 +225,6 @@ _DERIVE: dict[str, Callable[[_Case], Adjustment]] = {
     "image_count": _image_count,
     "fewer_images": _fewer_images,
     "without_field": _without_field,
+    "without_fields": _without_fields,
     "without_tool": _without_tool,
 }

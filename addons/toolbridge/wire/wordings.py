@@ -24,6 +24,7 @@ class Rejection:
     sent: str | None = None
     set: Json = field(default_factory=dict)
     derive: str | None = None
+    fields: list[str] = field(default_factory=list)
     once: bool = False
 
 

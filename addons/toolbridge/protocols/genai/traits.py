@@ -48,5 +48,7 @@ class GenaiDialect(Section):
 
     thinking_budgets: dict[Effort, int] = Field(default={})
     """The budget of tokens to send for each effort, where the model takes no thinking level."""
-    media_in_results: bool = False
-    """Whether a function's result may hold images and files. If not, they follow it."""
+    media_in_results: bool | None = None
+    """Whether a function's result may hold images and files. If not, they follow it. Unset, only a peer's stay."""
+    call_ids: bool = True
+    """Whether calls and results may have an id. If not, they pair up by their order."""

@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import Iterable
+from dataclasses import replace
 
 from toolbridge.model.json import Json, as_object, maybe, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
@@ -22,9 +23,36 @@ def write_contents(turns: list[Turn], dialect: GenaiDialect) -> list[Json]:
         else:
             parts = _user_parts(turn, calls, dialect)
             content = _user_content(turn)
+        if not dialect.call_ids:
+            parts = [_without_id(part) for part in parts]
         if parts:
             contents.append(content | {"parts": parts})
     return contents
+
+
+def without_signatures(turn: Turn) -> Turn:
+    """A peer's turn as if another model had made it. A hosted tool's traffic must be signed, so it becomes text."""
+    parts: list[Part] = []
+    for part in turn.parts:
+        match part:
+            case Opaque() if signatures.KEY in part.original:
+                parts += part.stand_in or []
+            case Text(original=dict(given)) | Media(original=dict(given)) | Call(original=dict(given)):
+                parts.append(replace(part, original=_without(signatures.KEY, given)))
+            case _:
+                parts.append(part)
+    return replace(turn, parts=parts)
+
+
+def _without_id(part: Json) -> Json:
+    for kind in ("functionCall", "functionResponse"):
+        if kind in part:
+            return part | {kind: _without("id", part[kind])}
+    return part
+
+
+def _without(key: str, holder: Json) -> Json:
+    return {name: value for name, value in holder.items() if name != key}
 
 
 def _user_content(turn: Turn) -> Json:
@@ -107,19 +135,21 @@ def _user_parts(turn: Turn, calls: dict[str, Call], dialect: GenaiDialect) -> li
     following: list[Part] = []
     for result in results:
         call = calls.get(result.call_id)
-        if result.original and is_as_read(result.content):
+        media: list[Part] = [part for part in result.content if isinstance(part, (Media, Opaque))]
+        is_rejected = bool(media) and dialect.media_in_results is False
+        if result.original and is_as_read(result.content) and not is_rejected:
             given = member(result.original, "functionResponse")
             parts.append(result.original | {"functionResponse": _renamed(given, call) if call else given})
             continue
-        media = [part for part in result.content if isinstance(part, Media)]
-        fits_inside = dialect.media_in_results and all(each.url.startswith("data:") for each in media)
+        are_inline = all(isinstance(each, Media) and each.url.startswith("data:") for each in media)
+        fits_inside = dialect.media_in_results and are_inline
         parts.append(_result(result, call, media if fits_inside else []))
         if media and not fits_inside:
             following += [Text(f"From the result of call {result.call_id}:"), *media]
     return parts + write_parts([*following, *turn.parts])
 
 
-def _result(result: Result, call: Call | None, media: list[Media]) -> Json:
+def _result(result: Result, call: Call | None, media: list[Part]) -> Json:
     """The output stays a string, because Gemini takes a `$ref` key inside an object for a reference."""
     name = call.tool.name if call else maybe(member(result.original or {}, "functionResponse"), "name", str)
     response = {"error" if result.error else "output": text_of(result.content)}

@@ -10,18 +10,23 @@ from toolbridge.protocols.base.turns import is_as_read
 from toolbridge.protocols.genai import fields
 from toolbridge.protocols.genai.spelling import member
 from toolbridge.protocols.genai.traits import GenaiDialect
-from toolbridge.protocols.genai.write_history import write_contents, write_parts
+from toolbridge.protocols.genai.write_history import without_signatures, write_contents, write_parts
 
 _MODES = {"auto": "AUTO", "required": "ANY", "none": "NONE"}
 _FORMAT_FIELDS = ("responseMimeType", "responseJsonSchema", "responseSchema")
 _SETTINGS = "generationConfig"
+_JSON = "application/json"
 
 
 def write_request(request: Request, profile: Profile) -> Json:
     dialect = profile.dialect_as(GenaiDialect)
     body = dict(request.original or {})
     body.pop("model", None)  # the path names it
-    body["contents"] = write_contents(request.turns, dialect)
+    turns = request.turns
+    if not profile.server.replay_reasoning and "reasoning" in request.findings:
+        turns = [without_signatures(turn) for turn in turns]
+        request.notice("reasoning", "this upstream does not take it back")
+    body["contents"] = write_contents(turns, dialect)
     if not is_as_read(request.instructions):
         parts = write_parts(request.instructions)
         _set(body, "systemInstruction", {"parts": parts} if parts else None)
@@ -89,11 +94,14 @@ def _settings(own: Json, request: Request, profile: Profile) -> Json:
     _set(config, "stopSequences", request.stop)
     _set(config, "thinkingConfig", _thinking(member(own, "thinkingConfig"), request, profile))
     shape = request.format
-    if shape and shape.original is None:
+    is_rewritten = shape is not None and shape.original is None
+    is_withheld = shape is None and own.get("responseMimeType") == _JSON  # the model is told it instead
+    if is_rewritten or is_withheld:
         for key in _FORMAT_FIELDS:
             config.pop(key, None)
+    if shape and is_rewritten:
         schema = shape.schema and present(description=shape.description) | shape.schema
-        config |= present(responseMimeType="application/json", responseJsonSchema=schema)
+        config |= present(responseMimeType=_JSON, responseJsonSchema=schema)
     return config
 
 
