@@ -46,17 +46,17 @@ def _default(field):
 def profiles():
     def row(name, values):
         profile = UpstreamSettings(name, {"base_url": values.get("base_url", "http://unused")}).profile("", {})
-        credential = (
-            f"`{profile.connection.api_key_env}`"
-            if profile.connection.api_key_env
-            else "Codex's login"
-            if profile.connection.auth_file
-            else ""
-        )
+        credential = _credential(profile.connection)
         address = f"`{values['base_url']}`" if "base_url" in values else "yours"
         return [f"`{name}`", profile.protocol, address, credential, "yes" if profile.search.web_search else ""]
 
     return table(["Profile", "Protocol", "Base URL", "Key", "Web search"], [row(*item) for item in PROFILES.items()])
+
+
+def _credential(connection):
+    if connection.api_key_env:
+        return f"`{connection.api_key_env}`"
+    return "Codex's login" if connection.auth_file else ""
 
 
 def fields(client):

@@ -26,7 +26,7 @@ _WINDOW_HELP = "the model's context window, if its server does not tell it"
 
 def main(process: Process | None) -> int:
     """Run the command, with the `process` that was started for `run`. What the user can fix ends in a message."""
-    parser = _parser()
+    parser = make_parser()
     given, others = parser.parse_known_args()
     if others and given.action != "serve":
         parser.error(f"unrecognized arguments: {' '.join(others)}")
@@ -96,7 +96,8 @@ def _setup(given: argparse.Namespace) -> Setup:
     return Setup.find(given.config, given.to, ",".join(given.search) or None, given.context_window)
 
 
-def _parser() -> argparse.ArgumentParser:
+def make_parser() -> argparse.ArgumentParser:
+    """The commands, with their options and their help."""
     parser = argparse.ArgumentParser(
         "toolbridge",
         description="Lets Claude Code, Codex, Gemini CLI and the SDKs use another vendor's model,\n"
