@@ -1,15 +1,19 @@
 """Tools that a vendor defines and the client runs work on any upstream, through the SDKs' own runners."""
 
 import asyncio
+from typing import get_args
+from unittest.mock import create_autospec
 
 import agents
 import anthropic
+import jsonschema_rs
 import openai
 import pytest
+from anthropic.lib.tools import BetaBuiltinFunctionTool
 from anthropic.tools.computer import BetaAbstractComputerToolset20260801
 from anthropic.tools.memory import BetaLocalFilesystemMemoryTool
 from anthropic.types import beta
-from openai.types.responses import ResponseComputerToolCall
+from openai.types.responses import ComputerAction, ResponseComputerToolCall
 
 from tests.exchange.driver import send
 from tests.exchange.spelling import function, request, user
@@ -51,6 +55,63 @@ def test_anthropics_runner_keeps_a_memory(bridge, upstream, tmp_path, protocol, 
 
     assert (answer, rejections) == ("Noted.", [])
     assert "06:12" in requests.last_result(upstream.requests[-1].json)
+
+
+class Recorder(BetaBuiltinFunctionTool):
+    """The SDK has a runner for bash, the text editor and the computer, and leaves what they do to its user."""
+
+    def __init__(self, declaration):
+        self._declaration, self.inputs = declaration, []
+
+    def to_dict(self):
+        return self._declaration
+
+    def call(self, input):
+        self.inputs.append(input)
+        return f"Did step {len(self.inputs)}."
+
+
+# Each declaration, with calls that hold every argument that Anthropic's guides give it.
+GUIDED = [
+    ({"type": "bash_20250124", "name": "bash"}, [{"command": "ls"}, {"restart": True}]),
+    (
+        {"type": "text_editor_20250728", "name": "str_replace_based_edit_tool", "max_characters": 1000},
+        [
+            {"command": "view", "path": "/tides", "view_range": [1, -1]},
+            {"command": "create", "path": "/tides", "file_text": "06:12"},
+            {"command": "str_replace", "path": "/tides", "old_str": "06:12", "new_str": ""},
+            {"command": "insert", "path": "/tides", "insert_line": 0, "insert_text": "Brest"},
+        ],
+    ),
+    (
+        {"type": "computer_20251124", "name": "computer", "display_width_px": 9, "display_height_px": 9}
+        | {"enable_zoom": True},
+        [
+            {"action": "left_click_drag", "start_coordinate": [1, 2], "coordinate": [3, 4]},
+            {"action": "scroll", "coordinate": [3, 4], "scroll_direction": "down", "scroll_amount": 2},
+            {"action": "hold_key", "text": "shift", "duration": 0.5},
+            {"action": "zoom", "region": [1, 2, 3, 4]},
+        ],
+    ),
+]
+
+
+@on_every_upstream
+@streamed_and_json
+@pytest.mark.parametrize(("declaration", "inputs"), GUIDED, ids=["bash", "text_editor", "computer"])
+def test_anthropics_runner_gets_each_call_as_its_guide_has_it(bridge, upstream, protocol, stream, declaration, inputs):
+    tool = Recorder(declaration)
+    rejections = script(upstream, "messages", [Call(tool.name, each) for each in inputs], Text("Done."))
+
+    answer = run_anthropics_runner(bridge, protocol, tool, stream)
+
+    last = upstream.requests[-1].json
+    assert (answer, tool.inputs, rejections) == ("Done.", inputs, [])
+    assert requests.last_result(last) == f"Did step {len(inputs)}."
+    schema = requests.schema(requests.tools(last)[tool.name])
+    assert set(schema["properties"]) == {name for each in inputs for name in each}
+    for each in inputs:
+        jsonschema_rs.validate(schema, each)
 
 
 class Desk(BetaAbstractComputerToolset20260801):
@@ -116,6 +177,22 @@ def test_a_tools_examples_and_a_screens_size_reach_the_model():
     assert "1280 pixels wide" in declared["computer"]["description"]
 
 
+def run_openais_runner(bridge, protocol, tools, stream):
+    async def run():
+        async with openai.AsyncOpenAI(base_url=bridge.base_url, api_key="unused", max_retries=0) as sdk:
+            agent = agents.Agent("tides", model=agents.OpenAIResponsesModel(protocol, sdk), tools=tools)
+            if not stream:
+                return await agents.Runner.run(agent, "Go.")
+            result = agents.Runner.run_streamed(agent, "Go.")
+            async for _ in result.stream_events():
+                pass
+            return result
+
+    agents.set_trace_processors([])  # the default one uploads to OpenAI
+    agents.set_tracing_disabled(True)
+    return asyncio.run(run()).final_output
+
+
 class Editor:
     def __init__(self, folder):
         self._folder = folder
@@ -142,22 +219,39 @@ def test_openais_runner_patches_a_file_and_uses_both_shells(bridge, upstream, tm
         Text("Done."),
     )
 
-    async def run():
-        async with openai.AsyncOpenAI(base_url=bridge.base_url, api_key="unused", max_retries=0) as sdk:
-            agent = agents.Agent("tides", model=agents.OpenAIResponsesModel(protocol, sdk), tools=tools)
-            if not stream:
-                return await agents.Runner.run(agent, "Go.")
-            result = agents.Runner.run_streamed(agent, "Go.")
-            async for _ in result.stream_events():
-                pass
-            return result
+    answer = run_openais_runner(bridge, protocol, tools, stream)
 
-    agents.set_trace_processors([])  # the default one uploads to OpenAI
-    agents.set_tracing_disabled(True)
-    assert (asyncio.run(run()).final_output, rejections) == ("Done.", [])
+    assert (answer, rejections) == ("Done.", [])
     assert (tmp_path / "tides.txt").read_text() == "06:12"
     results = [result.partition("\n")[0] for result in requests.results(upstream.requests[-1].json).values()]
     assert results == ["Created.", "ran ls", "started pwd"]
+
+
+@on_every_upstream
+@streamed_and_json
+def test_openais_runner_uses_a_computer(bridge, upstream, protocol, stream):
+    computer = create_autospec(agents.Computer, instance=True)
+    computer.screenshot.return_value = samples.encoded(samples.png())
+    actions = [{"type": "click", "button": "left", "x": 3, "y": 4}, {"type": "keypress", "keys": ["CTRL", "S"]}]
+    upstream.enqueue(calling("computer", {"actions": actions}), Text("Saved."))
+
+    answer = run_openais_runner(bridge, protocol, [agents.ComputerTool(computer)], stream)
+
+    last = upstream.requests[-1]
+    strict.check(last.json, last.headers, protocol, protocol, translated=protocol != "responses")
+    assert (answer, len(samples.media_in(last.json))) == ("Saved.", 1)
+    computer.click.assert_called_once_with(3, 4, "left")
+    computer.keypress.assert_called_once_with(["CTRL", "S"])
+
+
+def test_openais_computer_has_every_action_and_argument_that_the_sdk_reads():
+    actions = [fields_of(action) for action in alternatives(ComputerAction)]
+
+    declared = requests.tools(send("responses", request("responses", tools=[{"type": "computer"}]), "chat").sent)
+
+    arguments = requests.schema(declared["computer"])["properties"]["actions"]["items"]["properties"]
+    assert set(arguments) == {key for action in actions for key in action}
+    assert set(arguments["type"]["enum"]) == {get_args(action["type"][0])[0] for action in actions}
 
 
 @on_every_upstream

@@ -1,6 +1,7 @@
 """Tools that Anthropic defines and the client runs. Claude knows them from training, so they come with no schema.
 
-Any other model needs a description and a schema. The arguments are those that the SDK's runners read.
+Any other model needs a description and a schema. The arguments of memory are those that the SDK's runner reads. The
+others are from Anthropic's guides to these tools, and from `computer-use-demo` in anthropics/claude-quickstarts.
 """
 
 from toolbridge.model.json import Json, maybe
@@ -13,7 +14,7 @@ REGION = list_of("integer", "A rectangle as [left, top, right, bottom], in pixel
 DIRECTION = one_of("up down left right")
 
 _FILE_ARGUMENTS = {
-    "path": string("The file or folder."),
+    "path": string("The absolute path of the file or folder."),
     "view_range": list_of("integer", "For view: the first and last line, from 1. A last line of -1 is the end."),
     "file_text": string("For create: the file's whole content."),
     "old_str": string("For str_replace: the text to replace. It must occur exactly once."),
@@ -85,13 +86,17 @@ def _computer(version: str, tool: Json) -> Definition:
         "Take a screenshot to see where things are."
     )
     actions = _FIRST_ACTIONS
-    arguments = {"coordinate": POINT, "text": string("The text to type, or the keys to press or hold, as in ctrl+s.")}
-    if version >= "20250124":
+    text = string("For type: the text. For key and hold_key: keys as xdotool names them, such as Return or ctrl+s.")
+    arguments = {"coordinate": POINT, "text": text}
+    if version < "20250124":
+        description += " Only mouse_move and left_click_drag take `coordinate`. A click acts where the pointer is."
+    else:
+        description += " left_click_drag goes from `start_coordinate` to `coordinate`."
         actions += f" {_LATER_ACTIONS}"
         arguments["start_coordinate"] = POINT
         arguments["scroll_direction"] = DIRECTION
         arguments["scroll_amount"] = integer("The steps of the wheel.")
-        arguments["duration"] = integer("For wait and hold_key: the seconds.")
+        arguments["duration"] = {"type": "number", "description": "For wait and hold_key: the seconds."}
     if tool.get("enable_zoom"):
         actions += " zoom"
         arguments["region"] = REGION
