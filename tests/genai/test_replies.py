@@ -9,11 +9,12 @@ from google.genai import types
 from tests import offline
 from tests.exchange import spelling
 from tests.exchange.driver import every_client, send, streamed_and_json
+from tests.learning.asking import Running, rejecting
 from tests.protocols.hearing import hear
 from tests.protocols.live import Live
 from tests.support import wire
 from tests.support.dialects.genai import sdk
-from tests.support.script import Reasoning, Text
+from tests.support.script import Call, Reasoning, Text
 from tests.support.upstream import Response
 
 QUOTA = {"code": 429, "message": "Quota exceeded.", "status": "RESOURCE_EXHAUSTED"}
@@ -32,6 +33,34 @@ def test_no_finish_reason_but_stop_passes_for_a_finished_answer(reason):
         assert "Bad call." in reply.error
     else:
         assert (reply.stop == "end") == (reason == "STOP")
+
+
+def test_a_malformed_call_spoils_one_reply_and_lets_nobody_rest():
+    bridge = Running(offline.settings("genai").replace('"main/upstream-model"', '["main/first", "main/second"]'))
+    quoting = "Malformed function call: print('prompt is too long')"
+    malformed = Response(chunk(finishReason="MALFORMED_FUNCTION_CALL", finishMessage=quoting))
+
+    spoiled, later = bridge.ask(malformed, Text("Six.")), bridge.ask(Text("Seven."))
+
+    assert (spoiled.report.upstream, later.report.upstream) == ("main/second", "main/first")
+
+
+@pytest.mark.parametrize("message", ["API key not valid. Please pass a valid API key.", "API key expired."])
+def test_a_bad_key_gives_way_to_the_next_although_its_status_is_400(message):
+    bridge = Running(offline.settings("genai", 'api_key_env = ["KEY_A", "KEY_B"]'))
+
+    result = bridge.ask(rejecting(message), Text("Six."))
+
+    assert (result.status, [attempt["key"] for attempt in result.report.failed_attempts]) == (200, ["KEY_A"])
+
+
+@streamed_and_json
+def test_arguments_that_cannot_be_mended_reach_the_client_so_that_it_tells_the_model(stream):
+    body = spelling.request("genai", tools=["read"], stream=stream)
+
+    [call] = send("genai", body, "chat", Call("read", "the tides, please")).reply.calls
+
+    assert (call.name, call.arguments) == ("read", {"INVALID_JSON": "the tides, please"})
 
 
 @every_client

@@ -6,6 +6,7 @@ comes last, with the finish reason.
 
 from collections import Counter
 
+from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Stop, Usage
 from toolbridge.model.json import Json, Malformed, digest, dumps, maybe, need, objects
 from toolbridge.model.parts import Call, Reasoning, Text
@@ -13,7 +14,7 @@ from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.genai import grounding, signatures
-from toolbridge.wire.errors import holds_error, upstream_failure
+from toolbridge.wire.errors import excerpt, holds_error, upstream_failure
 
 _FILTERED = (
     "SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR "
@@ -105,8 +106,9 @@ class GenaiReader(ReplyReader):
             return STOPS[reason]
         if self.relaying:
             return "pause"  # a peer reads the reason itself, and such a reply is not held to the request
-        detail = maybe(candidate, "finishMessage", str) or ""
-        raise upstream_failure(f"the upstream broke off its reply with the finish reason `{reason[:100]}`. {detail}")
+        detail = excerpt((maybe(candidate, "finishMessage", str) or "").encode(errors="replace"))
+        problem = f"it broke off its reply with the finish reason `{reason[:100]}`. {detail}"
+        raise Failure(Code.bad_reply, problem.strip())  # one reply is spoiled, and the upstream is not down
 
     def _note_grounding(self, metadata: Json) -> None:
         self.charge_bytes(len(dumps(metadata)))

@@ -13,6 +13,7 @@ from toolbridge.protocols.genai.errors import write_error
 from toolbridge.protocols.genai.grounding import GroundingWriter
 
 _FINISH_REASONS: dict[Stop, str] = {"length": "MAX_TOKENS", "pause": "MAX_TOKENS", "refusal": "SAFETY"}
+_INVALID = "INVALID_JSON"  # `args` must be an object, so broken ones go under this key, which the client rejects
 
 
 class GenaiWriter(ReplyWriter):
@@ -61,7 +62,7 @@ class GenaiWriter(ReplyWriter):
                 self._grounding.add_fetch(part)
                 self._end_round()
             case Call(cut=False):
-                arguments = as_object(part.arguments)
+                arguments = {_INVALID: part.arguments} if part.broken else as_object(part.arguments)
                 if arguments is None:
                     raise Failure(Code.bad_reply, f"the arguments for `{part.tool.name}` are not a JSON object.")
                 self._chunk(self._signed({"functionCall": {"id": part.id, "name": part.tool.name, "args": arguments}}))
