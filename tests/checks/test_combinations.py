@@ -8,6 +8,8 @@ from tests.exchange import spelling
 from tests.exchange.driver import TIDES, Route, send, streamed_and_json
 from tests.exchange.spelling import assistant, request, user
 from tests.learning.asking import rejecting
+from tests.protocols.frames.chat import DONE, chunk, fragment
+from tests.protocols.hearing import attempt
 from tests.support import requests
 from tests.support.script import Call, Reasoning, Search, Stop, Text, Usage
 
@@ -160,3 +162,22 @@ def test_a_time_out_moves_a_request_to_the_fallback_and_an_unknown_model_never_d
     settings = Route("chat").settings.replace('"chat/upstream-model"', '["chat/frist", "chat/second"]')
 
     assert len(send("messages", request("messages"), settings, rejecting(message, status), Text("Hi.")).asked) == asked
+
+
+@streamed_and_json
+def test_words_after_the_call_of_a_search_stay_out_of_the_one_text_that_a_schema_holds(stream):
+    shape = {"type": "json_schema", "json_schema": {"name": "found", "schema": spelling.SCHEMA}}
+    body = request("chat", tools=["read"], search={}, response_format=shape, stream=stream)
+    answers = [ASKING, Text("Let me look.")], FINDINGS, Text('{"path": "a"}')
+
+    assert send("chat", body, Route("messages", search="responses"), *answers).reply.text == '{"path": "a"}'
+
+
+def test_no_piece_of_a_peers_forbidden_call_is_relayed_although_it_has_no_id():
+    body = request("chat", tools=["read", "erase"], tool_choice=spelling.forcing("chat", "read"), stream=True)
+    frames = [fragment(0, "a", "read", "{}"), fragment(1, None, "erase", "{}"), chunk("tool_calls"), DONE]
+
+    result = attempt("chat", "ollama", frames, body=body)
+
+    assert result.error == "bad_reply"
+    assert b'"erase"' not in result.body

@@ -36,6 +36,7 @@ MENDED = {
     "scalars as strings": (['{"command": "ls", "timeout": "5", "quiet": "True"}'], {"timeout": 5, "quiet": True}),
     "a whole number with a point": (['{"command": "ls", "wait": 3000.0}'], {"wait": 3000}),
     "null for an optional field": (['{"command": "ls", "timeout": null}'], {}),
+    "null as a word": (['{"command": "null", "timeout": "None", "quiet": "null"}'], {"command": "null"}),
     "an escape that JSON lacks": ([r'{"command": "grep \"\d+\.\""}'], {"command": r'grep "\d+\."'}),
     "a raw line break": (['{"command": "a\nb"}'], {"command": "a\nb"}),
     "Python's spelling": (["{'command': 'it\\'s \"a\"', quiet: False,}"], {"command": 'it\'s "a"', "quiet": False}),

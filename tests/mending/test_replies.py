@@ -11,7 +11,7 @@ from tests.mending.asking import question, reply_to, saying
 from tests.mending.samples import CALLS, HERMES
 from tests.protocols.frames.chat import DONE, HEAD, chunk, fragment
 from tests.protocols.hearing import next_turn
-from tests.support import wire
+from tests.support import requests, wire
 from tests.support.script import Call, Reasoning, Text, Usage
 from tests.support.upstream import Response
 
@@ -175,3 +175,14 @@ def test_a_stream_with_odd_framing_is_read_however_it_is_split(framing):
     for reads in ([data], [bytes([byte]) for byte in data]):
         reply = reply_to(reads)
         assert (reply.text, reply.stop) == ("Six.", "end")
+
+
+@clients
+def test_a_peers_inline_reasoning_goes_back_as_it_came(client):
+    to, content = offline.settings(client, "mend = true"), "<think>Hm.</think>\n\nAt six."
+    first = reply_to(Text(content), client=client, to=to)
+
+    second = reply_to(Text("Done."), client=client, to=to, body=next_turn(client, first))
+
+    assert (first.reasoning, first.text) == ("Hm.", "At six.")
+    assert requests.text(second.result.sent[0].json, "assistant") == content

@@ -74,7 +74,8 @@ def _run_queries(commands: SearchCommands, target: Target, routed: RoutedRequest
 
 
 def _run_query(query: Query, searcher: Searcher, routed: RoutedRequest) -> Steps[str]:
-    if query.domains:
+    spent = routed.spending.searches
+    if query.domains and spent.spent < MAX_SEARCHES:
         restrictions = searcher.restrictions
         allowed = narrowed(restrictions.allowed_domains, restrictions.blocked_domains, query.domains)
         if not allowed:
@@ -84,7 +85,6 @@ def _run_query(query: Query, searcher: Searcher, routed: RoutedRequest) -> Steps
         except Failure as refusal:  # of the model's own list, which it can write again
             return f'toolbridge: "{query.text}" was not run: {refusal.message}'
 
-    spent = routed.spending.searches
     if spent.spent < MAX_SEARCHES:
         spent.spent += 1
         routed.report.searches = spent.spent

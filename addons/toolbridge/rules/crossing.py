@@ -119,36 +119,37 @@ def withhold_hosted(request: Request, is_lacking: Callable[[HostedTool], bool], 
     lacking = [tool for tool in hosted_tools(request) if is_lacking(tool)]
     if not lacking:
         return
-    request.tools = _without(lacking, request.tools)
-    for declaration in request.declarations:
-        declaration.tools = _without(lacking, declaration.tools)
-    for tool in lacking:
-        _withhold(tool, request, why)
-
-
-def _without[T: AnyTool](lacking: list[HostedTool], tools: list[T]) -> list[T | Tool]:
     gone = set(lacking)
+    request.tools = _without(gone, request.tools)
+    for declaration in request.declarations:
+        declaration.tools = _without(gone, declaration.tools)
+    has_others = bool(request.tools or request.client_tools())
+    for tool in lacking:
+        _withhold(tool, request, why, has_others)
+    if any(tool.loads_tools for tool in lacking):  # nothing else would bring the deferred tools into sight
+        for deferred in request.client_tools():
+            deferred.deferred = False
+
+
+def _without[T: AnyTool](gone: set[HostedTool], tools: list[T]) -> list[T | Tool]:
     kept: list[T | Tool] = []
     for tool in tools:
         kept += tool.members if isinstance(tool, HostedTool) and tool in gone else [tool]
     return kept
 
 
-def _withhold(tool: HostedTool, request: Request, why: str) -> None:
+def _withhold(tool: HostedTool, request: Request, why: str, has_others: bool) -> None:
     if tool.members:
         request.notice(tool.type, "only the tools that the client runs are declared")
         return
     choice = request.choice or Choice()
     is_forced = choice.tool is not None and choice.tool == ToolName(tool.name or "")
-    is_alone = choice.mode != "none" and not request.tools and not request.client_tools()
+    is_alone = choice.mode != "none" and not has_others
     if request.native and (is_forced or is_alone or tool.type in choice.hosted):
         raise Failure(Code.unsupported_tool, f"the request needs the hosted tool `{tool.type}`, and {why}.")
     if is_forced or is_alone or (tool.untranslatable and not request.native):
         raise _untranslatable_tool(tool.type, request)
     request.notice(tool.type, f"withheld: {why}")
-    if tool.loads_tools:  # nothing else would bring the deferred tools into sight
-        for deferred in request.client_tools():
-            deferred.deferred = False
 
 
 def _cross_tool(tool: AnyTool) -> None:

@@ -26,6 +26,7 @@ from toolbridge.rules.history.seal import Seal
 from toolbridge.rules.history.well_formed import make_well_formed
 from toolbridge.rules.mending import Mending
 from toolbridge.rules.mending.record import Mend
+from toolbridge.rules.mending.sealing import SealInline
 from toolbridge.rules.order import InOrder
 from toolbridge.rules.prefill import DropRepeat, Prefill, ask_to_continue
 from toolbridge.rules.schemas import fit_schemas
@@ -237,7 +238,7 @@ def _translating(
     return _present(
         Restore(restorer),
         AwaitCitations(always=situation.unwatched) if awaits_citations else None,
-        None if request.native and request.client.returns_reasoning else Seal(target),
+        SealInline(target) if request.native and request.client.returns_reasoning else Seal(target),
         InOrder(),
     )
 

@@ -60,7 +60,7 @@ class CallReader:
             self._reader.charge_bytes(len(text))
             _describe(draft, fragment, spec)
             is_next = number == 0 or self._drafts[number - 1].call is not None
-            if draft.id and is_next:
+            if (draft.id and is_next) or self._reader.relaying:  # a relay is about to pass its name on, checked or not
                 self._open(draft)
         elif self._reader.is_open(draft.call):
             self._reader.delta(draft.call, text)

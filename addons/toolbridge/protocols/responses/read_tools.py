@@ -128,6 +128,6 @@ def named_tools(entry: Json, request: Request) -> list[ToolName] | None:
         case "namespace":
             return [tool.name for tool in request.client_tools() if tool.group and tool.group.name == entry.get("name")]
     predefined_kind = predefined.kind_of(entry)
-    if any(tool.name.kind == predefined_kind for tool in request.client_tools()):
+    if predefined_kind and any(tool.name.kind == predefined_kind for tool in request.client_tools()):
         return [tool.name for tool in request.client_tools() if tool.name.kind == predefined_kind]
     return [WEB_SEARCH] if search.is_tool(entry) else None

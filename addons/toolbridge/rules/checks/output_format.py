@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from toolbridge.model.events import Delta, End, Event, Open, Stage, whole_text
+from toolbridge.model.events import Close, Delta, End, Event, Open, Stage, whole_text
 from toolbridge.model.json import Malformed, dumps, loads
 from toolbridge.model.parts import Call, Citation, Search, Text
 from toolbridge.model.request import Format, Request
@@ -99,6 +99,7 @@ class FormatCheck(Stage):
         self._texts: list[Text] = []
         self._first_character = ""  # of the answer, white space aside
         self._has_call = False
+        self._leaves_out_text = False  # a later round will give the answer
 
     def feed(self, event: Event) -> Iterable[Event]:
         match event:
@@ -108,6 +109,9 @@ class FormatCheck(Stage):
                 self._has_call = True
                 if tool.is_hosted:
                     self._drop_preamble()
+                    self._leaves_out_text = self._has_one_text
+            case Open(part=Text()) | Delta(part=Text()) | Close(part=Text()) if self._leaves_out_text:
+                return []
             case Open(part=Search()):
                 self._drop_preamble()
                 self._texts, self._first_character = [], ""
@@ -129,7 +133,7 @@ class FormatCheck(Stage):
 
     def _drop_preamble(self) -> None:
         """Drop the texts so far, except one that has begun to go out."""
-        if self._has_one_text:
+        if self._has_one_text and self._texts:
             unsent = {event.part for event in self._held if isinstance(event, Open) and isinstance(event.part, Text)}
             self._held = [event for event in self._held if getattr(event, "part", None) not in unsent]
 

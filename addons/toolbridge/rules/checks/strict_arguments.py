@@ -1,6 +1,7 @@
 """Strict tools: where the bridge had to loosen one for the upstream, it checks the arguments itself."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from toolbridge.model.events import Close, End, Event, Open, Stage
 from toolbridge.model.json import Json, as_object
@@ -36,6 +37,7 @@ class ArgumentCheck(Stage):
 
     def __init__(self, schemas: Mapping[ToolName, Json]) -> None:
         self._schemas = schemas
+        self._checker_for = cache(lambda tool: checker(schemas[tool]))
         self._held: list[Event] = []
 
     def feed(self, event: Event) -> Iterable[Event]:
@@ -55,7 +57,7 @@ class ArgumentCheck(Stage):
     def _check(self, call: Call) -> None:
         if call.cut:
             return  # it is never run
-        if problem := checker(self._schemas[call.tool])(as_object(call.arguments)):
+        if problem := self._checker_for(call.tool)(as_object(call.arguments)):
             reminder = f"An earlier call of yours was rejected: {problem}. Keep to the tool's schema."
             raise broken(
                 f"the arguments for `{call.tool}` break its strict schema: {problem}.", reminder, End(early=True)

@@ -4,7 +4,7 @@ The stages run in this order, while tools still have their wire names. All but t
 `tool_choice`.
 
 - `split_text` joins a text that reasoning has split.
-- `reasoning` takes marked reasoning out of the text. `marks` is its table.
+- `reasoning` takes marked reasoning out of the text. `marks` is its table, and `sealing` lets a peer send it back.
 - `written_calls` turns calls written as text into calls. `formats` is its table, `finder` watches the stream, `markup`
   reads a call, and `enclosures` and `quotations` tell a call that is only being shown.
 - `calls` mends names through `toolbox`, and arguments through `arguments`.

@@ -92,8 +92,6 @@ def _as_json(token: re.Match[str]) -> str:
             return f'"{token["key"]}":'
         case "constant":
             return _CONSTANTS[token[0]]
-        case "unclosed":
-            raise Unreadable
     return ""  # a trailing comma
 
 
@@ -103,12 +101,17 @@ def _double_quoted(string: str) -> str:
 
 
 def _check_escapes(text: str) -> None:
-    r"""Refuse a text in which one string was written raw, and any has an escape that JSON knows, other than `\"`.
+    r"""Refuse a text with an unclosed string, or in which one was raw and any has an escape that JSON knows.
 
     In `C:\dir\new` nothing tells whether `\n` is a line break or two characters. Nor does it in `C:\new`, if another
     string has shown that the model does not escape.
     """
-    strings = [token["string"] for token in _TOKEN.finditer(text) if token["string"]]
+    strings = []
+    for token in _TOKEN.finditer(text):
+        if token["unclosed"]:
+            raise Unreadable
+        if token["string"]:
+            strings.append(token["string"])
     if not any(string.startswith('"') and _is_raw(string) for string in strings):
         return
     for string in strings:

@@ -8,6 +8,7 @@ from typing import Any
 
 from toolbridge.model.json import Json
 from toolbridge.rules.mending.syntax import Unreadable, read_leniently
+from toolbridge.rules.schemas.walking import COMBINATORS, follow_pointer, keyword, required_names
 
 _TYPES = {
     str: "string",
@@ -19,7 +20,7 @@ _TYPES = {
     dict: "object",
     type(None): "null",
 }
-_BRANCHING = ("anyOf", "oneOf", "allOf")
+_NULLS = (None, "null", "None")  # in a call that is written as text, every value is a string
 _LARGEST_INTEGER = 2**53  # that every client reads exactly. Spelling out `1e999999` would also take long.
 _DEEPEST = 50  # levels of a value that are looked into
 
@@ -33,7 +34,7 @@ class Expected:
     def __init__(self, schemas: list[Any], root: Json) -> None:
         self._root = root
         self._branches = _branches(schemas, root)
-        self._properties: dict[str, Expected] = {}
+        self._fields: dict[tuple[int, ...], Expected] = {}  # by their schemas, which all entries of a map share
         self.is_unknown = not self._branches
 
     @cached_property
@@ -44,17 +45,20 @@ class Expected:
     def takes(self, value: object) -> bool:
         return not self.types or _TYPES[type(value)] in self.types
 
-    def requires(self, key: str) -> bool:
-        return any(key in _listed(branch, "required") for branch in self._branches)
+    @cached_property
+    def required(self) -> set[str]:
+        return {name for branch in self._branches for name in required_names(branch)}
 
     @cached_property
     def item(self) -> "Expected":
         return Expected([branch.get("items") for branch in self._branches], self._root)
 
     def field(self, key: str) -> "Expected":
-        if key not in self._properties:
-            self._properties[key] = Expected([_property_of(branch, key) for branch in self._branches], self._root)
-        return self._properties[key]
+        schemas = [_property_of(branch, key) for branch in self._branches]
+        identity = tuple(map(id, schemas))
+        if identity not in self._fields:
+            self._fields[identity] = Expected(schemas, self._root)
+        return self._fields[identity]
 
 
 def retyped(value: Json, schema: Json) -> Json:
@@ -95,9 +99,10 @@ class _Walk:
 
     def _is_left_out(self, key: str, value: object, holder: Expected) -> bool:
         """Whether it is a null that can only mean that an optional field is not given."""
-        if value is not None or not self._drops_nulls:
+        if value not in _NULLS or not self._drops_nulls:
             return False
-        return not holder.field(key).takes(None) and not holder.requires(key)
+        expected = holder.field(key)
+        return not (expected.takes(value) or expected.takes(None) or key in holder.required)
 
 
 def _converted(value: Any, expected: Expected) -> Any:
@@ -130,25 +135,16 @@ def _branches(schemas: list[Any], root: Json) -> list[Json]:
         schema = waiting.pop()
         if isinstance(schema, dict) and id(schema) not in found:
             found[id(schema)] = schema
-            waiting.append(_referred_to(schema.get("$ref"), root))
-            for keyword in _BRANCHING:
-                waiting += _listed(schema, keyword)
+            waiting.append(follow_pointer(root, schema.get("$ref")))
+            for combinator in COMBINATORS:
+                waiting += keyword(schema, combinator, list)
     return list(found.values())
 
 
-def _referred_to(reference: object, root: Json) -> Any:
-    if not isinstance(reference, str) or not reference.startswith("#"):
-        return None
-    target: Any = root
-    for step in reference.split("/")[1:]:
-        target = target.get(step) if isinstance(target, dict) else None
-    return target
-
-
 def _types_of(schema: Json) -> list[str]:
-    names = _listed(schema, "type") or [schema.get("type")]
+    names = keyword(schema, "type", list) or [schema.get("type")]
     types = ["number" if name == "integer" else name for name in names if isinstance(name, str)]
-    values = [schema["const"]] if "const" in schema else _listed(schema, "enum")
+    values = [schema["const"]] if "const" in schema else keyword(schema, "enum", list)
     return types or [_TYPES[type(value)] for value in values]
 
 
@@ -157,8 +153,3 @@ def _property_of(schema: Json, key: str) -> Any:
     if isinstance(properties, dict) and key in properties:
         return properties[key]
     return schema.get("additionalProperties")
-
-
-def _listed(schema: Json, keyword: str) -> list[Any]:
-    value = schema.get(keyword)
-    return value if isinstance(value, list) else []

@@ -154,8 +154,9 @@ def narrowed(allowed: list[str], blocked: list[str], wanted: list[str]) -> list[
     """The places that `allowed` and `wanted` both cover, less the blocked ones. So `wanted` can never widen a list."""
     outer = [Place.parse(entry) for entry in allowed]
     inner = [place for place in map(Place.parse, wanted) if place.host]
-    both = [place for place in inner if not outer or any(entry.covers(place) for entry in outer)]
-    both += [entry for entry in outer if any(place.covers(entry) for place in inner)]
-    excluded = [Place.parse(entry).in_any_case() for entry in blocked]
-    kept = [place for place in both if not any(entry.covers(place.in_any_case()) for entry in excluded)]
+    outer_entries, inner_entries = _Entries(outer), _Entries(inner)
+    both = [place for place in inner if not outer or outer_entries.covering(place)]
+    both += [place for place in outer if inner_entries.covering(place)]
+    excluded = _Entries(Place.parse(entry).in_any_case() for entry in blocked)
+    kept = [place for place in both if not excluded.covering(place.in_any_case())]
     return list(dict.fromkeys(map(str, kept)))
