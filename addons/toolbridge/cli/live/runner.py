@@ -10,7 +10,7 @@ from toolbridge.cli.live.conversation import PATH, Conversation
 from toolbridge.cli.live.probes import CALL_AND_RESULT, PROBES, SEARCH, STREAMED_TURN, Probe
 from toolbridge.cli.live.verdicts import Result, Setback, Verdict
 from toolbridge.cli.setup import Problem, say
-from toolbridge.config.routing import Router, is_glob
+from toolbridge.config.routing import Router
 from toolbridge.config.settings import Route
 from toolbridge.exchange.outcome import outcome
 from toolbridge.model.tools import WebSearch
@@ -58,7 +58,7 @@ def subjects(router: Router, only_catch_all: bool) -> list[Subject]:
     found: dict[str, Subject] = {}
     for route in router.routes[-1:] if only_catch_all else router.routes:
         for target in router.destination(route, route.model).targets:
-            if is_glob(target.model):
+            if not target.names_one_model:
                 fix = f"To check one, pass --to {target.upstream}/MODEL."
                 say(f'{target.upstream} is not checked for "{route.model}", which names no one model. {fix}')
                 continue
