@@ -35,6 +35,12 @@ def test_no_finish_reason_but_stop_passes_for_a_finished_answer(reason):
         assert (reply.stop == "end") == (reason == "STOP")
 
 
+def test_a_text_in_the_part_of_a_call_is_kept():
+    reply = hear("chat", "genai", [chunk({"text": "Looking.", "functionCall": {"name": "Read"}}, finishReason="STOP")])
+
+    assert (reply.text, [call.name for call in reply.calls]) == ("Looking.", ["Read"])
+
+
 def test_a_malformed_call_spoils_one_reply_and_lets_nobody_rest():
     bridge = Running(offline.settings("genai").replace('"main/upstream-model"', '["main/first", "main/second"]'))
     quoting = "Malformed function call: print('prompt is too long')"

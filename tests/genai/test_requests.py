@@ -127,6 +127,30 @@ def test_a_part_with_an_image_beside_its_text_keeps_both(upstream, words):
     assert (requests.text(sent), len(samples.media_in(sent))) == (words, 1)
 
 
+def test_a_setting_in_both_spellings_is_refused_so_that_neither_is_lost():
+    body = asking(generation_config={"max_output_tokens": 5}, generationConfig={"temperature": 1})
+
+    assert "`generationConfig` is given twice" in send("genai", body, "chat").refusal("malformed_request")
+
+
+@pytest.mark.parametrize(("kind", "spelled"), [("NUMBER", "1.5"), ("INTEGER", "-2"), ("BOOLEAN", "true")])
+def test_the_strings_in_googles_enums_stand_for_values_of_their_type(kind, spelled):
+    schema = {"type": "OBJECT", "properties": {"height": {"type": kind, "enum": [spelled]}}}
+    body = asking(generationConfig={"responseMimeType": "application/json", "responseSchema": schema})
+    answer = f'{{"height": {spelled}}}'
+
+    assert send("genai", body, "chat", Text(answer)).reply.text == answer
+
+
+def test_an_address_with_no_type_is_an_image_if_it_ends_like_one_and_else_text():
+    image, video = "https://tides.example/chart.png?day=1", "https://www.youtube.com/watch?v=tides"
+    parts = [{"fileData": {"fileUri": address}} for address in (image, video)]
+
+    shown, told = send("genai", asking(contents=[{"parts": parts}]), "messages").sent["messages"][0]["content"]
+
+    assert (shown["type"], shown["source"]["url"], video in told["text"]) == ("image", image, True)
+
+
 def test_roles_are_read_in_any_case_and_an_unknown_one_names_its_speaker():
     said = {"USER": "When?", "Model": "At six.", "narrator": "Night fell."}
     body = asking(contents=[{"role": role, "parts": [{"text": words}]} for role, words in said.items()])

@@ -34,7 +34,8 @@ def from_gemini(*history, **settings):
     return "genai", request("genai", *history, **settings)
 
 
-ANSWERS = {"forced": Call("read")} | dict.fromkeys(["schema", "genai_schema"], Text('{"path": "a"}'))
+ANSWERS = {"forced": Call("read"), "genai_array": Text("[6]")}
+ANSWERS |= dict.fromkeys(["schema", "genai_schema", "genai_json"], Text('{"path": "a"}'))
 REQUESTS = {
     "limit": ("messages", request("messages", max_tokens=128000)),
     "streamed": ("messages", request("messages", stream=True)),
@@ -45,6 +46,7 @@ REQUESTS = {
     "schema": ("messages", request("messages", output_config=FORMAT)),
     "forced": ("messages", request("messages", tools=["read"], tool_choice=spelling.forcing("messages", "read"))),
     "image": ("messages", request("messages", user([image("messages")]))),
+    "linked": ("messages", request("messages", user([image("messages", "https://tides.example/gone.png")]))),
     "images": ("messages", request("messages", user([image("messages"), image("messages")]))),
     "file": ("messages", request("messages", user([pdf("messages")]))),
     "signed": ("messages", request("messages", user("Hello."), assistant(THOUGHT), user("Go on."))),
@@ -57,6 +59,8 @@ REQUESTS = {
     "genai_no_budget": from_gemini(generationConfig={"thinking_config": {"thinking_budget": 0}}),
     "genai_level": from_gemini(**spelling.effort("genai", "minimal")),
     "genai_schema": from_gemini(generationConfig=GEMINIS_FORMAT),
+    "genai_json": from_gemini(responseMimeType="application/json"),
+    "genai_array": from_gemini(generationConfig=GEMINIS_FORMAT | {"responseJsonSchema": {"type": "array"}}),
     "genai_shown": from_gemini(*SHOWN),
     "genai_prefill": from_gemini(user("Hello."), assistant("Well,")),
 } | {

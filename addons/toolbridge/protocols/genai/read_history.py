@@ -1,5 +1,6 @@
 """Reads the system instruction and the contents of a request to Gemini."""
 
+import mimetypes
 from collections import defaultdict, deque
 from itertools import groupby
 
@@ -161,6 +162,8 @@ def _media(part: Json) -> Media | None:
     inline, stored = member(part, "inlineData"), member(part, "fileData")
     given = inline or stored
     media_type = maybe(given, "mimeType", str) or ""
+    if stored and not inline and not media_type:
+        media_type = _type_at(need(stored, "fileUri", str))
     if not given or media_type.startswith(("audio/", "video/")):
         return None
     if inline:
@@ -171,6 +174,13 @@ def _media(part: Json) -> Media | None:
             url = ""
     name = maybe(given, "displayName", str)
     return Media("image" if media_type.startswith("image/") else "file", url, name, original=part)
+
+
+def _type_at(address: str) -> str:
+    """What an address leads to. Where its ending does not say, it is usually a video on YouTube."""
+    guessed, _ = mimetypes.guess_type(address.partition("?")[0])
+    is_stored = address.startswith(_GOOGLES_FILES)
+    return guessed or ("" if is_stored else "video/*")
 
 
 def _as_labelled_text(part: Json) -> Opaque:

@@ -130,6 +130,8 @@ class GenaiReader(ReplyReader):
         for part in parts:
             signature = maybe(part, signatures.KEY, str) or ""
             if part.get("functionCall") is not None:
+                if not part.get("thought"):  # the SDK's types allow a text in the same part
+                    self._read_text(maybe(part, "text", str) or "", signature="")
                 self._read_call(need(part, "functionCall", dict), signature)
             elif part.get("text") is not None and part.get("thought"):
                 self._read_thought(need(part, "text", str), signature)

@@ -2,7 +2,7 @@
 
 import re
 
-from toolbridge.model.json import Json, maybe, objects
+from toolbridge.model.json import Json, Malformed, maybe, objects
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])_([a-z])")
 # A part has just one of these.
@@ -23,7 +23,14 @@ def camel(value: Json) -> Json:
     """`value` with its own keys in camelCase. The Python SDK sends some in snake_case."""
     if "_" not in "".join(value):
         return value
-    return {camel_name(key): item for key, item in value.items()}
+    renamed: Json = {}
+    for key, item in value.items():
+        name = camel_name(key)
+        if renamed.get(name) is None:
+            renamed[name] = item
+        elif item not in (None, renamed[name]):
+            raise Malformed(f"`{name[:100]}` is given twice, in camelCase and in snake_case")
+    return renamed
 
 
 def camel_name(name: str) -> str:
@@ -70,4 +77,5 @@ def _one_for_each_kind(part: Json) -> list[Json]:
 
 def standard_base64(data: str) -> str:
     """Bytes as the other protocols spell them. Google's take the URL-safe alphabet too, and the Python SDK uses it."""
+    data = data.replace("\n", "")
     return data.replace("-", "+").replace("_", "/") + "=" * (-len(data) % 4)
