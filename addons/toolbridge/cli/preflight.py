@@ -41,6 +41,8 @@ class _Finding:
 
 
 class Preflight:
+    """The questions to the servers of one run, and their answers."""
+
     def __init__(self, targets: Iterable[Target], asks_remote: bool) -> None:
         """Begin to ask about `targets`. Without `asks_remote`, only servers on this machine are asked."""
         self._targets = {str(target): target for target in targets}
@@ -102,7 +104,7 @@ class Preflight:
     def _warn_if_tight(self, target: Target) -> None:
         window = self._findings.get(str(target), _Finding()).facts.window
         if window and window < AGENT_WINDOW:
-            fix = SERVERS[target.connection.discovery].if_too_small.format(model=target.model, window=AGENT_WINDOW)
+            fix = _how_to_widen(target)
             say(f"{target} has a window of only {window} tokens, so the client will keep compacting. {fix}")
 
     def _problem(self, name: str, needs: Needs) -> str | None:
@@ -120,10 +122,15 @@ class Preflight:
         if facts.lacks_tools and needs.tools:
             return f"{target} has no tools, and the client cannot work without them. {server.if_no_tools}"
         if facts.window and facts.window < needs.tokens:
-            fix = server.if_too_small.format(model=target.model, window=AGENT_WINDOW)
             first_turn = f"the client's first turn alone takes about {needs.tokens}"
-            return f"{target} has a window of {facts.window} tokens, and {first_turn}. {fix}"
+            return f"{target} has a window of {facts.window} tokens, and {first_turn}. {_how_to_widen(target)}"
         return None
+
+
+def _how_to_widen(target: Target) -> str:
+    """The advice for a window that is too small. Servers give no model more than it was trained for."""
+    fix = SERVERS[target.connection.discovery].if_too_small.format(model=target.model, window=AGENT_WINDOW)
+    return f"{fix} A model that cannot take that many keeps its own limit: then choose another."
 
 
 def _is_local(target: Target) -> bool:
