@@ -89,6 +89,12 @@ def members(protocol, title):
     return found
 
 
+def _named_once(tools):
+    """No vendor takes two tools of one name in one list, so no conversation has them."""
+    by_name = {tool.get("name", place) if isinstance(tool, dict) else place: tool for place, tool in enumerate(tools)}
+    return list(by_name.values())
+
+
 class Maker:
     """Makes values of the SDKs' types from a `random.Random`. Every text is new, and call ids often repeat."""
 
@@ -142,7 +148,8 @@ class Maker:
         if origin in (dict, object):
             return {}
         if origin in (list, collections.abc.Iterable, collections.abc.Sequence) or "Sequence" in str(origin):
-            return [self._value(get_args(kind)[0], key, depth + 1) for _ in range(self._random.randint(0, 2))]
+            entries = [self._value(get_args(kind)[0], key, depth + 1) for _ in range(self._random.randint(0, 2))]
+            return _named_once(entries) if key == "tools" else entries
         if origin in (bool, int, float):
             return origin(1)
         return self._string(key)
