@@ -131,3 +131,19 @@ def test_a_strict_tool_that_could_not_be_sent_as_strict_is_checked_by_the_bridge
 
     assert (outcome.asked[0]["tools"][0]["strict"], outcome.error) == (False, error)
     assert b"stray" not in outcome.result.body
+
+
+def requiring_one_of(name, *tools):
+    choice = {"type": "allowed_tools", "mode": "required", "tools": [{"type": "function", "name": name}]}
+    return request("responses", tools=tools, tool_choice=choice)
+
+
+def test_a_deferred_tool_is_loaded_if_the_choice_allows_no_search_for_it():
+    deferred = spelling.function("responses", "read", defer_loading=True)
+    body = requiring_one_of("read", deferred, {"type": "tool_search", "execution": "client"})
+
+    assert list(requests.tools(send("responses", body, "chat").sent)) == ["read"]
+
+
+def test_a_required_call_that_no_declared_tool_could_make_is_refused():
+    assert "`tool_choice`" in send("responses", requiring_one_of("rm", "read"), "chat").refusal("malformed_request")

@@ -175,3 +175,38 @@ def test_a_negative_output_limit_is_no_limit_on_chat_and_malformed_elsewhere(ups
 
     assert (unlimited.reply.text, unlimited.reply.stop) == ("High tide is at six.", "end")
     assert "`max_tokens`" in negative.refusal("malformed_request")
+
+
+@pytest.mark.parametrize(
+    ("client", "field"),
+    [("messages", "max_tokens"), ("responses", "max_output_tokens"), ("chat", "max_completion_tokens")],
+)
+def test_an_output_limit_of_zero_is_the_floor_even_where_no_limit_can_be_sent(client, field):
+    reply = send(client, request(client, **{field: 0}), "chatgpt", Text("Word " * 100)).reply
+
+    assert (len(reply.text), reply.stop) == (64, "length")
+
+
+def closed(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def asking_for(schema):
+    return request("messages", output_config={"format": {"type": "json_schema", "schema": schema}})
+
+
+@pytest.mark.parametrize("field", [{"type": ["object", "null"]}, {"oneOf": [{"type": "null"}]}, {"allOf": [{}]}])
+def test_a_schema_that_openais_strict_mode_rejects_is_not_sent_as_strict(field):
+    sent = send("messages", asking_for(closed(a=field)), "openai", Text('{"a": null}')).sent
+
+    assert (sent["text"]["format"]["schema"], sent["text"]["format"]["strict"]) == (closed(a=field), False)
+
+
+@pytest.mark.parametrize("schema", [{"type": "array"}, {"anyOf": [{"type": "array"}, closed()]}])
+def test_a_root_that_is_no_object_is_told_to_openai_and_sent_to_a_local_server(schema):
+    told = send("messages", asking_for(schema), "openai", Text("1"), Text("[]"))
+    sent = send("messages", asking_for(schema), "llamacpp", Text("[]")).sent
+
+    assert (told.reply.text, "text" in told.asked[0]) == ("[]", False)
+    assert '"array"' in requests.text(told.asked[0])
+    assert sent["response_format"]["json_schema"]["schema"] == schema

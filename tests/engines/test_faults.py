@@ -140,3 +140,14 @@ def test_a_silent_engine_soon_gives_way_to_the_next():
     commands = exchange.wake(ENGINE_SECONDS)
 
     assert [engine_of(command) for command in commands if isinstance(command, SendUpstream)] == ["tavily"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [({"results": [], "error": "No index."}, "No index."), ({"results": [{"link": TIDES.url}]}, "`url`")],
+)
+def test_a_200_with_an_error_or_with_unreadable_results_is_a_failed_search(reply, words):
+    heard = search("tavily", Response(reply)).reply
+
+    assert [found.error for found in heard.found] == ["unavailable"]
+    assert words in heard.text

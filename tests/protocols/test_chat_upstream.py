@@ -31,6 +31,7 @@ ONE_CALL = {
     "a new id on each fragment": [fragment(0, "a", "tide", OBAN[:5]), fragment(0, "b", None, OBAN[5:])],
     "no index and no id": [fragment(None, "a", "tide", OBAN[:5]), fragment(arguments=OBAN[5:])],
     "no index and the same id": [fragment(None, "a", "tide", OBAN[:5]), fragment(None, "a", None, OBAN[5:])],
+    "an index that moves": [fragment(0, "a", "tide", OBAN[:5]), fragment(1, "a", None, OBAN[5:])],
     "huge index": [fragment(2**40, "a", "tide", OBAN)],
     "arguments as an object": [fragment(0, "a", "tide", {"port": "Oban"})],
 }
@@ -50,6 +51,8 @@ TWO_CALLS = {
     "no index and no ids": [fragment(None, "", "tide", OBAN), fragment(None, "", "moon", '{"night":1}')],
     "one index": [fragment(0, "a", "tide", OBAN), fragment(0, "b", "moon", '{"night":1}')],
     "one id": [fragment(0, "a", "tide", OBAN), fragment(1, "a", "moon", '{"night":1}')],
+    "one index and no ids": [fragment(0, None, "tide", OBAN), fragment(0, None, "moon", '{"night":1}')],
+    "one index and one id": [fragment(0, "a", "tide", OBAN), fragment(0, "a", "moon", '{"night":1}')],
     "sparse indexes": [fragment(3, "a", "tide", OBAN), fragment(70, "b", "moon", '{"night":1}')],
 }
 
@@ -82,6 +85,18 @@ def test_a_legacy_function_call_is_an_ordinary_call(heard):
 @translated
 def test_a_call_that_finishes_with_stop_is_still_a_reason_to_stop_for_tools(heard):
     assert heard(fragment(0, "a", "tide", OBAN), chunk("stop"), DONE).stop == "calls"
+
+
+@translated
+def test_a_call_is_not_run_without_the_arguments_that_came_under_another_index(heard):
+    reply = heard(fragment(0, "a", "tide", ""), fragment(1, None, None, OBAN), *CALLED)
+    assert (reply.result.error, reply.stop) == ("bad_reply", None)
+
+
+@translated
+def test_null_as_a_word_does_not_finish_a_reply(heard, client):
+    assert heard(chunk("null", content="Six")).result.error == "stream_truncated"
+    assert heard(chunk("null", content="Six"), chunk("length"), DONE).stop == "length"
 
 
 @translated

@@ -109,3 +109,29 @@ def test_codex_gets_the_codes_that_it_acts_on_in_mid_stream(provider, code):
 
 def test_a_good_reply_carries_no_error_code(client, provider, stream):
     assert "x-toolbridge-error" not in hear(client, provider, Text("Six."), stream=stream).result.headers
+
+
+@pytest.mark.parametrize(
+    ("body", "given_status", "status"),
+    [
+        ({"code": 401, "msg": "The cause.", "success": False}, 200, 401),
+        ({"object": "error", "message": "The cause.", "code": 400}, 200, 400),
+        ({"detail": "The cause."}, 200, 502),
+        ({"error": {"message": "The cause.", "code": "429"}}, 200, 429),
+        ({"error": {"message": "The cause.", "status": 401}}, 200, 401),
+        ({"error": "Bad Request", "message": "The cause."}, 400, 400),
+        ({"error": True, "message": "The cause."}, 400, 400),
+    ],
+)
+def test_an_errors_cause_and_status_are_found_in_other_shapes_too(provider, body, given_status, status):
+    reply = hear("responses", provider, Response(body, given_status))
+
+    assert (reply.result.status, reply.result.error) == (status, "upstream_error")
+    assert reply.error.endswith("The cause.")
+
+
+@pytest.mark.parametrize(
+    "error", [{"message": "Slow down.", "retry_after": 12}, {"message": "Please wait 12 seconds."}]
+)
+def test_a_delay_in_the_body_becomes_a_header(error):
+    assert hear("responses", "chat", Response({"error": error}, 429)).result.headers["retry-after"] == "12"

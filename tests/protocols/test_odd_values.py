@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from tests.protocols.hearing import attempt, hear, next_turn
+from tests.protocols.hearing import attempt, hear, next_turn, question
 from tests.protocols.sdks import accumulate
 from tests.support import requests, wire
+from tests.support.dialects import PROTOCOLS
 from tests.support.script import Call, Text
 from tests.support.upstream import Response
 
@@ -49,3 +50,16 @@ def test_a_lone_surrogate_escaped_within_arguments_gets_through_and_goes_back(cl
 def test_an_escaped_surrogate_pair_that_two_deltas_share_stays_one_character(client, provider, stream):
     reply = hear(client, provider, [Call("tide", {"port": "a🌊🌊🌊🌊"})], stream=stream)
     assert reply.called == [("tide", {"port": "a🌊🌊🌊🌊"})]
+
+
+@pytest.mark.parametrize("upstream", PROTOCOLS)
+def test_chat_calls_and_results_with_no_ids_pair_up_by_their_order(upstream):
+    calls = [{"type": "function", "function": {"name": name, "arguments": "{}"}} for name in ("tide", "moon")]
+    results = [{"role": "tool", "content": said} for said in ("At six.", "Full.")]
+    body = question("chat")
+    body["messages"] += [{"role": "assistant", "tool_calls": calls}, *results]
+
+    [sent] = attempt("chat", upstream, Text("Done."), body=body).sent
+
+    answered = [(call.name, requests.results(sent.json)[call.id]) for call in requests.calls(sent.json)]
+    assert answered == [("tide", "At six."), ("moon", "Full.")]

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from toolbridge.engines.description import ReplyForm
-from toolbridge.model.json import Json, Malformed, maybe, need
+from toolbridge.model.json import Json, Malformed, as_text, maybe, need
 from toolbridge.model.limits import MAX_RESULT_TEXT, MAX_RESULTS_READ
 from toolbridge.model.parts import Source
+from toolbridge.wire.errors import excerpt
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s<>\"/\\][^\s<>\"]{0,2000}", re.IGNORECASE)
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x9f]")
@@ -33,6 +34,15 @@ def read_hits(reply: Json, form: ReplyForm) -> Iterator[Hit]:
         title = _line(result, ["title"], _LONGEST_TITLE, form)
         date = _line(result, [form.date] if form.date else [], _LONGEST_DATE, form)
         yield Hit(Source(url, title or None, date or None), _line(result, form.text, MAX_RESULT_TEXT, form))
+
+
+def check_found_nothing(reply: Json, form: ReplyForm) -> None:
+    """Refuse a reply with no hits that is not simply empty, which must not pass for a search that found nothing."""
+    if reply.get("error"):
+        raise Malformed(f"it has no results, and the error {excerpt(as_text(reply['error']).encode())}")
+    results = _results(reply, form)[:MAX_RESULTS_READ]
+    if results and not any("url" in result for result in results):
+        raise Malformed("none of its `results` has a `url`")
 
 
 def failed_sources(reply: Json, form: ReplyForm) -> list[str]:

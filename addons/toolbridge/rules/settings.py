@@ -17,9 +17,10 @@ def fit_output_limit(request: Request, profile: Profile, is_remainder: bool) -> 
     A peer's own limit is not raised to the upstream's floor. What is left of it in a later round is.
     """
     asked = request.max_tokens
-    if asked == 0 and not request.native:  # which asks only to warm the cache, and other protocols reject
-        request.max_tokens = profile.limits.min_output_tokens
-        request.notice("max_tokens", f"0 became {request.max_tokens}")
+    goes_as_it_is = request.native and profile.sends(Feature.OUTPUT_LIMIT)
+    if asked == 0 and not goes_as_it_is:  # it asks only to warm the cache, and other protocols reject it
+        asked = profile.limits.min_output_tokens
+        request.notice("max_tokens", f"0 became {asked}")
     if not asked:
         return None
     name = request.client.carries.get(Feature.OUTPUT_LIMIT, ("max_tokens",))[0]

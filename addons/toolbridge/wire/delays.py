@@ -8,7 +8,7 @@ from toolbridge.model.json import Json
 
 _NUMBER = r"\d{1,9}(?:\.\d{1,12})?"
 _AMOUNT = re.compile(rf"({_NUMBER}) ?(ms|milli|h|m|s)", re.IGNORECASE)
-_ADVICE = re.compile(rf"(?:try again|retry) (?:in|after) ((?:{_AMOUNT.pattern}){{1,3}})", re.IGNORECASE)
+_ADVICE = re.compile(rf"(?:(?:try again|retry) (?:in|after)|please wait) ((?:{_AMOUNT.pattern}){{1,3}})", re.IGNORECASE)
 _SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
@@ -27,8 +27,8 @@ def delay_in_headers(headers: Mapping[str, str]) -> float | None:
 
 
 def delay_in_error(error: Json, message: str) -> float | None:
-    """The seconds in ChatGPT's `resets_in_seconds`, in Google's `RetryInfo`, or in words like "try again in 1m3s"."""
-    resets_in = str(error.get("resets_in_seconds"))
+    """The seconds in a field such as ChatGPT's `resets_in_seconds`, in `RetryInfo`, or in words like "retry in 3s"."""
+    resets_in = str(error.get("resets_in_seconds", error.get("retry_after")))
     if re.fullmatch(_NUMBER, resets_in):
         return float(resets_in)
     details = error.get("details")

@@ -4,9 +4,10 @@ Vendors agree on neither the shape of an error nor the meaning of its status. So
 found wherever they are, and then looked up in wordings.toml, which says whose failure it is.
 """
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import Json, Malformed, as_text, loads
@@ -16,6 +17,8 @@ from toolbridge.wire.wordings import means, number, rejections_in, status_for
 _LONGEST_MESSAGE = 4000
 _LONGEST_CODE = 200
 _OWN_WORDS = 200  # characters. Further on, a message may be quoting the request, which must not move it to a fallback.
+_FIELDS_OF_AN_ERROR = {"code", "message", "msg", "detail", "errors"}
+_STATUS = re.compile(r"[45]\d\d")
 _SHORT_WAIT = 60  # seconds. A quota that comes back sooner is only a rate limit.
 
 
@@ -53,6 +56,12 @@ def holds_error(reply: Json) -> bool:
     return bool(reply.get("error")) or ("base_resp" in reply and _base_resp(reply) is not None)
 
 
+def is_only_an_error(reply: Json) -> bool:
+    """Whether a whole JSON reply is an error. Some have no `error`, and only the fields that would be inside it."""
+    is_marked = "error" in (reply.get("type"), reply.get("object")) or reply.get("success") is False
+    return holds_error(reply) or is_marked or (bool(reply) and reply.keys() <= _FIELDS_OF_AN_ERROR)
+
+
 def excerpt(data: bytes) -> str:
     """The beginning of a body that is not JSON, for a message."""
     return _shorten(data[:2000].decode(errors="replace"), 300)
@@ -63,17 +72,26 @@ def excerpt(data: bytes) -> str:
 
 def _read(body: Any) -> _Error:
     fields = _fields_of(body)
-    message = fields.get("message") or fields.get("detail") or fields
+    message = fields.get("message") or fields.get("msg") or fields.get("detail") or fields
     labels = [fields.get(key) for key in ("code", "type", "status_code")]
     codes = [label for label in labels if isinstance(label, str) and label != "error" and len(label) <= _LONGEST_CODE]
-    statuses = [label for label in labels if isinstance(label, int) and 400 <= label < 600]
+    statuses = [int(label) for label in (*labels, fields.get("status")) if _is_status(label)]
     return _Error(fields, as_text(message) if message else "", codes, statuses[0] if statuses else 0)
+
+
+def _is_status(label: object) -> TypeGuard[int | str]:
+    return isinstance(label, int | str) and _STATUS.fullmatch(str(label)) is not None
 
 
 def _fields_of(body: Any) -> Json:
     """The object that holds the message. Most vendors nest it under `error`, and Gemini wraps that in a list."""
     if isinstance(body, list) and body:
         body = body[0]
+    match body:
+        case {"error": str(heading), "message": str(message)} if heading and heading != message:
+            return {**body, "message": f"{heading}: {message}"}
+        case {"error": bool()}:
+            return dict(body)
     if isinstance(body, dict):
         body = body.get("error") or _base_resp(body) or body
     if isinstance(body, dict):

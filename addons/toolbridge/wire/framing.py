@@ -8,7 +8,7 @@ from toolbridge.model.json import Json, loads, objects
 from toolbridge.model.limits import MAX_EVENT
 from toolbridge.wire import sse
 from toolbridge.wire.compression import decompress
-from toolbridge.wire.errors import excerpt, holds_error, upstream_failure
+from toolbridge.wire.errors import excerpt, is_only_an_error, upstream_failure
 
 _SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b"error:", b":")
 _ARRAY_OF_FRAMES = re.compile(rb"\[\s*\{")  # how Google streams when a gateway drops `alt=sse`
@@ -76,7 +76,7 @@ class Framing:
             problem = f"the reply is neither JSON nor an event stream. Check base_url. It begins: {excerpt(data)}"
             raise Failure(Code.bad_reply, problem)
         reply = loads(data)
-        if holds_error(reply):
+        if is_only_an_error(reply):
             raise upstream_failure(reply)
         return self._unfold(reply)
 

@@ -2,7 +2,7 @@
 
 from toolbridge.engines import Engine
 from toolbridge.engines.faults import all_sources_failed, read_fault
-from toolbridge.engines.reply import Hit, failed_sources, read_hits
+from toolbridge.engines.reply import Hit, check_found_nothing, failed_sources, read_hits
 from toolbridge.engines.request import Wish, write_request
 from toolbridge.exchange.commands import SendUpstream, Steps
 from toolbridge.exchange.routed import RoutedRequest
@@ -56,6 +56,8 @@ class EngineSearcher:
             if not isinstance(reply, dict):
                 raise Malformed("the body must be a JSON object")
             hits = list(read_hits(reply, form))
+            if not hits:
+                check_found_nothing(reply, form)
             failures = failed_sources(reply, form)
         if failures and not hits:
             raise all_sources_failed(failures)

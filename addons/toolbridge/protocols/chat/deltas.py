@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from toolbridge.model.json import Json, maybe, objects, scalar
+from toolbridge.model.json import Json, as_text, maybe, objects, scalar
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 _GROWING_FIELDS = ("text", "summary")  # of an entry in `reasoning_details`
@@ -64,35 +64,47 @@ class CallNumbers:
         self._by_index: dict[object, int] = {}
         self._by_id: dict[str, int] = {}
         self._ids: list[str | None] = []  # by number
-        self._named: set[int] = set()
+        self._names: dict[int, str] = {}  # by number
+        self._with_arguments: set[int] = set()
         self._latest: int | None = None
 
     def of(self, fragment: Json) -> int:
         """The number of the call that a fragment begins or continues."""
         index = scalar(fragment, "index")
         call_id = maybe(fragment, "id", str)
-        has_name = bool(maybe(maybe(fragment, "function", dict) or {}, "name", str))
-        number = self._continued(index, call_id, has_name)
-        if number is None:
+        function = maybe(fragment, "function", dict) or {}
+        name = maybe(function, "name", str)
+        number = self._continued(index, call_id, bool(name))
+        if number is None or (name and self._is_other_tools(number, name, function)):
             number = len(self._ids)
             self._ids.append(None)
         if call_id and not self._ids[number]:
             self._ids[number] = call_id
             self._by_id[call_id] = number
-        if has_name:
-            self._named.add(number)
+        if name:
+            self._names.setdefault(number, name)
+        if function.get("arguments"):
+            self._with_arguments.add(number)
         self._by_index[index] = number
         self._latest = number
         return number
+
+    def _is_other_tools(self, number: int, name: str, function: Json) -> bool:
+        """Whether a fragment begins a call of another tool, though its index and id are those of an earlier call."""
+        if number not in self._with_arguments or self._names.get(number, name) == name:
+            return False
+        return as_text(function.get("arguments")).lstrip()[:1] in ("", "{")
 
     def _continued(self, index: object, call_id: str | None, has_name: bool) -> int | None:
         """The earlier call that a fragment belongs to, if there is one."""
         if index is None and call_id:
             return self._by_id.get(call_id)
         if index is None:
-            is_second_name = has_name and self._latest in self._named
+            is_second_name = has_name and self._latest in self._names
             return None if is_second_name else self._latest
         number = self._by_index.get(index)
+        if number is None and call_id and not has_name:
+            return self._by_id.get(call_id)  # its index has moved
         if number is not None and has_name and call_id and self._ids[number] not in (None, call_id):
             return None  # another call under the same index
         return number

@@ -41,6 +41,12 @@ class CallReader:
     def are_all_nameless(self) -> bool:
         return self.has_begun and not any(draft.name for draft in self._drafts)
 
+    @property
+    def has_stray_arguments(self) -> bool:
+        """Whether some came with no id and no name. They are missing from another call, which must not run so."""
+        strays = (draft for draft in self._drafts if not (draft.id or draft.name))
+        return any(draft.arguments.read().strip() not in ("", "{}") for draft in strays)
+
     def are_all_whole(self) -> bool:
         calls = (draft.call for draft in self._drafts if draft.call and self._reader.is_open(draft.call))
         return all(self._reader.is_whole(call) for call in calls)

@@ -35,7 +35,7 @@ def _turn(message: Json, request: Request) -> Turn:
         case "user":
             return Turn("user", content, message, speaker)
         case "tool":  # its `name` is the function's, which the call says too
-            return Turn("user", [Result(need(message, "tool_call_id", str), content, message)])
+            return Turn("user", [Result(maybe(message, "tool_call_id", str) or "", content, message)])
         case "assistant":
             calls = [_call(call, request) for call in objects(message, "tool_calls")]
             parts = [*_reasoning(message), *content, *_other_fields(message), *calls]
@@ -80,7 +80,8 @@ def _call(call: Json, request: Request) -> Call | Opaque:
     name, spec = unnest(call)
     fields.CALLED.review(spec, request)
     text = as_text(spec.get("input" if name.kind == "custom" else "arguments") or "")
-    return Call(need(call, "id", str), name, text, fields.CALL.review(call, request))
+    call_id = maybe(call, "id", str) or ""  # some servers give none, and the results then pair up by their order
+    return Call(call_id, name, text, fields.CALL.review(call, request))
 
 
 def _content(message: Json, request: Request) -> list[Part]:

@@ -64,7 +64,8 @@ class ChatReader(ReplyReader):
         if index == 0:
             self._read_delta(maybe(choice, "delta", dict) or self._unsaid(maybe(choice, "message", dict) or {}))
         if not self._finish_reasons.get(index):
-            self._finish_reasons[index] = scalar(choice, "finish_reason")
+            reason = scalar(choice, "finish_reason")
+            self._finish_reasons[index] = None if reason == "null" else reason
             if index == 0:
                 self._vendors_reason = choice.get("native_finish_reason")
         if "usage" in choice:  # where Kimi puts it
@@ -113,7 +114,7 @@ class ChatReader(ReplyReader):
     def _finish(self) -> None:
         stop = self._stop()
         self._calls.open_the_rest()
-        if stop == "done" and self._calls.are_all_nameless:
+        if stop == "done" and (self._calls.are_all_nameless or self._calls.has_stray_arguments):
             raise Malformed("its tool call has no name")
         self._prose.close_at_end(has_calls=self._calls.has_begun)
         self.end(stop)

@@ -34,8 +34,7 @@ def read_request(body: Json) -> Request:
 
     request.choice = _choice(body.get("tool_choice"), request)
     request.parallel = maybe(body, "parallel_tool_calls", bool)
-    limit = maybe(body, "max_completion_tokens", int) or maybe(body, "max_tokens", int)
-    request.max_tokens = None if limit == _NO_LIMIT else limit
+    request.max_tokens = _limit(body)
     request.stop = [body["stop"]] if isinstance(body.get("stop"), str) else strings(body, "stop")
     request.needs_relay = [key for key in ("logprobs", "top_logprobs", "audio", "functions") if body.get(key)]
     if body.get("n") not in (None, 0, 1):
@@ -43,6 +42,13 @@ def read_request(body: Json) -> Request:
     _read_hints(body, request)
     _read_format(body, request)
     return request
+
+
+def _limit(body: Json) -> int | None:
+    """The output limit, under either of its names."""
+    newer, older = maybe(body, "max_completion_tokens", int), maybe(body, "max_tokens", int)
+    limit = newer if older is None else newer or older
+    return None if limit == _NO_LIMIT else limit
 
 
 def _read_hints(body: Json, request: Request) -> None:

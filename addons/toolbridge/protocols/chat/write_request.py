@@ -36,7 +36,7 @@ def _sets_breakpoints(request: Request) -> bool:
 
 def _write_limits(body: Json, request: Request, dialect: ChatDialect) -> None:
     """Write the effort, the output limit and the stop sequences. The limit has two names, and servers take one."""
-    clients_name = "max_completion_tokens" if body.get("max_completion_tokens") else "max_tokens"
+    clients_name = "max_tokens" if body.get("max_completion_tokens") is None else "max_completion_tokens"
     for key in ("max_completion_tokens", "max_tokens", "reasoning_effort"):
         body.pop(key, None)
     body |= present(reasoning_effort=request.effort)

@@ -9,7 +9,7 @@ def _tokens(holder: Json, *keys: str) -> int:
     for key in keys:
         if holder.get(key):
             try:
-                return int(holder[key])
+                return max(int(holder[key]), 0)
             except (TypeError, ValueError, OverflowError) as error:
                 raise Malformed(f"`{key}` must be a number") from error
     return 0

@@ -11,7 +11,7 @@ from toolbridge.model.request import Format, Request
 from toolbridge.model.traits import Feature
 from toolbridge.profile import Profile
 from toolbridge.rules.checks.broken import broken
-from toolbridge.rules.schemas import is_too_open
+from toolbridge.rules.schemas import has_rejected_root, is_too_open
 from toolbridge.rules.schemas.strictness import REWRITTEN, format_in_dialects
 from toolbridge.rules.schemas.validation import checker
 
@@ -44,7 +44,7 @@ def _ask_for(wanted: Format, request: Request, profile: Profile) -> bool:
     if not request.native and is_too_open(wanted.schema, request, profile):
         wanted.strict = False
     fitted = format_in_dialects(wanted.schema, request, profile)
-    if fitted is None:
+    if fitted is None or has_rejected_root(fitted.schema, request, profile):
         _tell_model(wanted, request, profile)
         return False
     if fitted.schema is not wanted.schema:

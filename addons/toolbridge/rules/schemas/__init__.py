@@ -5,6 +5,6 @@ of `shapes` and `references`, and `walking` finds the schemas inside a schema. `
 schemas for a vendor that takes only part of JSON Schema. `validation` and `patterns` check values.
 """
 
-from toolbridge.rules.schemas.tools import fit_schemas, is_too_open
+from toolbridge.rules.schemas.tools import fit_schemas, has_rejected_root, is_too_open
 
-__all__ = ["fit_schemas", "is_too_open"]
+__all__ = ["fit_schemas", "has_rejected_root", "is_too_open"]

@@ -9,9 +9,12 @@ from toolbridge.model.tools import TOOL_SEARCH, Tool, ToolName
 from toolbridge.profile import Profile
 from toolbridge.rules.schemas.merging import has_root_branches, merge_root_branches
 from toolbridge.rules.schemas.strictness import fit_dialects
+from toolbridge.rules.schemas.types import declared_types
 from toolbridge.rules.schemas.walking import keyword, required_names, walk
 
 _RICH_REGEX = re.compile(r"\\[0pP]|\(\?<?[=!]")  # `\0`, `\p` and lookaround
+# https://developers.openai.com/api/docs/guides/structured-outputs#supported-schemas
+_NOT_IN_STRICT_MODE = {"allOf", "oneOf", "not", "if", "dependentRequired", "dependentSchemas"}
 
 
 def fit_schemas(request: Request, profile: Profile) -> set[ToolName]:
@@ -36,7 +39,7 @@ def fit_schemas(request: Request, profile: Profile) -> set[ToolName]:
             _make_root_an_object(tool, request)
         if tool.strict and is_too_open(tool.schema, request, profile):
             tool.strict = False
-            request.notice("tools.strict", "this upstream's strict mode allows no optional fields")
+            request.notice("tools.strict", "checked by the bridge where strict mode cannot take it")
     fit_dialects(request, profile)
     return encrypted
 
@@ -45,6 +48,12 @@ def is_too_open(schema: Json | None, request: Request, profile: Profile) -> bool
     """Whether the upstream's strict mode would reject a schema that the client's own allows."""
     is_stricter = profile.traits.strict_needs_closed_schema and not request.client.strict_needs_closed_schema
     return is_stricter and not _is_closed(schema)
+
+
+def has_rejected_root(schema: Json, request: Request, profile: Profile) -> bool:
+    """Whether the upstream takes only an object as the root of an output format, and this one is something else."""
+    needs_object = profile.traits.strict_needs_closed_schema and profile.tools.strict_schemas
+    return needs_object and not request.native and (schema.get("type") != "object" or has_root_branches(schema))
 
 
 def _make_root_an_object(tool: Tool, request: Request) -> None:
@@ -83,9 +92,11 @@ def _drop_keyword(tool: Tool, name: str, is_unwanted: Callable[[Json], bool]) ->
 
 
 def _is_closed(root: Json | None) -> bool:
-    """True if every object in the schema requires all its properties and allows no others."""
+    """True if every object in it requires all its properties and allows no others, with no logic but `anyOf`."""
     for schema in walk(root):
-        if schema.get("type") != "object" and "properties" not in schema:
+        if not _NOT_IN_STRICT_MODE.isdisjoint(schema):
+            return False
+        if "object" not in declared_types(schema) and "properties" not in schema:
             continue
         optional = keyword(schema, "properties", dict).keys() - required_names(schema)
         if optional or schema.get("additionalProperties") is not False:

@@ -18,6 +18,8 @@ def fit_choice(request: Request, profile: Profile, names: Names, declared: list[
     if choice.tool and choice.tool not in offered and not request.native:
         raise Failure(Code.malformed_request, f"`tool_choice` names `{choice.tool}`, which is not in `tools`.")
 
+    if choice.mode == "required" and choice.allowed and not request.native and set(choice.allowed).isdisjoint(offered):
+        raise Failure(Code.malformed_request, "`tool_choice` requires a call, and allows none of `tools`.")
     if choice.mode == "required" and not profile.tools.forced_choice:
         _ask_for_call(request, _as_allowed_list(choice), names)
         return True

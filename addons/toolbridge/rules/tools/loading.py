@@ -8,13 +8,20 @@ from collections.abc import Collection
 
 from toolbridge.model.parts import Call, Declaration, Part, Reference, Result, Text, ToolChange
 from toolbridge.model.request import Request, Turn
-from toolbridge.model.tools import TOOL_SEARCH, WEB_SEARCH, AnyTool, HostedTool, Tool, ToolName, WebSearch
+from toolbridge.model.tools import TOOL_SEARCH, WEB_SEARCH, AnyTool, Choice, HostedTool, Tool, ToolName, WebSearch
 from toolbridge.rules.tools.names import Names
 
 
 def load_tools(request: Request, kinds: Collection[str], names: Names) -> None:
     """`kinds` is what the upstream takes from a peer as it is."""
     _Loader(request, kinds, names).apply()
+
+
+def _chosen(choice: Choice) -> list[ToolName]:
+    """The tools that a choice names, unless it leaves the model a tool search with which to load them itself."""
+    if choice.tool:
+        return [choice.tool]
+    return [] if choice.allowed is None or TOOL_SEARCH in choice.allowed else choice.allowed
 
 
 class _Loader:
@@ -39,8 +46,8 @@ class _Loader:
             request.turns = [turn for turn in request.turns if self._visit(turn)]
         if request.declarations:
             request.declarations = [part for part in request.parts() if isinstance(part, Declaration)]
-        if request.choice and request.choice.tool:
-            self._load(request.choice.tool)
+        for name in _chosen(request.choice or Choice()):
+            self._load(name)
         if self._bridge_loads:
             request.tools = [tool for tool in request.tools if not (isinstance(tool, Tool) and tool.deferred)]
             for tool in self._joined.values():
