@@ -35,7 +35,7 @@ NOT_TO_A_PEER |= {"audio", "refusal", "custom", "tool_search", "shell", "environ
 OPENAIS_OWN = ("openai", "chatgpt", "azure")
 OPENAIS_CALLS = {
     f"{kind}_{half}"
-    for kind in ("apply_patch", "computer", "local_shell", "shell", "tool_search")
+    for kind in ("apply_patch", "computer", "custom_tool", "local_shell", "shell", "tool_search")
     for half in ("call", "call_output", "output")
 }
 UNTRANSLATED = (TypeOutcome.TEXT, TypeOutcome.WITHHELD, TypeOutcome.REFUSED)
@@ -129,6 +129,6 @@ def test_the_next_turns_request_begins_with_this_one(client, upstream, seed):
 
     first, second = translate(client, history, upstream), translate(client, later, upstream)
 
-    if first and second:
-        before = history_of(first.json)[1:]  # the history may change the tools
-        assert json.dumps(history_of(second.json)[1:][: len(before)]) == json.dumps(before)
+    if first and second and first.json.get("tools") == second.json.get("tools"):  # the history may change them
+        before = history_of(first.json)
+        assert json.dumps(history_of(second.json)[: len(before)]) == json.dumps(before)
