@@ -286,3 +286,10 @@ def test_a_vendors_own_word_for_a_cut_reply_counts_as_the_usual_one(heard, own, 
     stops = [heard(SIX, chunk(reason), DONE).stop for reason in (own, usual, "stop")]
     assert stops[1] != stops[2]
     assert stops[0] in (stops[1], own)  # a Chat client gets the word as it came
+
+
+@translated
+def test_a_placeholder_gives_way_to_the_arguments_of_a_final_snapshot(heard):
+    assert heard(
+        fragment(0, "a", "tide", "{}"), snapshot("tool_calls", tool_calls=[whole_call(OBAN)]), DONE
+    ).called == [TIDE]

@@ -153,3 +153,9 @@ def test_a_paused_turn_is_continued_and_never_looks_finished(client, stream):
     paused = [Search("tides", [TIDES]), Text("So far, "), Stop("pause")]
     reply = hear(client, UPSTREAM, paused, Text("six."), stream=stream, search=True)
     assert (reply.text, reply.stop, len(reply.result.sent)) == ("So far, six.", "end", 2)
+
+
+def test_input_in_a_blocks_start_is_not_lost_to_a_placeholder_after_it():
+    made = block(0, use("tide", port="Oban"), {"type": "input_json_delta", "partial_json": "{}"})
+    reply = hear("responses", UPSTREAM, [start(), *made, ending("tool_use"), STOP])
+    assert reply.called == [("tide", {"port": "Oban"})]

@@ -135,3 +135,13 @@ def test_a_call_marked_incomplete_is_never_run_even_if_the_response_claims_to_be
     cut = call("tide", sent, status="incomplete")
     reply = hear(client, UPSTREAM, [CREATED, BEGUN, arguments(sent, A), done(cut), ended(cut)])
     assert reply.called == []
+
+
+def test_a_placeholder_in_the_deltas_gives_way_to_the_final_arguments(client):
+    frames = [CREATED, BEGUN, arguments("{}", A), ARGUMENTS_DONE, done(TIDE), ended(TIDE)]
+    assert hear(client, "responses", frames).called == EXPECTED
+
+
+def test_a_call_whose_final_arguments_contradict_its_deltas_is_not_run(client):
+    reply = hear(client, "responses", [CREATED, BEGUN, arguments('{"port":"O"}', A), done(TIDE), ended(TIDE)])
+    assert (reply.result.error, reply.called) == ("bad_reply", [])

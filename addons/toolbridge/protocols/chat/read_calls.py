@@ -10,6 +10,7 @@ from toolbridge.model.tools import Kind, ToolName
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.chat.deltas import CallNumbers, signature_key
 from toolbridge.protocols.chat.read_prose import ProseReader
+from toolbridge.protocols.openai_shared.arguments import unsaid_arguments
 
 
 @dataclass(slots=True, eq=False)
@@ -78,7 +79,8 @@ class CallReader:
         function = need(whole_call, "function", dict)
         arguments = function.get("arguments")
         if number < len(self._drafts) and isinstance(arguments, str):
-            function = function | {"arguments": self._drafts[number].arguments.unsaid(arguments)}
+            rest = unsaid_arguments(self._drafts[number].arguments, arguments, self._reader.relaying)
+            function = function | {"arguments": rest}
         return whole_call | {"index": whole_call.get("index", number), "function": function}
 
     def open_the_rest(self) -> None:

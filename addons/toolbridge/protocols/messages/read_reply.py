@@ -158,7 +158,7 @@ class MessagesReader(ReplyReader):
             case Reasoning():
                 self._close_reasoning(block.part, block.json)
             case Call():
-                if block.json.get("input") and not self.so_far(block.part):  # it came whole, in the block's start
+                if block.json.get("input") and self.so_far(block.part) in ("", "{}"):  # it came in the block's start
                     self.delta(block.part, dumps(block.json["input"]).decode())
                 self._stopped_calls.append(block.part)
             case None if block.search_input is not None:

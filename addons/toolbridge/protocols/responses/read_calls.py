@@ -3,6 +3,7 @@
 from toolbridge.model.json import Json, dumps
 from toolbridge.model.parts import Call, Search
 from toolbridge.protocols.base.reading import ReplyReader
+from toolbridge.protocols.openai_shared.arguments import unsaid_arguments
 from toolbridge.protocols.responses import calls, search
 from toolbridge.protocols.responses.items import Item
 
@@ -34,7 +35,13 @@ class CallReader:
     def arguments_done(self, item: Item, arguments: str) -> None:
         """Read the snapshot of a call's arguments."""
         item.piece_done = True
-        self.arguments_delta(item, item.said.unsaid(arguments))
+        self._read_snapshot(item, arguments)
+
+    def _read_snapshot(self, item: Item, arguments: str) -> None:
+        if item.type == "function_call":
+            self.arguments_delta(item, unsaid_arguments(item.said, arguments, self._reply.relaying))
+        else:
+            self.arguments_delta(item, item.said.unsaid(arguments))
 
     def call_done(self, item: Item, snapshot: Json) -> None:
         """Read the snapshot of a whole call, unless the call has closed already."""
@@ -44,7 +51,7 @@ class CallReader:
         call = item.part
         if not isinstance(call, Call):
             return
-        self.arguments_delta(item, item.said.unsaid(calls.read_call(item.snapshot).arguments))
+        self._read_snapshot(item, calls.read_call(item.snapshot).arguments)
         call.cut = snapshot.get("status") == "incomplete"
         if call.cut:
             self.any_cut = True

@@ -98,11 +98,21 @@ class ProseReader:
             if item in self._open or item.citations:
                 self._close(item)
 
+    def mention_pages(self, pieces: list[Json]) -> None:
+        """Name the pages that pieces cite as they are announced. Their citations are read when they are done."""
+        for piece in pieces:
+            for annotation in objects(piece, "annotations"):
+                self._mention(annotation)
+
+    def _mention(self, annotation: Json) -> None:
+        """Gateways may leave a citation nested, as Chat has it."""
+        self._reply.mention(annotation.get("url") or (maybe(annotation, "url_citation", dict) or {}).get("url"))
+
     def _cite(self, item: Item, annotations: list[Json], offset: int) -> None:
         """Keep the citations of web pages that are new. `offset` is where their piece begins in the item's text."""
         for annotation in annotations:
             url = annotation.get("url")
-            self._reply.mention(url)
+            self._mention(annotation)
             is_page = isinstance(url, str) and url.startswith(("http://", "https://"))
             if annotation.get("type") != "url_citation" or not is_page:
                 continue

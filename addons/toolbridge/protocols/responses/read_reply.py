@@ -51,6 +51,8 @@ class ResponsesReader(ReplyReader):
                 self._calls.arguments_done(item, maybe(frame, "input", str) or "")
             case "response.output_text.done" | "response.refusal.done":
                 self._prose.piece_done(self._item_for("message", frame), scalar(frame, "content_index"), frame)
+            case "response.content_part.added":
+                self._prose.mention_pages([maybe(frame, "part", dict) or {}])
             case "response.content_part.done":
                 piece = maybe(frame, "part", dict) or {}
                 if piece.get("type") in ("output_text", "refusal"):
@@ -107,6 +109,8 @@ class ResponsesReader(ReplyReader):
         if item.done:
             return
         item.announced = True
+        if item.type == "message":
+            self._prose.mention_pages(objects(snapshot, "content"))
         if item.type == "web_search_call":
             self._search_state(item, snapshot | {"status": "in_progress"})
         elif item.type in ("function_call", "custom_tool_call"):  # a tool search's call id can still change
@@ -141,6 +145,8 @@ class ResponsesReader(ReplyReader):
             raise upstream_failure({"error": response.get("error") or f"the response ended as {status or kind}"})
         if status in ("queued", "in_progress") and not self.relaying:
             self.at_eof()
+        for url in maybe(response, "citations", list) or ():
+            self.mention(url)
         output = objects(response, "output")
         for item, snapshot in zip(self._items.match(output), output, strict=True):
             self._item_done(item or self._item_of(snapshot, None), snapshot)

@@ -93,7 +93,7 @@ def read_item(item: Json, search: Search) -> Search:
     action = maybe(item, "action", dict) or {}
     search.action = read_action(action)
     sources = {}
-    for page in objects(action, "sources") + objects(item, "results"):
+    for page in objects(action, "sources") + objects(item, "results") + objects(item, "sources"):
         url = maybe(page, "url", str)
         if url:
             sources[url] = Source(url, maybe(page, "title", str), maybe(page, "page_age", str))

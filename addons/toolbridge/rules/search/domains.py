@@ -49,7 +49,8 @@ class Place(NamedTuple):
         if not self.path:
             return True
         pattern = self.path.replace("[", "[[]").replace("?", "[?]")
-        return fnmatchcase(other.path, pattern) or fnmatchcase(other.path + "/", pattern + "/*")
+        folder = other.path + "/"  # as it may have been written, which `/blog/*` covers
+        return fnmatchcase(other.path, pattern) or fnmatchcase(folder, pattern) or fnmatchcase(folder, pattern + "/*")
 
     def in_any_case(self) -> "Place":
         """This place as a block list sees it. Many servers ignore the case of a path, so `/Ads` blocks `/ads` too."""
