@@ -165,10 +165,11 @@ def test_a_time_out_moves_a_request_to_the_fallback_and_an_unknown_model_never_d
 
 
 @streamed_and_json
-def test_words_after_the_call_of_a_search_stay_out_of_the_one_text_that_a_schema_holds(stream):
+@pytest.mark.parametrize("first", [[ASKING, Text("Let me look.")], [Text('{"path": "a guess"}'), ASKING]])
+def test_words_around_the_call_of_a_search_stay_out_of_the_one_text_that_a_schema_holds(first, stream):
     shape = {"type": "json_schema", "json_schema": {"name": "found", "schema": spelling.SCHEMA}}
     body = request("chat", tools=["read"], search={}, response_format=shape, stream=stream)
-    answers = [ASKING, Text("Let me look.")], FINDINGS, Text('{"path": "a"}')
+    answers = first, FINDINGS, Text('{"path": "a"}')
 
     assert send("chat", body, Route("messages", search="responses"), *answers).reply.text == '{"path": "a"}'
 
