@@ -119,9 +119,9 @@ def test_flows_saved_by_another_process_are_replayed_on_todays_routes(start_brid
         first.folder / "saved.mitm", upstream_table("responses", upstream) + route(["responses/a", "responses/b"])
     )
 
-    assert [sent.json["model"] for sent in upstream.requests] == ["a", *"bbbbbb"]  # a rests after its failure
+    assert [sent.json["model"] for sent in upstream.requests] == ["a"] + ["b"] * len(flows)  # a rests after failing
     assert {sent.protocol for sent in upstream.requests} == {"responses"}
-    assert [b"Second." in flow.response.content for flow in flows] == [True] * 6
+    assert [b"Second." in flow.response.content for flow in flows] == [True] * 2 * len(wire.PROTOCOLS)
 
 
 def test_a_flow_saved_by_the_first_version_is_replayed_over_tls(play, start_upstream, authority):
