@@ -1,7 +1,6 @@
 """HTTP messages, between mitmproxy's form and the exchange's. Latin-1 takes a header's bytes there and back."""
 
 import time
-from typing import Any
 
 from mitmproxy import http
 from mitmproxy.net.http.status_codes import RESPONSES
@@ -18,10 +17,6 @@ def read_headers(given: http.Headers) -> Headers:
 
 
 def write_response(head: Respond, request: http.Request) -> http.Response:
-    return http.Response(**response_fields(head, request))
-
-
-def response_fields(head: Respond, request: http.Request) -> dict[str, Any]:
     """The response to `request`, framed for its version of HTTP. One that will be streamed has no content yet."""
     headers = dict(head.headers)
     if head.body is not None:
@@ -30,13 +25,13 @@ def response_fields(head: Respond, request: http.Request) -> dict[str, Any]:
         headers["transfer-encoding"] = "chunked"
     if not request.is_http11:
         headers.pop("connection", None)  # HTTP/2 forbids it
-    return {
-        "http_version": request.data.http_version,
-        "status_code": head.status,
-        "reason": RESPONSES.get(head.status, "").encode(),
-        "headers": http.Headers((name.encode("latin-1"), value.encode("latin-1")) for name, value in headers.items()),
-        "content": b"" if request.data.method == b"HEAD" else head.body,
-        "trailers": None,
-        "timestamp_start": time.time(),
-        "timestamp_end": None,
-    }
+    return http.Response(
+        http_version=request.data.http_version,
+        status_code=head.status,
+        reason=RESPONSES.get(head.status, "").encode(),
+        headers=http.Headers((name.encode("latin-1"), value.encode("latin-1")) for name, value in headers.items()),
+        content=b"" if request.data.method == b"HEAD" else head.body,
+        trailers=None,
+        timestamp_start=time.time(),
+        timestamp_end=None,
+    )

@@ -123,15 +123,15 @@ class LiveReply:
 
     def _respond(self, head: Respond) -> Steps:
         live = self._stream.flow
-        live.response = self._new_response(head, live.request)
+        live.response = write_response(head, live.request)
         live.response.stream = self._is_streamed = head.body is None
         live.metadata.setdefault(record.KEY, {})
         yield HttpResponseHeadersHook(live)
         if self._is_streamed and not live.error:
-            yield self._to_client(ResponseHeaders(self._stream.stream_id, live.response))
+            yield from self._send_head()
 
-    def _new_response(self, head: Respond, request: http.Request) -> http.Response:
-        return write_response(head, request)
+    def _send_head(self) -> Steps:
+        yield self._to_client(ResponseHeaders(self._stream.stream_id, self._response))
 
     def _send(self, data: bytes) -> Steps:
         killed = self._stream.flow.error
@@ -139,10 +139,13 @@ class LiveReply:
             self.cancel(self._bug or str(killed))
             return
         for piece in self._filtered(data):
-            if self.kept is not None:
-                keep(self.kept, piece)
+            self._keep(piece)
             yield self._to_client(ResponseData(self._stream.stream_id, piece))
             self._count_http2_backlog(len(piece))
+
+    def _keep(self, piece: bytes) -> None:
+        if self.kept is not None:
+            keep(self.kept, piece)
 
     def _filtered(self, data: bytes) -> list[bytes]:
         """What another addon's stream filter makes of a piece of the body. As in mitmproxy, b"" marks the end."""

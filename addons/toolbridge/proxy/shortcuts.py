@@ -5,21 +5,20 @@ adopting a new version of mitmproxy. `tests/proxy/test_shortcuts.py` compares th
 """
 
 import asyncio
+import gc
 import inspect
 from collections.abc import Awaitable, Callable
-from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
 from mitmproxy import ctx, exceptions, hooks, http
-from mitmproxy.addonmanager import safecall, traverse
+from mitmproxy.addonmanager import AddonManager, safecall, traverse
+from mitmproxy.flow import Flow
+from mitmproxy.net.http import http1
 from mitmproxy.proxy import commands, events
-from mitmproxy.proxy.layers.http import Http1Server, RequestHeaders
+from mitmproxy.proxy.layers.http import Http1Server
 
-from toolbridge.exchange.commands import Respond
-from toolbridge.exchange.report import keep
 from toolbridge.model.limits import MB
-from toolbridge.proxy.http_objects import response_fields
 from toolbridge.proxy.layer import BridgeLayer
 from toolbridge.proxy.live_reply import LiveReply, Steps
 from toolbridge.proxy.stream import BridgeStream
@@ -28,52 +27,62 @@ from toolbridge.proxy.stream import BridgeStream
 
 
 class FastReply(LiveReply):
-    """Writes a stream's chunks to a plain HTTP/1.1 client itself, in place of a trip through every layer for each.
+    """Writes a stream to a plain HTTP/1.1 client itself, in place of a trip through every layer for each piece.
 
-    It relies on `Http1Server` doing nothing with a piece of a chunked body but to frame it, and on no layer but the
-    proxy mode's standing between the HTTP layer and the socket when there is no TLS and no tunnel.
+    It relies on `Http1Server` doing nothing with a chunked reply but to remember its head and frame its pieces, and on
+    no layer but the proxy mode's standing between the HTTP layer and the socket when there is no TLS and no tunnel.
     """
 
     _writer: asyncio.StreamWriter | None = None
+    _head = b""  # it leaves in one write with the first piece, which always follows at once
 
-    def _respond(self, head: Respond) -> Steps:
-        yield from super()._respond(head)
+    def _send_head(self) -> Steps:
+        writer = self._plain_writer()
+        if writer is None or not isinstance(self._speaker, Http1Server):
+            yield from super()._send_head()
+            return
+        self._writer = writer
+        self._head = http1.assemble_response_head(self._response)
+        self._speaker.response = self._response
+
+    def _plain_writer(self) -> asyncio.StreamWriter | None:
+        """The client's socket, if the reply's chunks would reach it unchanged and nothing is queued for it."""
         response, socket = self._response, self._handler.transports.get(self._handler.client)
-        is_plain = isinstance(self._speaker, Http1Server) and len(self._stream.context.layers) == 3
+        is_direct = len(self._stream.context.layers) == 3
         is_unfiltered = response.stream is True and response.headers.get("transfer-encoding") == "chunked"
-        if is_plain and is_unfiltered and socket and isinstance(socket.writer, asyncio.StreamWriter):
-            self._writer = socket.writer
+        is_first = self._undelivered == 1  # pieces queue up behind a head that a hook holds back
+        if is_direct and is_unfiltered and is_first and socket and isinstance(socket.writer, asyncio.StreamWriter):
+            return socket.writer
+        return None
 
     def send(self, data: bytes) -> None:
         if self._writer is None or self._undelivered or self._stream.flow.error or self._writer.is_closing():
             super().send(data)
             return
-        if self.kept is not None:
-            keep(self.kept, data)
-        self._writer.write(b"%x\r\n%b\r\n" % (len(data), data))
+        self._keep(data)
+        self._writer.write(b"%b%x\r\n%b\r\n" % (self._head, len(data), data))
+        self._head = b""
 
-    def _new_response(self, head: Respond, request: http.Request) -> http.Response:
-        response = _copy_of(_ANY_RESPONSE)
-        vars(response.data).update(response_fields(head, request))
-        return response
+    def _post(self, steps: Steps) -> None:
+        if self._head and self._writer:  # whatever takes the long way must not overtake it
+            self._writer.write(self._head)
+            self._head = b""
+        super()._post(steps)
 
 
-# 2. Calling a bridged flow's hooks in place
+# 2. Calling hooks in place, from a list of the addons that have them
 
 
 class FastStream(BridgeStream):
-    """Calls the addons' hooks itself, in the same order as mitmproxy.
+    """Calls a bridged flow's hooks itself, where mitmproxy would pause the stream and start a task for each.
 
-    mitmproxy starts a task for each hook, and then a coroutine and a context manager for each of some forty addons.
-    This relies on what `AddonManager.handle_lifecycle` and `ProxyConnectionHandler.handle_hook` do: call the hook,
-    then `update`, then wait while the flow is intercepted.
+    It relies on what `ProxyConnectionHandler.handle_hook` does: tell the addons, then wait while the flow is
+    intercepted.
     """
 
     reply_class = FastReply
 
     def _handle_event(self, event: events.Event) -> Steps:
-        if isinstance(event, RequestHeaders) and event.request.method == "POST":
-            event.request = _copy_of(event.request)
         steps, answer = super()._handle_event(event), None
         while True:
             try:
@@ -105,25 +114,39 @@ _known_addons: list[object] = []
 
 def _call_in_place(hook: commands.StartHook, flow: http.HTTPFlow) -> Steps:
     """Most hooks never suspend, and then neither does the stream."""
-    task = asyncio.Task(_dispatch(hook.name, flow), loop=asyncio.get_running_loop(), eager_start=True)
+
+    async def call() -> None:
+        await _announce(ctx.master.addons, hook.name, flow)
+        await flow.wait_for_resume()
+
+    task = asyncio.Task(call(), loop=asyncio.get_running_loop(), eager_start=True)
     if not task.done():
         yield ToolbridgeWaitHook(task)
     task.result()
 
 
-async def _dispatch(name: str, flow: http.HTTPFlow) -> None:
-    addons = list(ctx.master.addons.lookup.values())
-    if addons != _known_addons:  # one has come, gone or been reloaded
-        _known_addons[:] = addons
+async def _handle_lifecycle(addons: AddonManager, hook: hooks.Hook) -> None:
+    """Stands in for mitmproxy's own, which starts a coroutine and a context manager for each of some forty addons.
+
+    It relies on what that does: call the hook with its one argument, and then `update` if that is a flow.
+    """
+    [subject] = hook.args()
+    await _announce(addons, hook.name, subject)
+
+
+async def _announce(addons: AddonManager, name: str, subject: object) -> None:
+    present = list(addons.lookup.values())
+    if present != _known_addons:  # one has come, gone or been reloaded
+        _known_addons[:] = present
         _listeners.clear()
-    await _tell(name, flow)
-    await _tell(hooks.UpdateHook.name, [flow])
-    await flow.wait_for_resume()
+    await _tell(addons, name, subject)
+    if isinstance(subject, Flow):
+        await _tell(addons, hooks.UpdateHook.name, [subject])
 
 
-async def _tell(name: str, argument: object) -> None:
+async def _tell(addons: AddonManager, name: str, argument: object) -> None:
     if name not in _listeners:
-        methods = (getattr(addon, name, None) for addon in traverse(ctx.master.addons.chain))
+        methods = (getattr(addon, name, None) for addon in traverse(addons.chain))
         _listeners[name] = [method for method in methods if callable(method)]
     for listener in _listeners[name]:
         try:
@@ -140,35 +163,47 @@ async def _tell(name: str, argument: object) -> None:
 # 3. Keeping bodies out of reference cycles
 
 
-def _copy_of[M: http.Message](message: M) -> M:
-    """A shallow copy that no constructor made.
+def _skip_type_checks(message: http.MessageData) -> None:
+    """Stands in for a check that mitmproxy makes of each new message, and leaves out under `python -O`.
 
-    mitmproxy's constructors check types by raising and catching exceptions. Their tracebacks hold the message and its
-    callers' frames in a reference cycle, so its body would stay in memory until the next garbage collection. This
-    relies on a message keeping all of its fields in `data`, a plain dataclass.
+    That check works by raising and catching exceptions. Their tracebacks hold the message and its callers' frames in a
+    reference cycle, so its body would stay in memory until the next garbage collection.
     """
-    copied = object.__new__(type(message))
-    copied.data = copy(message.data)
-    return copied
 
 
-_ANY_RESPONSE = http.Response.make()
+# 4. Managing memory for a process that lives long and handles long histories
 
 
-# 4. Letting the allocator keep the memory that a long history needs
+def _tune_memory() -> None:
+    """Have the allocator keep the memory that a long history needs, and look for garbage less often.
+
+    The first relies on glibc, which keeps up to twice as much free memory as the largest block that it has seen freed.
+    With less than a request needs, each request would fault its pages in again. Elsewhere it has no effect.
+    """
+    bytes(8 * MB)
+    gc.set_threshold(10_000)  # new objects. At Python's 700, one request would set off several collections.
+
+
+# Turning them on and off
+
+_STAND_INS: dict[tuple[type, str], object] = {
+    (AddonManager, "handle_lifecycle"): _handle_lifecycle,
+    (http.MessageData, "__post_init__"): _skip_type_checks,
+}
+_STOCK = {(owner, name): getattr(owner, name, None) for owner, name in _STAND_INS}
 
 
 class Shortcuts:
-    """The sub-addon for what the shortcuts need of the whole process."""
+    """The sub-addon for the shortcuts that bear on the whole process."""
+
+    def configure(self, updated: set[str]) -> None:
+        _listeners.clear()  # the order of the scripts may have changed
+        for (owner, name), method in (_STAND_INS if ctx.options.toolbridge_shortcuts else _STOCK).items():
+            setattr(owner, name, method)
 
     def running(self) -> None:
-        """Allocate and free one large block.
-
-        This relies on glibc, which keeps up to twice as much free memory as the largest block that it has seen freed.
-        With less than a request needs, each request would fault its pages in again. Elsewhere it has no effect.
-        """
         if ctx.options.toolbridge_shortcuts:
-            bytes(8 * MB)
+            _tune_memory()
 
     async def toolbridge_wait(self, task: asyncio.Future[None]) -> None:
         await asyncio.wait([task])
