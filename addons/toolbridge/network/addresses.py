@@ -7,8 +7,6 @@ that trusts the bridge for where it stands: this machine, its network, or a clou
 from collections.abc import Collection
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-import psutil
-
 type Address = IPv4Address | IPv6Address
 
 _GLOBAL_UNICAST = ip_network("2000::/3")  # all of IPv6 that has been given out
@@ -43,5 +41,7 @@ def parse_address(text: str) -> Address:
 
 def own_addresses() -> set[Address]:
     """The addresses of this machine's interfaces, as they are now."""
+    import psutil  # slow to import, and seldom needed
+
     assigned = [each for interface in psutil.net_if_addrs().values() for each in interface]
     return {parse_address(each.address) for each in assigned if each.family.name in ("AF_INET", "AF_INET6")}

@@ -3,18 +3,14 @@
 It is told in one line of JSON on standard input: the arguments of `launch.main`, and the file to log to, if any.
 """
 
-import gc
 import json
 import os
 
+from toolbridge.proxy.quick_start import import_quickly
+
 
 def main() -> None:
-    gc.disable()  # imports make no garbage, and looking for it takes a tenth of their time
-    from toolbridge.proxy import launch
-
-    gc.freeze()
-    gc.enable()
-
+    launch = import_quickly("toolbridge.proxy.launch")
     with open(0, "rb", buffering=0, closefd=False) as orders:  # unbuffered, as `launch` reads what follows
         line = orders.readline()
     if not line.endswith(b"\n"):

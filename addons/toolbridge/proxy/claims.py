@@ -16,6 +16,7 @@ from toolbridge.config.login import fits_header
 from toolbridge.config.redaction import REDACTED
 from toolbridge.config.routing import Router
 from toolbridge.exchange.commands import Headers, Incoming
+from toolbridge.network.addresses import own_addresses
 from toolbridge.network.sockets import Listeners, is_listener
 from toolbridge.protocols import PROTOCOLS, endpoint_at
 from toolbridge.protocols.unbridged import unbridged_api_at
@@ -33,11 +34,7 @@ def is_this_machine(host: str) -> bool:
     address = _address(host)
     if address is None:
         return host == "localhost"
-    if address.is_loopback or address.is_unspecified:
-        return True
-    import psutil  # slow to import, and most set-ups are on loopback
-
-    return any(_address(own.address) == address for addresses in psutil.net_if_addrs().values() for own in addresses)
+    return address.is_loopback or address.is_unspecified or address in own_addresses()
 
 
 @lru_cache(maxsize=256)

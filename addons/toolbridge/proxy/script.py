@@ -7,7 +7,9 @@ then pass untouched. So the bridge is not this script's addon: the script only i
 from mitmproxy import hooks
 from mitmproxy.addonmanager import Loader
 
-from toolbridge.proxy.addon import install
+from toolbridge.proxy.quick_start import import_quickly
+
+install = import_quickly("toolbridge.proxy.addon").install
 
 
 class ToolbridgeInstaller:

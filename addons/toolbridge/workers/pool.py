@@ -10,10 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
-
-import psutil
 
 from toolbridge.model.limits import MAX_WORKER_MEMORY, MAX_WORKER_SECONDS, MAX_WORKERS, MB
 
@@ -88,7 +85,7 @@ class _Worker:
     def __init__(self, most_seconds: float) -> None:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
-        self._process = psutil.Popen(
+        self._process = subprocess.Popen(
             # -P keeps the working directory, which is the user's project, out of the import path.
             [sys.executable, "-P", "-m", __package__, str(2 * most_seconds)],
             stdin=subprocess.PIPE,
@@ -104,8 +101,10 @@ class _Worker:
 
     @property
     def memory(self) -> int:
+        import psutil  # slow to import, and seldom needed
+
         try:
-            return self._process.memory_info().rss
+            return psutil.Process(self._process.pid).memory_info().rss
         except psutil.NoSuchProcess:
             return 0
 
@@ -122,6 +121,5 @@ class _Worker:
             raise JobFailed("its worker crashed") from error
 
     def kill(self) -> None:
-        with suppress(psutil.NoSuchProcess):
-            self._process.kill()
+        self._process.kill()
         asyncio.get_running_loop().run_in_executor(None, self._process.wait)
