@@ -78,7 +78,7 @@ class Exchange:
         """When `wake` should next be called. Calling it early does no harm."""
         if self.done:
             return inf
-        return min(self._keep_alive_at, min(self._deadlines.values(), default=inf))
+        return min([self._keep_alive_at, *self._deadlines.values()])
 
     def screen(self, size: int) -> list[Command]:
         """The refusal, if any, that need not wait for the whole body, of which `size` bytes are known."""

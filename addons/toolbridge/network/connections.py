@@ -2,7 +2,8 @@
 
 aiohttp does the pooling and the parsing. Two subclasses add what it has no setting for. They use these private names
 of aiohttp's, which is why its minor version is pinned: the connector's `_factory`, and the protocol's `_payload` and
-`_reading_paused`. `pool.py` also uses a body's `_read_nowait`. `tests/faults/test_http_framing.py` exercises them.
+`_reading_paused`. `pool.py` also uses a body's `_read_nowait` and `_buffer`. `tests/faults/test_http_framing.py`
+exercises them.
 """
 
 import asyncio

@@ -18,6 +18,7 @@ from functools import lru_cache
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
+from aiohttp.streams import EMPTY_PAYLOAD
 from yarl import URL
 
 from toolbridge.model.errors import Code, Failure
@@ -69,6 +70,9 @@ class Reply:
     async def read(self) -> bytes:
         """All of the body that has arrived since the last read, or no bytes at its end."""
         body = self._response.content
+        if body is EMPTY_PAYLOAD:
+            return b""
+        _join_chunks(body)
         try:
             return await body.readany()
         except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
@@ -90,11 +94,9 @@ class Reply:
 
         def pass_on() -> None:
             wants_more = not stopped.done()
-            while wants_more and not body.exception():
-                data = body.read_nowait()
-                if not data:
-                    break
-                wants_more = take(data)
+            while wants_more and body._buffer and not body.exception():
+                _join_chunks(body)
+                wants_more = take(body.read_nowait())
             if not wants_more or body.exception() or body.is_eof():
                 protocol.on_news = None
                 if not stopped.done():
@@ -218,6 +220,15 @@ class Pool:
         if address.scheme == "https" or (proxy and proxy.scheme == "https"):
             return self.settings.trust.context_for(address.host or "")
         return True  # aiohttp's default, which a plain request does not use. Loading authorities takes time.
+
+
+def _join_chunks(body: aiohttp.StreamReader) -> None:
+    """Make the waiting HTTP chunks into one. Each event is a chunk, and aiohttp would do its accounts for each."""
+    chunks = body._buffer
+    if len(chunks) > 1:
+        joined = b"".join(chunks)
+        chunks.clear()
+        chunks.append(joined)
 
 
 @lru_cache(maxsize=64)

@@ -45,21 +45,48 @@ class ReplyReader(ABC):
         self._size = 0
 
     def feed(self, frames: Iterable[Json], last: bool = False) -> None:
-        """Read frames until the reply ends. `last` says that the upstream will send no more."""
-        for frame in frames:
-            if frame is DONE:
-                self.at_done()
-            else:
-                self.read(frame)
-                if self.relaying:
-                    self._events.append(Frame(frame))
-            if self._size > MAX_OUTPUT:
-                self._end = None
-                raise Failure(Code.reply_too_large, f"the reply holds more than {MAX_OUTPUT // MB} MB of output.")
-            if self._end:
-                return
+        """Read frames until the reply ends. `last` says that the upstream will send no more.
+
+        Nearly all of a stream is frames that only lengthen a text. Those that arrive together are read as one.
+        """
+        run: list[str] = []
+        try:
+            for frame in frames:
+                text = self.more_text(frame)
+                if text is not None:
+                    run.append(text)
+                    if self.relaying:
+                        self._events.append(Frame(frame))
+                    continue
+                self._end_run(run)
+                self._read_frame(frame)
+                if self._end:
+                    return
+        finally:
+            self._end_run(run)
         if last:
             self.at_eof()
+
+    def _read_frame(self, frame: Json) -> None:
+        if frame is DONE:
+            self.at_done()
+        else:
+            self.read(frame)
+            if self.relaying:
+                self._events.append(Frame(frame))
+        self._check_size()
+
+    def _end_run(self, run: list[str]) -> None:
+        if run:
+            text = "".join(run)
+            run.clear()
+            self.read_more_text(text)
+            self._check_size()
+
+    def _check_size(self) -> None:
+        if self._size > MAX_OUTPUT:
+            self._end = None
+            raise Failure(Code.reply_too_large, f"the reply holds more than {MAX_OUTPUT // MB} MB of output.")
 
     def take(self) -> list[Event]:
         """Hand over the events so far, also after a failure. Adjacent deltas of one part come as one."""
@@ -75,6 +102,16 @@ class ReplyReader(ABC):
     @abstractmethod
     def read(self, frame: Json) -> None:
         """Read one frame of the upstream's protocol."""
+
+    def more_text(self, frame: Json) -> str | None:
+        """The text in a frame that does nothing but continue an open text. It goes to `read_more_text`, not `read`.
+
+        This is only for speed, so None is always a right answer.
+        """
+        return None
+
+    def read_more_text(self, text: str) -> None:
+        raise NotImplementedError
 
     def at_eof(self) -> None:
         """Handle the end of the body. By default it is a failure, since the frame that ends a reply has not come."""

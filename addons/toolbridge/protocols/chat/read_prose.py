@@ -31,6 +31,10 @@ class ProseReader:
     def has_begun(self) -> bool:
         return bool(self._text or self._reasoning)
 
+    @property
+    def has_open_text(self) -> bool:
+        return self._text is not None
+
     def say(self, text: str) -> None:
         if self._text:
             self._is_speaking = True

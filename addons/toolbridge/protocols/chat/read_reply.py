@@ -19,6 +19,11 @@ from toolbridge.protocols.openai_shared.usage import read_usage
 from toolbridge.wire.errors import holds_error, upstream_failure
 
 _REASONING_FIELDS = frozenset(REASONING_FIELDS)
+# The fields of a chunk that holds nothing but text, as OpenAI sends it.
+_USUAL_FIELDS = frozenset(
+    ["id", "object", "created", "model", "service_tier", "system_fingerprint", "choices", "usage", "obfuscation"]
+)
+_USUAL_IN_CHOICE = frozenset(["index", "delta", "logprobs", "finish_reason"])
 
 
 class ChatReader(ReplyReader):
@@ -42,6 +47,26 @@ class ChatReader(ReplyReader):
             self.usage = read_usage(need(frame, "usage", dict))
         elif "x_groq" in frame:
             self._read_usage_in(maybe(frame, "x_groq", dict) or {})
+
+    def more_text(self, frame: Json) -> str | None:
+        choices = frame.get("choices")
+        if not self._prose.has_open_text or type(choices) is not list or len(choices) != 1:
+            return None
+        if not _USUAL_FIELDS.issuperset(frame) or frame.get("usage") or frame.get("object") == "error":
+            return None
+        [choice] = choices
+        if type(choice) is not dict or not _USUAL_IN_CHOICE.issuperset(choice):
+            return None
+        delta = choice.get("delta")
+        if choice.get("index") or choice.get("finish_reason") or type(delta) is not dict or len(delta) != 1:
+            return None
+        text = delta.get("content")
+        return text if type(text) is str else None
+
+    def read_more_text(self, text: str) -> None:
+        if text:
+            self._content.add(text)
+            self._prose.say(text)
 
     def at_eof(self) -> None:
         """End the reply if every choice has finished, even though `[DONE]` has not come."""
@@ -80,9 +105,7 @@ class ChatReader(ReplyReader):
         thinking, text = split_content(delta.get("content"))
         if thinking or not _REASONING_FIELDS.isdisjoint(delta):
             self._prose.read_reasoning(delta, thinking)
-        if text:
-            self._content.add(text)
-            self._prose.say(text)
+        self.read_more_text(text)
         if delta.get("refusal"):
             self._prose.say(need(delta, "refusal", str))
             self._refused = True

@@ -26,7 +26,7 @@ class ProseReader:
         """Add a delta to the piece of a message that `index` names."""
         if item.piece_done or index != item.piece:
             item.enter_piece(index)
-        self._add_text(item, need(frame, "delta", str))
+        self.add_text(item, need(frame, "delta", str))
 
     def reasoning_delta(self, item: Item, frame: Json) -> None:
         """Add a delta to reasoning, with a blank line before it if it begins another summary."""
@@ -52,7 +52,7 @@ class ProseReader:
         if index is None and item.has_just_before(start, text):
             start -= len(text)  # it repeats the previous piece
         elif start >= item.piece_start:
-            self._add_text(item, item.said.unsaid(text, start))
+            self.add_text(item, item.said.unsaid(text, start))
             item.piece_done = True
             self._maybe_finished.add(item)
         self._cite(item, objects(piece, "annotations"), start)
@@ -68,7 +68,7 @@ class ProseReader:
                 self.refused = True
             texts.append(_text_of(piece))
             length += len(texts[-1])
-        self._add_text(item, item.said.unsaid("".join(texts)))
+        self.add_text(item, item.said.unsaid("".join(texts)))
         self._maybe_finished.add(item)
 
     def reasoning_done(self, item: Item, snapshot: Json) -> None:
@@ -123,7 +123,7 @@ class ProseReader:
                 title = maybe(annotation, "title", str)
                 item.citations.append(self._reply.citation(annotation["url"], title, start, end))
 
-    def _add_text(self, item: Item, text: str) -> None:
+    def add_text(self, item: Item, text: str) -> None:
         if text:
             part = item.part or self._open_part(item, Text())
             item.said.add(text)

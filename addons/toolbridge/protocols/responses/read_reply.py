@@ -74,13 +74,21 @@ class ResponsesReader(ReplyReader):
             case None if frame.get("error"):
                 raise upstream_failure(frame)
 
+    def more_text(self, frame: Json) -> str | None:
+        item, text = self._speaking, frame.get("delta")
+        if item is None or item.part is None or item.piece_done or type(text) is not str:
+            return None
+        if frame.get("type") != "response.output_text.delta" or frame.get("content_index") != item.piece:
+            return None
+        return text if item.id is not None and frame.get("item_id") == item.id else None
+
+    def read_more_text(self, text: str) -> None:
+        assert self._speaking
+        self._prose.add_text(self._speaking, text)
+
     def _text_delta(self, frame: Json) -> None:
-        index = scalar(frame, "content_index")
-        item = self._speaking
-        if item is None or item.id is None or item.id != frame.get("item_id"):
-            item = self._item_for("message", frame)
-            self._speaking = item
-        self._prose.text_delta(item, frame, index)
+        self._speaking = self._item_for("message", frame)
+        self._prose.text_delta(self._speaking, frame, scalar(frame, "content_index"))
 
     def _item_for(self, kind: str, frame: Json) -> Item:
         """The item that a frame's keys name. It is new if the upstream never announced it."""
