@@ -63,6 +63,18 @@ def test_run_overrides_gemini_clis_login_and_it_reads_keep_alives_and_an_error(g
     assert gemini.settings.read_bytes() == own
 
 
+def test_run_serves_gemini_clis_side_requests_where_every_route_has_a_name(gemini, upstream, tmp_path):
+    toolbridge = Toolbridge(tmp_path)
+    toolbridge.configure(upstream_table("responses", upstream) + '[[routes]]\nmodel = "tides"\nto = "responses/large"')
+    upstream.enqueue(Call("google_web_search", {"query": "tides in Brest"}), FINDINGS, Text("At 06:12."))
+
+    run = toolbridge.wrap(gemini).run(None, "When?", "--yolo")
+
+    assert run.stdout.strip() == "At 06:12.", run.stderr
+    assert [request.json["model"] for request in upstream.requests] == ["large"] * 3
+    assert TIDES.url in requests.last_result(upstream.requests[-1].json)
+
+
 class StrictGemini:
     """Signs each reply, and answers with a 400 unless each of its calls comes back with that very signature."""
 

@@ -1,9 +1,12 @@
 """What Gemini CLI is started with, and where a client's key may be."""
 
+from dataclasses import replace
+
 import pytest
 from mitmproxy import http
 
 from tests import offline
+from tests.exchange import spelling
 from tests.faults.client import post
 from tests.support.script import Text
 from toolbridge.cli.clients import Access, gemini
@@ -29,6 +32,21 @@ def test_gemini_cli_starts_on_the_model_that_answers_and_is_told_of_lost_search(
 
     assert (launch.env["GEMINI_MODEL"], launch.env["GOOGLE_GEMINI_BASE_URL"]) == ("main/upstream-model", access.url)
     assert "no web search" in launch.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("model", "answerer"), [("gemini-3.5-flash-lite", "chat/größe"), ("gemini-2.5-pro", "chat/pro")]
+)
+def test_the_starting_model_answers_only_for_the_names_that_have_no_route(access, monkeypatch, model, answerer):
+    routes = [f'[[routes]]\nmodel = "{name}"\nto = "chat/{to}"\n' for name, to in [("a", "größe"), ("*-pro", "pro")]]
+    settings = '[upstreams.chat]\nbase_url = "http://chat.test/v1"\n' + "".join(routes)
+    monkeypatch.setenv("GEMINI_CLI_CUSTOM_HEADERS", "x-team: tides")
+
+    launch = gemini(replace(access, router=offline.router(settings)))
+    headers = dict(entry.split(": ") for entry in launch.env["GEMINI_CLI_CUSTOM_HEADERS"].split(", "))
+    result = offline.run("genai", spelling.request("genai", model=model), settings, Text("Six."), headers=headers)
+
+    assert (headers["x-team"], result.report.upstream) == ("tides", answerer)
 
 
 def test_a_project_whose_login_would_lead_past_the_bridge_is_refused(access, tmp_path):

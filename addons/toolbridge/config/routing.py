@@ -26,6 +26,7 @@ from toolbridge.profile import Target
 from toolbridge.rules.search.ability import SearchTarget
 
 API_HOSTS = ("api.anthropic.com", "api.openai.com", "chatgpt.com")
+DEFAULT_MODEL_HEADER = "x-toolbridge-default-model"  # in it a client names the model for its names that have no route
 _TO, _SEARCH, _WINDOW = "toolbridge_to", "toolbridge_search", "toolbridge_context_window"
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from urllib.parse import unquote
 
 from toolbridge.config.credentials import Keyring
-from toolbridge.config.routing import Router
+from toolbridge.config.routing import DEFAULT_MODEL_HEADER, Destination, Router
 from toolbridge.exchange import access
 from toolbridge.exchange.answering import answer, compact
 from toolbridge.exchange.attempts import Attempt
@@ -134,7 +135,7 @@ class Reception:
 
         model = self.report.model = _checked_model(named)
         request = ClientRequest(body, endpoint)
-        destination = self.router.find(model)
+        destination = self._destination(model)
         if destination is None:
             return self._unrouted(model, request, data)
         self._admit()
@@ -161,6 +162,14 @@ class Reception:
         serve = partial(_SERVED_BY[endpoint.action], routed)
         yield from serve_in_turn(routed, serve)
         return None
+
+    def _destination(self, model: str) -> Destination | None:
+        """The model's route. For a model that has none, a client may name another in a header."""
+        destination = self.router.find(model)
+        default = self.incoming.headers.get(DEFAULT_MODEL_HEADER)
+        if destination is None and default:
+            return self.router.find(_checked_model(unquote(default)))
+        return destination
 
     def _is_readable(self) -> bool:
         try:

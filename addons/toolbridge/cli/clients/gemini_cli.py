@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from toolbridge.cli.clients import names, notes
 from toolbridge.cli.clients.access import Access, Launch
@@ -11,12 +12,14 @@ from toolbridge.cli.clients.given import value_of, with_value
 from toolbridge.cli.clients.sdks import google_variables
 from toolbridge.cli.preflight import Needs
 from toolbridge.cli.setup import Problem
+from toolbridge.config.routing import DEFAULT_MODEL_HEADER
 
 _MODEL_FLAGS = ("--model", "-m")
 _BY_KEY = "gemini-api-key"  # the way of logging in under which it heeds the base URL
 _SELECTED_LOGIN = re.compile(r'"selectedType"\s*:\s*"([^"]+)"')  # its settings may hold comments, so they are no JSON
 _SETTINGS = ".gemini/settings.json"
 _SYSTEM_SETTINGS = ("/etc/gemini-cli/settings.json", "/Library/Application Support/GeminiCli/settings.json")
+_HEADERS = "GEMINI_CLI_CUSTOM_HEADERS"
 _SIDE_MODEL = "gemini-3-flash-preview"  # which it asks to search and to fetch, whatever its own model is
 
 
@@ -28,18 +31,27 @@ def gemini(access: Access, arguments: Sequence[str] = ()) -> Launch:
 
     offered = names.choices(access.router)
     asked = value_of(arguments, *_MODEL_FLAGS) or os.environ.get("GEMINI_MODEL") or next(iter(offered), None)
+    side_route = access.find(_SIDE_MODEL)
     if asked:
         model = launch.env["GEMINI_MODEL"] = names.true_name(access.router, asked)
         launch.arguments = with_value(arguments, model, *_MODEL_FLAGS)
-        notes.starting_route(access, model, launch)
+        route = notes.starting_route(access, model, launch)
+        if route and not access.router.catch_all:
+            _send_side_requests_to(model, launch)
+            side_route = side_route or route
 
-    side_route = access.find(_SIDE_MODEL)
     if side_route:
         launch.notes += notes.lost_search(side_route, notes.LIVE)
     else:
         problem = "Gemini CLI searches and compresses through Gemini's own models, and no route matches those."
         launch.notes.append(f'{problem} Add one with model = "gemini-*", or pass --to.')
     return launch
+
+
+def _send_side_requests_to(model: str, launch: Launch) -> None:
+    """Have this model answer for those of Gemini's own that have no route. No variable changes their names."""
+    headers = [os.environ.get(_HEADERS), f"{DEFAULT_MODEL_HEADER}: {quote(model)}"]
+    launch.env[_HEADERS] = ", ".join(filter(None, headers))
 
 
 def _keep_to_the_bridge(launch: Launch) -> None:
