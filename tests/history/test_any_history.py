@@ -23,7 +23,6 @@ from toolbridge.protocols.base.outcomes import TypeOutcome
 ENTRIES = {"messages": "Blocks in a history", "responses": "Items in a history", "chat": "Roles in a history"}
 LISTED_REFUSALS = {"unreadable_compaction": "compaction", "unsupported_content": "`store: false`"}
 LISTED_REFUSALS |= {"allowed_domains": "allowed_domains"}  # of a search that the history declares, toward Gemini
-LISTED_REFUSALS |= {"unsupported_tool": "web searches with different restrictions"}  # which a history can declare
 USUAL = ["text", "tool_use", "tool_result", "message", "function_call", "function_call_output", "assistant", "tool"]
 BLOCKS_OF = {"user": ("text", "image", "tool_result"), "assistant": ("text", "tool_use")}
 # Fields and types that restrict a tool or the answer, and have tests of their own.

@@ -148,3 +148,28 @@ def test_a_compaction_that_only_openai_can_read_is_refused_under_its_other_name_
     body = request("responses", {"type": "context_compaction", "encrypted_content": "gAAAAAB"}, user("Hi."))
 
     assert send("responses", body, "chat").refusal("unreadable_compaction")
+
+
+def searching(domain):
+    return {"type": "web_search", "filters": {"allowed_domains": [domain]}}
+
+
+def adding(domain):
+    return {"type": "additional_tools", "role": "developer", "tools": [searching(domain)]}
+
+
+@pytest.mark.parametrize(
+    ("own", "history", "in_force"),
+    [
+        (["a.example"], [update(tools={"add": [{"definition": searching("b.example")}]})], "b.example"),
+        (["a.example"], [update(tools={"replace": [{"definition": searching("b.example")}]})], "b.example"),
+        (["a.example"], [adding("b.example")], "a.example"),
+        ([], [adding("a.example"), adding("b.example")], "b.example"),
+    ],
+)
+def test_a_search_that_is_declared_again_has_one_of_its_declarations_restrictions(own, history, in_force):
+    body = request("responses", user("Hi."), history, user("More."), tools=["read", *map(searching, own)])
+
+    sent = send("responses", body, "anthropic").sent
+
+    assert requests.tools(sent)["web_search"]["allowed_domains"] == [in_force]

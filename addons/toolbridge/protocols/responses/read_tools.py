@@ -26,11 +26,22 @@ def read_declaration(item: Json, request: Request, needs: str | None) -> Declara
     declaration = Declaration([], item, needs)
     for tool in read_tools(item, request):
         if isinstance(tool, WebSearch):
-            request.tools.append(tool)
+            _declare_search(tool, request, is_update=needs == "configuration_update")
         else:
             declaration.tools.append(tool)
     request.declarations.append(declaration)
     return declaration
+
+
+def _declare_search(declared: WebSearch, request: Request, is_update: bool) -> None:
+    """Let a search take the place of the one before it. Only an update does so for the request's own."""
+    standing = request.search
+    if standing is None:
+        request.tools.append(declared)
+        return
+    is_requests_own = any(standing.original is tool for tool in objects(request.original or {}, "tools"))
+    if is_update or not is_requests_own:
+        request.tools[request.tools.index(standing)] = declared
 
 
 def _namespace(namespace: Json, request: Request) -> list[Tool | HostedTool]:

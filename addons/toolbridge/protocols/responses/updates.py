@@ -3,8 +3,9 @@
 from toolbridge.model.json import Json, maybe, need, objects
 from toolbridge.model.parts import Opaque, Part, ToolChange
 from toolbridge.model.request import Request, Updates
-from toolbridge.model.tools import WEB_SEARCH, Tool, WebSearch
+from toolbridge.model.tools import WEB_SEARCH, Tool
 from toolbridge.protocols.openai_shared.request import read_format
+from toolbridge.protocols.responses import search
 from toolbridge.protocols.responses.read_tools import named_tools, read_declaration
 
 _KIND = "configuration_update"
@@ -40,9 +41,8 @@ def _referred(reference: Json, request: Request, is_offered: bool) -> list[Part]
 
 
 def _defined(definition: Json, request: Request) -> list[Part]:
-    declared_before = len(request.tools)
     declaration = read_declaration({"tools": [definition]}, request, needs=_KIND)
     names = [tool.name for tool in declaration.tools if isinstance(tool, Tool)]
-    if any(isinstance(tool, WebSearch) for tool in request.tools[declared_before:]):
+    if search.is_tool(definition):
         names.append(WEB_SEARCH)
     return [declaration, *(ToolChange(name, is_offered=True) for name in names)]
