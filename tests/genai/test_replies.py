@@ -14,8 +14,9 @@ from tests.protocols.hearing import hear
 from tests.protocols.live import Live
 from tests.support import wire
 from tests.support.dialects.genai import sdk
-from tests.support.script import Call, Reasoning, Text
+from tests.support.script import Call, Reasoning, Text, Usage
 from tests.support.upstream import Response
+from toolbridge.model.limits import MAX_CONTINUATIONS
 
 QUOTA = {"code": 429, "message": "Quota exceeded.", "status": "RESOURCE_EXHAUSTED"}
 
@@ -33,6 +34,32 @@ def test_no_finish_reason_but_stop_passes_for_a_finished_answer(reason):
         assert "Bad call." in reply.error
     else:
         assert (reply.stop == "end") == (reason == "STOP")
+
+
+def broken_off(text, token):
+    usage = {"usageMetadata": {"promptTokenCount": 20, "candidatesTokenCount": 5}}
+    return Response(chunk({"text": text}, finishReason="CONTINUATION", continuationToken=token) | usage)
+
+
+@pytest.mark.parametrize("client", ["messages", "responses", "chat"])
+@streamed_and_json
+def test_a_reply_that_gemini_breaks_off_goes_on_with_its_latest_token(client, stream):
+    body, rest = spelling.request(client, stream=stream), [Text("x."), Usage(input=30, output=1)]
+
+    outcome = send(client, body, "gemini", broken_off("At ", "b25l"), broken_off("si", "dHdv"), rest)
+
+    first, second, third = outcome.asked
+    assert (second, third) == (first | {"continuationToken": "b25l"}, first | {"continuationToken": "dHdv"})
+    assert (outcome.reply.text, outcome.reply.stop) == ("At six.", "end")
+    assert (outcome.result.report.usage.input, outcome.result.report.usage.output) == (20, 11)
+
+
+def test_a_reply_that_never_ends_stops_at_a_limit_and_a_peer_gets_the_token():
+    endless = send("chat", spelling.request("chat"), "gemini", *[broken_off("On. ", "b25l")] * (MAX_CONTINUATIONS + 1))
+    to_peer = send("genai", spelling.request("genai"), "gemini", broken_off("On. ", "b25l"))
+
+    assert (endless.reply.text, endless.reply.stop) == ("On. " * (MAX_CONTINUATIONS + 1), "length")
+    assert to_peer.result.json["candidates"][0]["continuationToken"] == "b25l"
 
 
 def test_a_text_in_the_part_of_a_call_is_kept():

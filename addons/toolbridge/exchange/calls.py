@@ -40,6 +40,7 @@ from toolbridge.model.pages import NoPage
 from toolbridge.profile.sections import Connection
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.interface import Action
+from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.rules.pipeline import through
 from toolbridge.wire.delays import delay_in_headers
 from toolbridge.wire.errors import excerpt, upstream_failure
@@ -100,10 +101,27 @@ class UpstreamCalls:
     def _listen(
         self, outgoing: OutgoingRequest, call: OpenCall, take: Callable[[Event], None], flush: Callable[[], None]
     ) -> Steps[End]:
+        """Read one reply, over as many calls as its upstream spreads it."""
+        plan = outgoing.plan
+        reader = outgoing.protocol.reply_reader(outgoing.request, plan.relay, plan.awaits_citations)
+        while True:
+            end = yield from self._read_call(outgoing, call, reader, take, flush)
+            if end:
+                return end
+            call = yield from self.ask(replace(outgoing, body=outgoing.body | reader.take_continuation()))
+
+    def _read_call(
+        self,
+        outgoing: OutgoingRequest,
+        call: OpenCall,
+        reader: ReplyReader,
+        take: Callable[[Event], None],
+        flush: Callable[[], None],
+    ) -> Steps[End | None]:
+        """Read one call's body. Returns None if the reply goes on in another."""
         plan, record = outgoing.plan, self._report.calls[call.number]
         with self._ending(call.number), _answering(outgoing), MALFORMED_REPLY:
             framing = Framing(call.head.headers, outgoing.protocol.unfold)
-            reader = outgoing.protocol.reply_reader(outgoing.request, plan.relay, plan.awaits_citations)
             room = MAX_OUTPUT if plan.holds_frames else inf
             while True:
                 data = yield from wait(call.number)
@@ -131,6 +149,9 @@ class UpstreamCalls:
                 if failure:
                     raise failure
                 flush()
+                if reader.continuation:
+                    self.drop(call.number, cancel=False)
+                    return None
 
     def collect(self, outgoing: OutgoingRequest) -> Steps[tuple[list[Output], End]]:
         """Ask a model something on the bridge's own behalf. Returns the finished parts of its reply, and its End."""

@@ -21,6 +21,7 @@ MAX_REDIRECTS = 10  # on the way to one page
 MAX_URL = 8000  # the characters of a page's URL
 MAX_FETCHED_URL = 250  # the same for a URL that a model gives to web fetch, as at Anthropic
 MAX_ROUNDS = MAX_SEARCHES + 3  # the times that the model is asked in one request
+MAX_CONTINUATIONS = 8  # the further calls over which an upstream may spread one reply
 MAX_RETRIES = 5  # the times that one request is asked for again, for all reasons together
 LEAST_OUTPUT = 1024  # tokens. With less of the window left, the client is told to compact.
 USUAL_REST = 30  # the seconds for which a target or key rests, if its upstream names no delay

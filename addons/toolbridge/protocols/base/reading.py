@@ -29,6 +29,7 @@ class ReplyReader(ABC):
         self.relaying = relaying  # whether Frame events are wanted, in place of Delta events
         self.amending = amending  # whether a closed search that names no page can still be corrected
         self.usage = Usage()
+        self.continuation: Json = {}  # fields to send the same request again with, so that its reply goes on
         self._started = False
         self._end: End | None = None
         self._events: list[Event] = []  # those that have not been taken
@@ -60,7 +61,7 @@ class ReplyReader(ABC):
                     continue
                 self._end_run(run)
                 self._read_frame(frame)
-                if self._end:
+                if self._end or self.continuation:
                     return
         finally:
             self._end_run(run)
@@ -98,6 +99,10 @@ class ReplyReader(ABC):
         if self._end:
             events.append(self._end)
         return events
+
+    def take_continuation(self) -> Json:
+        fields, self.continuation = self.continuation, {}
+        return fields
 
     @abstractmethod
     def read(self, frame: Json) -> None:

@@ -5,10 +5,12 @@ comes last, with the finish reason.
 """
 
 from collections import Counter
+from dataclasses import replace
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Stop, Usage
 from toolbridge.model.json import Json, Malformed, digest, dumps, maybe, need, objects
+from toolbridge.model.limits import MAX_CONTINUATIONS
 from toolbridge.model.parts import Call, Reasoning, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
@@ -57,6 +59,8 @@ class GenaiReader(ReplyReader):
         self._reply_id = ""
         self._usage: Json = {}
         self._stop: Stop | None = None
+        self._token: str | None = None  # with which Gemini would go on from this call's end
+        self._earlier: list[Usage] = []  # of each call that the reply has gone on from
         self._may_have_others = relaying and bool(request.needs_relay)  # candidates, which may end later
         # An answer in a format is the text after the search, so there the parts wait for the search to be shown.
         self._held: list[Json] | None = [] if request.search and request.format and not relaying else None
@@ -84,6 +88,8 @@ class GenaiReader(ReplyReader):
 
         if is_last:
             self._stop = self._read_stop(candidate)
+            if candidate["finishReason"] == "CONTINUATION":
+                self._token = maybe(candidate, "continuationToken", str)
         elif frame.get("promptFeedback") and need(frame, "promptFeedback", dict).get("blockReason"):
             self._stop = "refusal"
         if self._stop and usage and not self._may_have_others:
@@ -93,12 +99,21 @@ class GenaiReader(ReplyReader):
         """End the reply if its finish reason has come. No event marks the end of a stream."""
         if self._stop is None:
             return super().at_eof()
+        if self._token and self._may_continue():
+            self.continuation = {"continuationToken": self._token}
+            self._earlier.append(_read_usage(self._usage))
+            self._stop, self._token, self._usage = None, None, {}
+            return None
         self._read_parts(self._held or [], is_last=True)
         self._close_text()
         self._close_thought()
         self._show_search()
-        self.usage = _read_usage(self._usage)
+        self.usage = _total([*self._earlier, _read_usage(self._usage)])
         return self.end(self._stop)
+
+    def _may_continue(self) -> bool:
+        """A peer does so itself. A later call's sources would take the place of those that this one cites."""
+        return not self.relaying and not self._grounding and len(self._earlier) < MAX_CONTINUATIONS
 
     def _read_stop(self, candidate: Json) -> Stop:
         reason = candidate["finishReason"]
@@ -202,6 +217,12 @@ class GenaiReader(ReplyReader):
         self.close(self._text)
         self._text = None
         self._text_count += 1
+
+
+def _total(calls: list[Usage]) -> Usage:
+    """The prompt is the first call's, since a later one may count the reply so far too."""
+    output, reasoning = sum(each.output for each in calls), sum(each.reasoning for each in calls)
+    return replace(calls[0], output=output, reasoning=reasoning)
 
 
 def _read_usage(counts: Json) -> Usage:
