@@ -11,6 +11,7 @@ from tests.learning.asking import rejecting
 from tests.protocols.frames.chat import DONE, chunk, fragment
 from tests.protocols.hearing import attempt
 from tests.support import requests
+from tests.support.dialects import PROTOCOLS
 from tests.support.script import Call, Reasoning, Search, Stop, Text, Usage
 
 ASKING = Call("web_search", {"query": "tides"})
@@ -80,7 +81,7 @@ def test_words_before_a_search_do_not_spoil_the_one_text_that_must_be_json(route
     assert send("chat", body, route, *answers).reply.text == '{"path": "a"}'
 
 
-@pytest.mark.parametrize("peer", ["messages", "responses", "chat"])
+@pytest.mark.parametrize("peer", PROTOCOLS)
 def test_a_mend_between_peers_makes_no_forbidden_call(peer):
     body = request(peer, tools=["read", "rm"], tool_choice=spelling.forcing(peer, "read"))
     slip, right = Call("functions.rm", {"path": "a"}), Call("read", {"path": "a"})
@@ -140,7 +141,7 @@ def test_a_request_that_needs_a_hosted_tool_which_its_peer_lacks_is_refused(fiel
     assert "needs the hosted tool `image_generation`" in send("responses", body, route).refusal("unsupported_tool")
 
 
-@pytest.mark.parametrize("client", ["messages", "responses", "chat"])
+@pytest.mark.parametrize("client", PROTOCOLS)
 @streamed_and_json
 def test_a_reply_that_was_asked_for_again_counts_in_a_peers_own_usage(client, stream):
     body = request(client, tools=["read"], stream=stream, **(spelling.usage_in_stream(client) if stream else {}))

@@ -62,6 +62,12 @@ def test_a_reply_that_never_ends_stops_at_a_limit_and_a_peer_gets_the_token():
     assert to_peer.result.json["candidates"][0]["continuationToken"] == "b25l"
 
 
+def test_a_reply_does_not_go_on_where_that_could_pass_the_clients_limit():
+    outcome = send("messages", spelling.request("messages", max_tokens=12), "gemini", *[broken_off("On. ", "b25l")] * 2)
+
+    assert (outcome.reply.text, outcome.reply.stop) == ("On. On. ", "length")
+
+
 def test_a_text_in_the_part_of_a_call_is_kept():
     reply = hear("chat", "genai", [chunk({"text": "Looking.", "functionCall": {"name": "Read"}}, finishReason="STOP")])
 

@@ -142,6 +142,14 @@ def test_the_strings_in_googles_enums_stand_for_values_of_their_type(kind, spell
     assert send("genai", body, "chat", Text(answer)).reply.text == answer
 
 
+@pytest.mark.parametrize("upstream", ["openai", "anthropic", "deepseek", "gemini", *PROTOCOLS])
+@pytest.mark.parametrize("answer", ['{"tide": "high"}', '["high", "low"]'])
+def test_json_with_no_schema_may_be_an_object_or_a_list(upstream, answer):
+    body = asking(generationConfig={"responseMimeType": "application/json"})
+
+    assert send("genai", body, upstream, Text(answer)).reply.text == answer
+
+
 def test_an_address_with_no_type_is_an_image_if_it_ends_like_one_and_else_text():
     image, video = "https://tides.example/chart.png?day=1", "https://www.youtube.com/watch?v=tides"
     parts = [{"fileData": {"fileUri": address}} for address in (image, video)]

@@ -112,8 +112,14 @@ class GenaiReader(ReplyReader):
         return self.end(self._stop)
 
     def _may_continue(self) -> bool:
-        """A peer does so itself. A later call's sources would take the place of those that this one cites."""
-        return not self.relaying and not self._grounding and len(self._earlier) < MAX_CONTINUATIONS
+        """Whether to ask for the rest of a reply that Gemini has broken off at its cap for one request."""
+        if self.relaying or len(self._earlier) >= MAX_CONTINUATIONS:
+            return False  # a peer asks by itself
+        if self._grounding:
+            return False  # a later call's sources would take the place of those that this one cites
+        latest = _read_usage(self._usage)
+        after_one_more = _total([*self._earlier, latest]).output + latest.output
+        return not self.request.max_tokens or after_one_more <= self.request.max_tokens
 
     def _read_stop(self, candidate: Json) -> Stop:
         reason = candidate["finishReason"]

@@ -82,8 +82,10 @@ def _read_format(config: Json, request: Request) -> None:
     if media_type not in (None, "", "text/plain", "application/json"):
         advice = "Ask for `application/json`, with a schema."
         request.findings[fields.GENERATION.name("responseMimeType")] = Finding("refused", advice)
-    elif schema is not None or media_type == "application/json":
+    elif schema is not None:
         request.format = Format(schema, original=config)
+    elif media_type == "application/json":  # unlike other protocols' JSON mode, it also allows a list
+        request.format = Format({"type": ["object", "array"]}, strict=False, original=config)
 
 
 def _read_thinking(thinking: Json, request: Request) -> None:
