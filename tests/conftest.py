@@ -1,3 +1,4 @@
+import os
 import signal
 from contextlib import ExitStack
 from functools import cache
@@ -31,6 +32,11 @@ settings.load_profile("quick")
 def pytest_configure():
     isolate()
     stop_ignoring_signals()
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, because many tests wait for another process."""
+    return (os.cpu_count() or 1) + 1
 
 
 def stop_ignoring_signals():

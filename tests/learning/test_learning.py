@@ -36,6 +36,7 @@ def sharing_a_window(window):
 
 
 def test_the_logged_setting_can_be_pasted_and_is_logged_once(caplog):
+    caplog.set_level("WARNING", "toolbridge.exchange.learning")  # which a test of `check --live` may have silenced
     settings = offline.settings("chat").replace("upstream-model", "org/model[1m]")
     bridge = Running(settings)
     bridge.ask(TOO_LARGE, OK, body=LARGE)

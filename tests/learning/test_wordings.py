@@ -35,7 +35,7 @@ def from_gemini(*history, **settings):
 
 
 ANSWERS = {"forced": Call("read"), "genai_array": Text("[6]")}
-ANSWERS |= dict.fromkeys(["schema", "genai_schema", "genai_json"], Text('{"path": "a"}'))
+ANSWERS |= dict.fromkeys(["schema", "genai_schema", "any_object"], Text('{"path": "a"}'))
 REQUESTS = {
     "limit": ("messages", request("messages", max_tokens=128000)),
     "streamed": ("messages", request("messages", stream=True)),
@@ -59,7 +59,7 @@ REQUESTS = {
     "genai_no_budget": from_gemini(generationConfig={"thinking_config": {"thinking_budget": 0}}),
     "genai_level": from_gemini(**spelling.effort("genai", "minimal")),
     "genai_schema": from_gemini(generationConfig=GEMINIS_FORMAT),
-    "genai_json": from_gemini(responseMimeType="application/json"),
+    "any_object": ("responses", request("responses", text={"format": {"type": "json_object"}})),
     "genai_array": from_gemini(generationConfig=GEMINIS_FORMAT | {"responseJsonSchema": {"type": "array"}}),
     "genai_shown": from_gemini(*SHOWN),
     "genai_prefill": from_gemini(user("Hello."), assistant("Well,")),
