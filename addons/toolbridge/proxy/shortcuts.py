@@ -5,7 +5,6 @@ adopting a new version of mitmproxy. `tests/proxy/test_shortcuts.py` compares th
 """
 
 import asyncio
-import gc
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -171,17 +170,16 @@ def _skip_type_checks(message: http.MessageData) -> None:
     """
 
 
-# 4. Managing memory for a process that lives long and handles long histories
+# 4. Letting the allocator keep the memory that a long history needs
 
 
-def _tune_memory() -> None:
-    """Have the allocator keep the memory that a long history needs, and look for garbage less often.
+def _keep_free_memory() -> None:
+    """Allocate and free one large block.
 
-    The first relies on glibc, which keeps up to twice as much free memory as the largest block that it has seen freed.
+    This relies on glibc, which keeps up to twice as much free memory as the largest block that it has seen freed.
     With less than a request needs, each request would fault its pages in again. Elsewhere it has no effect.
     """
     bytes(8 * MB)
-    gc.set_threshold(10_000)  # new objects. At Python's 700, one request would set off several collections.
 
 
 # Turning them on and off
@@ -203,7 +201,7 @@ class Shortcuts:
 
     def running(self) -> None:
         if ctx.options.toolbridge_shortcuts:
-            _tune_memory()
+            _keep_free_memory()
 
     async def toolbridge_wait(self, task: asyncio.Future[None]) -> None:
         await asyncio.wait([task])
