@@ -183,3 +183,29 @@ def test_no_piece_of_a_peers_forbidden_call_is_relayed_although_it_has_no_id():
 
     assert result.error == "bad_reply"
     assert b'"erase"' not in result.body
+
+
+@streamed_and_json
+@pytest.mark.parametrize("upstream", ["chat", "responses"])
+def test_a_stop_sequence_before_a_forced_call_ends_the_text_and_not_the_reply(upstream, stream):
+    forced = spelling.forcing("messages", "read")
+    body = request("messages", tools=["read"], tool_choice=forced, stop_sequences=["END"], stream=stream)
+
+    reply = send("messages", body, upstream, [Text("Reading. END Really."), Call("read", {"path": "a"})]).reply
+
+    assert (reply.text, reply.called, reply.stop) == ("Reading. ", [("read", {"path": "a"})], "calls")
+
+
+def test_several_answers_are_refused_where_only_the_bridge_would_hold_them_to_the_choice():
+    body = request("chat", tools=["read", "erase"], tool_choice=spelling.forcing("chat", "read"), n=2)
+    unforced = Route("chat", "forced_choice = false")
+
+    assert "`n`" in send("chat", body, unforced).refusal("unsupported_field")
+    assert send("chat", body, "chat").sent["n"] == 2
+
+
+def test_several_candidates_are_refused_there_too():
+    body = request("genai", tools=["read"], tool_choice=spelling.forcing("genai", "read"))
+    body["generationConfig"] = {"candidateCount": 2}
+
+    assert "candidateCount" in send("genai", body, Route("genai", "forced_choice = false")).refusal("unsupported_field")

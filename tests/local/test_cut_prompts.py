@@ -44,6 +44,7 @@ def test_a_prompt_that_would_be_cut_is_not_sent(history, code, protocol, is_load
     assert (outcome.error, outcome.asked) == (code, [])
     assert "window of 1000 tokens" in message
     assert "OLLAMA_CONTEXT_LENGTH=32768" in message
+    assert "then choose another" in message
     assert ("prompt is too long" in message) == (code == "context_length_exceeded")
 
 

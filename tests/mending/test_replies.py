@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from google.genai.types import FinishReason
 
 from tests import offline
 from tests.exchange import spelling
@@ -107,7 +108,9 @@ def test_an_empty_reply_that_the_limit_cut_is_not_asked_for_again():
     assert reply_to(saying(finish="length")).stop == "length"
 
 
-@pytest.mark.parametrize("reason", ["MALFORMED_FUNCTION_CALL", "network-error", "UNEXPECTED_TOOL_CALL", "timeout"])
+@pytest.mark.parametrize(
+    "reason", ["MALFORMED_FUNCTION_CALL", "network-error", "timeout", "invalid_tool_call", "overloaded", "interrupted"]
+)
 def test_a_finish_reason_that_means_failure_is_an_error_however_it_is_spelled(reason):
     beside_stop = HEAD | {"choices": [{"delta": {}, "finish_reason": "stop", "native_finish_reason": reason}]}
     message = wire.reply("messages", [Text("Si")]) | {"stop_reason": reason}
@@ -117,11 +120,24 @@ def test_a_finish_reason_that_means_failure_is_an_error_however_it_is_spelled(re
 
 
 @pytest.mark.parametrize(
-    ("reason", "stop"),
-    [("max_output_tokens", "length"), ("MAX_TOKENS", "length"), ("SAFETY", "refusal"), ("eos", "end")],
+    ("reasons", "stop"),
+    [
+        ("max_output_tokens max_length context_window_exceeded max_new_tokens model_length ERROR_LIMIT", "length"),
+        ("content_policy_violation blocked ERROR_TOXIC guardrail_intervened content-filter", "refusal"),
+        ("eos eos_token COMPLETE end_turn stop_sequence FINISH_REASON_UNSPECIFIED other", "end"),
+    ],
 )
-def test_other_vendors_finish_reasons_keep_their_meaning(reason, stop):
-    assert reply_to(saying("Si", finish=reason)).stop == stop
+def test_other_vendors_finish_reasons_keep_their_meaning(reasons, stop):
+    stops = {reason: reply_to(saying("Si", finish=reason)).stop for reason in reasons.split()}
+
+    assert stops == dict.fromkeys(reasons.split(), stop)
+
+
+@pytest.mark.parametrize("reason", sorted(FinishReason.__members__.keys() - {"STOP", "FINISH_REASON_UNSPECIFIED"}))
+def test_none_of_geminis_other_finish_reasons_is_a_normal_end_behind_a_gateway(reason):
+    heard = reply_to(saying("Si", finish=reason))
+
+    assert heard.result.error or heard.stop in ("length", "refusal")
 
 
 @pytest.mark.parametrize("client", ["responses", "chat", "messages"])

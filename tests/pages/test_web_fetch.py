@@ -257,6 +257,17 @@ def test_a_failed_fetch_spends_one_of_max_uses():
     assert codes(outcome) == ["url_not_in_prior_context", None, "max_uses_exceeded"]
 
 
+def test_a_denied_fetch_does_not_stand_for_a_forced_search():
+    searching = Call("web_search", {"query": "moon"}, "call-2")
+    fields = {"search": {}, "tool_choice": spelling.forcing("messages", "web_search")}
+
+    outcome = ask(fetching(), searching, services.finding(services.MOON), DONE, fields=fields)
+
+    forced = spelling.forcing("chat", "web_search")
+    assert [body.get("tool_choice") for body in outcome.asked] == [forced, forced, "auto"]
+    assert outcome.opened == []
+
+
 def test_a_forced_fetch_is_forced_once():
     outcome = ask(fetching(), page(), DONE, fields={"tool_choice": spelling.forcing("messages", "web_fetch")})
 

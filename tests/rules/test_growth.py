@@ -9,8 +9,10 @@ from tests.exchange.spelling import request, user
 from tests.protocols.test_growth import lines_run
 from tests.support.script import Reasoning, Search, Text
 from toolbridge.model.tools import Tool, ToolName
+from toolbridge.rules.checks.stop_sequences import MAX_STOP_LENGTH, MAX_STOPS
 from toolbridge.rules.mending.arguments import mend_arguments
 from toolbridge.rules.search.domains import narrowed
+from toolbridge.rules.tools.count import MAX_ALLOWED_TOOLS
 
 
 def map_of_choices(size):
@@ -35,8 +37,34 @@ def searches_under_a_format(size):
     assert offline.run("chat", body, "messages", [*script, Text("{}")]).error is None
 
 
-@pytest.mark.parametrize("work", [map_of_choices, two_domain_lists, tools_that_join, searches_under_a_format])
+def named_namespaces(size):
+    references = [{"type": "namespace", "name": f"space{n}"} for n in range(size)]
+    tools = [each | {"tools": [{"type": "function", "name": "read"}]} for each in references]
+    change = {"remove": references, "add": [{"reference": each} for each in references]}
+    history = [user("Hi."), {"type": "configuration_update", "tools": change}, user("Go.")]
+    body = request("responses", history, tools=tools, tool_choice={"type": "allowed_tools", "tools": references})
+    assert len(offline.run("responses", body, "chat", Text("Done.")).sent[0].json["tools"]) == size
+
+
+@pytest.mark.parametrize(
+    "work", [map_of_choices, two_domain_lists, tools_that_join, searches_under_a_format, named_namespaces]
+)
 def test_work_grows_no_faster_than_the_input(work):
     work(1)  # for the imports and the caches
 
     assert lines_run(work, 400) < 4.5 * lines_run(work, 100)
+
+
+@pytest.mark.parametrize("stops", [[f"END{n}" for n in range(MAX_STOPS + 1)], ["E" * (MAX_STOP_LENGTH + 1)]])
+def test_stop_sequences_past_the_limits_are_refused_unless_a_peer_looks_for_them(stops):
+    body = request("messages", stop_sequences=stops)
+
+    assert offline.run("messages", body, "chat").error == "malformed_request"
+    assert offline.run("messages", body, "messages", Text("Done.")).sent[0].json["stop_sequences"] == stops
+
+
+def test_a_list_of_allowed_tools_past_the_limit_is_refused():
+    tools = [{"type": "function", "name": f"tool{n}"} for n in range(MAX_ALLOWED_TOOLS + 1)]
+    body = request("responses", tools=tools, tool_choice={"type": "allowed_tools", "tools": tools})
+
+    assert "List fewer" in offline.run("responses", body, "chat").json["error"]["message"]

@@ -128,9 +128,7 @@ class Preflight:
 
 
 def _how_to_widen(target: Target) -> str:
-    """The advice for a window that is too small. Servers give no model more than it was trained for."""
-    fix = SERVERS[target.connection.discovery].if_too_small.format(model=target.model, window=AGENT_WINDOW)
-    return f"{fix} A model that cannot take that many keeps its own limit: then choose another."
+    return SERVERS[target.connection.discovery].how_to_widen(target.model, AGENT_WINDOW)
 
 
 def _is_local(target: Target) -> bool:

@@ -26,9 +26,14 @@ class Server:
     if_down: str = ""
     if_missing: str = ""
     if_no_tools: str = "Choose a model that has."
-    if_too_small: str = "Choose a model with a larger one."
+    if_too_small: str = "It needs {window} tokens or more."
     refresh_seconds: float = 15  # a local server is often restarted with another model or window
     cutting: Cutting | None = None
+
+    def how_to_widen(self, model: str, window: int) -> str:
+        """The advice for a window that is too small. Servers give no model more than it was trained for."""
+        fix = self.if_too_small.format(model=model, window=window)
+        return f"{fix} A model that cannot take that many keeps its own limit: then choose another."
 
 
 SERVERS = {

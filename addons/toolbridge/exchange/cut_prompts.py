@@ -134,7 +134,7 @@ def _overflow(prompt: _Prompt, window: int | None, target: Target) -> Failure:
     """Clients compact on the usual error, and hide its words. So it is used only where compacting can help."""
     its_window = f"its window of {window} tokens" if window else "its window"
     wanted = max(AGENT_WINDOW, 2 * (window or 0))
-    fix = SERVERS[target.connection.discovery].if_too_small.format(model=target.model, window=wanted)
+    fix = SERVERS[target.connection.discovery].how_to_widen(target.model, wanted)
     has_room_for_history = window is None or prompt.fixed_tokens < window
     if prompt.can_shrink and has_room_for_history:
         message = f"prompt is too long: {target} cuts it to fit {its_window}. {fix}"

@@ -62,12 +62,17 @@ class Rounds:
             request.turns.append(Turn("assistant", [_copy(part) for part in self.said]))
             request.is_resumed = self.paused and not self.reminder
             choice = request.choice
-            if choice and choice.mode == "required" and (choice.permits(WEB_SEARCH) or self.has_fetched):
-                request.choice = Choice(allowed=choice.allowed, hosted=choice.hosted)  # that call has been made
+            if choice and choice.mode == "required" and self._has_made_call(choice):
+                request.choice = Choice(allowed=choice.allowed, hosted=choice.hosted)
             if request.max_tokens:
                 request.max_tokens -= self.usage.output
         if self.reminder:
             request.turns.append(Turn("user", [Text(self.reminder)]))
+
+    def _has_made_call(self, choice: Choice) -> bool:
+        """Whether the call that `choice` requires has been made. A search or fetch that was denied does not count."""
+        has_searched = bool(self.searches) or self.paused  # an upstream pauses only in a search of its own
+        return self.has_fetched or (has_searched and choice.permits(WEB_SEARCH))
 
     def rests_on_search(self, request: Request) -> bool:
         """Whether the client can see a search behind the answer, or see that one failed."""

@@ -18,7 +18,7 @@ from toolbridge.rules.checks.search_limit import SearchCount, SearchLimit
 from toolbridge.rules.checks.sources import source_check
 from toolbridge.rules.checks.stop_sequences import StopSequences, withhold_stops
 from toolbridge.rules.checks.strict_arguments import ArgumentCheck, StrictTools
-from toolbridge.rules.checks.tool_choice import ChoiceCheck
+from toolbridge.rules.checks.tool_choice import ChoiceCheck, check_one_answer
 from toolbridge.rules.crossing import cross, replace_extensions, withhold_hosted, withhold_lacking
 from toolbridge.rules.history.compaction import Summarise, ask_for_summary, wants_summary
 from toolbridge.rules.history.replay import replay
@@ -35,7 +35,7 @@ from toolbridge.rules.search.citations import AwaitCitations
 from toolbridge.rules.search.hosted import fit_search
 from toolbridge.rules.settings import fit_effort, fit_output_limit
 from toolbridge.rules.tools.choice import fit_choice
-from toolbridge.rules.tools.count import check_tool_count
+from toolbridge.rules.tools.count import check_choice_size, check_tool_count
 from toolbridge.rules.tools.ids import ClientIds, fit_ids
 from toolbridge.rules.tools.loading import load_tools
 from toolbridge.rules.tools.names import Names
@@ -83,6 +83,7 @@ class _Duties:
     prefill: Prefill | None
     own_limit: int | None  # an output limit that the upstream will not keep to
     own_stops: list[str]  # the stop sequences that were not sent
+    requires_call: bool
     choice_check: ChoiceCheck | None
     argument_check: ArgumentCheck | None
     format_check: FormatCheck | None
@@ -100,6 +101,7 @@ def apply_rules(request: Request, target: Target, situation: Situation) -> Reply
 def _fit_request(request: Request, target: Target, situation: Situation) -> _Duties:
     profile = target.profile
     had_turns = bool(request.turns)
+    check_choice_size(request)
     cross(request, profile.traits)
     replace_extensions(request, profile.takes_from_peer)
     withhold_lacking(request, profile.tools.withheld_tools)
@@ -114,6 +116,7 @@ def _fit_request(request: Request, target: Target, situation: Situation) -> _Dut
 
     mending = Mending(request, profile)
     strict_tools = StrictTools(request)
+    requires_call = request.choice is not None and request.choice.mode == "required"
     is_trusted = request.native and not (summarising or situation.bridge_tools or mending.is_on)
     restorer, names, choice_check = _fit_tools(request, profile, situation, is_trusted)
     argument_check = strict_tools.check()
@@ -126,7 +129,17 @@ def _fit_request(request: Request, target: Target, situation: Situation) -> _Dut
     )
     make_well_formed(request, profile, had_turns)
     return _Duties(
-        summarising, mending, names, restorer, prefill, own_limit, own_stops, choice_check, argument_check, format_check
+        summarising,
+        mending,
+        names,
+        restorer,
+        prefill,
+        own_limit,
+        own_stops,
+        requires_call,
+        choice_check,
+        argument_check,
+        format_check,
     )
 
 
@@ -161,7 +174,10 @@ def _fit_tools(
 
     restricts = asked.mode != "auto" or asked.allowed is not None
     needs_check = restricts and (loosened or not is_trusted)
-    return restorer, names, ChoiceCheck(asked, names, needs_call) if needs_check else None
+    if not needs_check:
+        return restorer, names, None
+    check_one_answer(request)
+    return restorer, names, ChoiceCheck(asked, names, needs_call)
 
 
 def _needs_call(request: Request, choice: Choice, declared: list[ToolName]) -> bool:
@@ -254,7 +270,7 @@ def _finishing(request: Request, profile: Profile, duties: _Duties) -> list[Stag
         duties.argument_check,
         DropRepeat(prefill) if prefill else None,
         OutputLimit(prefill.limit) if prefill and prefill.limit else None,
-        StopSequences(stops) if stops else None,
+        StopSequences(stops, duties.requires_call) if stops else None,
         duties.format_check,
     )
 

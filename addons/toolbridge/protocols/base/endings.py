@@ -1,36 +1,24 @@
-"""What a finish reason means. Gateways pass on each vendor's own word, in whichever protocol they speak."""
+"""What a finish reason means. Gateways pass on each vendor's own word, in whichever protocol they speak.
+
+The words are those of Anthropic, Gemini, Bedrock, Cohere, Mistral, DeepSeek, Z.ai and vLLM. They are matched by their
+stems, since vendors keep adding variants.
+"""
 
 import re
 
 from toolbridge.model.events import Stop
 from toolbridge.wire.errors import upstream_failure
 
-_LENGTH = (
-    "length",
-    "model_length",
-    "max_tokens",
-    "max_output_tokens",
-    "max_completion_tokens",
-    "token_limit",
-    "context_length_exceeded",
-    "model_context_window_exceeded",
-)
-_REFUSAL = (
-    "content_filter",
-    "content_filtered",
-    "refusal",
-    "sensitive",
-    "guardrail_intervened",
-    "safety",
-    "image_safety",
-    "recitation",
-    "blocklist",
-    "prohibited_content",
-    "spii",
+_LENGTH = re.compile(r"length|max_(\w+_)?tokens|token_limit|context_(window|limit)|^(error_)?limit$|^continuation$")
+_REFUSAL = re.compile(
+    "filter|refus|sensitive|guardrail|safety|moderat|recitation|block|prohibited|policy|toxic|jailbreak"
+    "|^(spii|language|model_armor|escalation)$"
 )
 _FAILURE = re.compile(
-    "error|fail|abort|cancel|timeout|timed_out|malformed|unexpected_tool_call|too_many_tool_calls|insufficient_"
+    "error|fail|abort|cancel|interrupt|timeout|timed_out|time_limit|overload|unavailable|rate_limit|insufficient_"
+    "|malformed|invalid|missing|unexpected|too_many|repetition|disabled|^(no_image|image_other)$"
 )
+_GEMINIS_OTHER = "OTHER"  # a failure. In lower case, it is what some gateways call any word that they do not know.
 
 
 def read_stop(reason: object) -> Stop:
@@ -38,11 +26,19 @@ def read_stop(reason: object) -> Stop:
 
     A word that is not known counts as a normal end, for which servers have many.
     """
-    word = str(reason).lower().replace("-", "_").replace(" ", "_")
-    if word in _LENGTH:
-        return "length"
-    if word in _REFUSAL:
+    if is_refusal(reason):
         return "refusal"
-    if _FAILURE.search(word):
+    if _LENGTH.search(_word(reason)):
+        return "length"
+    if reason == _GEMINIS_OTHER or _FAILURE.search(_word(reason)):
         raise upstream_failure(f"the upstream broke off its reply with the finish reason `{str(reason)[:100]}`")
     return "done"
+
+
+def is_refusal(reason: object) -> bool:
+    """Whether a finish reason says that the model or a filter refused to go on."""
+    return _REFUSAL.search(_word(reason)) is not None
+
+
+def _word(reason: object) -> str:
+    return str(reason)[:100].lower().replace("-", "_").replace(" ", "_")

@@ -9,7 +9,9 @@ _LEGACY = "Use `tools`, `tool_choice` and `tool_calls`."
 REQUEST = Fields(
     "",
     "model messages tools tool_choice parallel_tool_calls stream web_search_options",
-    max_tokens=restriction(Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent."),
+    max_tokens=restriction(
+        Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent. -1 means no limit."
+    ),
     max_completion_tokens=restriction(
         Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent."
     ),

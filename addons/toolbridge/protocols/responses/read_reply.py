@@ -11,6 +11,7 @@ import weakref
 from toolbridge.model.events import Stop
 from toolbridge.model.json import Json, maybe, need, objects, present, scalar
 from toolbridge.model.request import Request
+from toolbridge.protocols.base.endings import is_refusal
 from toolbridge.protocols.base.reading import ReplyReader
 from toolbridge.protocols.openai_shared.usage import read_usage
 from toolbridge.protocols.responses import calls
@@ -167,7 +168,7 @@ class ResponsesReader(ReplyReader):
     def _stop_reason(self, response: Json, kind: str) -> Stop:
         if "incomplete" in (kind, response.get("status")):
             details = maybe(response, "incomplete_details", dict) or {}
-            return "refusal" if details.get("reason") == "content_filter" else "length"
+            return "refusal" if is_refusal(details.get("reason")) else "length"
         if self._calls.any_cut:
             return "length"
         if self._prose.refused:

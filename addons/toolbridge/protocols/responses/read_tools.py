@@ -1,5 +1,7 @@
 """Reads the tools of a Responses request, and its choice among them."""
 
+from functools import cached_property
+
 from toolbridge.model.json import Json, Malformed, maybe, need, objects
 from toolbridge.model.parts import Declaration
 from toolbridge.model.request import Request
@@ -117,28 +119,54 @@ def read_choice(given: object, request: Request) -> Choice | None:
 def _choice_of_tools(given: Json, request: Request) -> Choice:
     """Read a choice that names one tool, or lists those that are allowed."""
     is_list = given.get("type") == "allowed_tools"
-    names: list[ToolName] = []
-    hosted: list[str] = []
-    for entry in objects(given, "tools") if is_list else [given]:
-        named = named_tools(entry, request)
-        if named is None:
-            hosted.append(str(entry.get("type")))
-        else:
-            names += named
+    names, hosted = named_tools(objects(given, "tools") if is_list else [given], request)
     if not is_list:
         return Choice("required", names[0] if names else None, hosted=hosted, original=given)
     is_required = maybe(given, "mode", str) == "required"
     return Choice("required" if is_required else "auto", allowed=names, hosted=hosted, original=given)
 
 
-def named_tools(entry: Json, request: Request) -> list[ToolName] | None:
-    """The tools that a choice or an update names, or None if it names a hosted tool other than search."""
-    match entry.get("type"):
-        case "function" | "custom" | "tool_search" as kind:
-            return [calls.read_name(entry, kind, maybe(entry, "namespace", str))]
-        case "namespace":
-            return [tool.name for tool in request.client_tools() if tool.group and tool.group.name == entry.get("name")]
-    predefined_kind = predefined.kind_of(entry)
-    if predefined_kind and any(tool.name.kind == predefined_kind for tool in request.client_tools()):
-        return [tool.name for tool in request.client_tools() if tool.name.kind == predefined_kind]
-    return [WEB_SEARCH] if search.is_tool(entry) else None
+def named_tools(entries: list[Json], request: Request) -> tuple[list[ToolName], list[str]]:
+    """The tools that a choice or an update names, and the types of those that are hosted tools other than search."""
+    names: list[ToolName] = []
+    hosted: list[str] = []
+    groups = _Groups(request)
+    for entry in entries:
+        entry_type = entry.get("type")
+        kind = predefined.kind_of(entry)
+        if entry_type in ("function", "custom", "tool_search"):
+            names.append(calls.read_name(entry, entry_type, maybe(entry, "namespace", str)))
+        elif entry_type == "namespace":
+            names += groups.take("namespace", maybe(entry, "name", str))
+        elif kind and groups.has("kind", kind):
+            names += groups.take("kind", kind)
+        elif search.is_tool(entry):
+            names.append(WEB_SEARCH)
+        else:
+            hosted.append(str(entry_type))
+    return names, hosted
+
+
+class _Groups:
+    """A request's tools by their namespace and by their kind, so that a long list of references is read quickly."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+
+    def has(self, by: str, name: str) -> bool:
+        return (by, name) in self._members
+
+    def take(self, by: str, name: str | None) -> list[ToolName]:
+        """A group's tools. A group that is named again adds none."""
+        members = self._members.get((by, name), [])
+        self._members[by, name] = []
+        return members
+
+    @cached_property
+    def _members(self) -> dict[tuple[str, str | None], list[ToolName]]:
+        members: dict[tuple[str, str | None], list[ToolName]] = {}
+        for tool in self._request.client_tools():
+            members.setdefault(("kind", tool.name.kind), []).append(tool.name)
+            if tool.group:
+                members.setdefault(("namespace", tool.group.name), []).append(tool.name)
+        return members

@@ -26,18 +26,19 @@ def _tool_changes(update: Json, request: Request) -> list[Part]:
     changes: list[Part] = []
     if update.get("replace") is not None:
         changes.append(ToolChange(None, is_offered=False))
-    for reference in objects(update, "remove"):
-        changes += _referred(reference, request, is_offered=False)
+    changes += _referred(objects(update, "remove"), request, is_offered=False)
+    references: list[Json] = []
     for entry in objects(update, "replace") + objects(update, "add"):
         if "definition" in entry:
             changes += _defined(need(entry, "definition", dict), request)
         else:
-            changes += _referred(need(entry, "reference", dict), request, is_offered=True)
-    return changes
+            references.append(need(entry, "reference", dict))
+    return changes + _referred(references, request, is_offered=True)
 
 
-def _referred(reference: Json, request: Request, is_offered: bool) -> list[Part]:
-    return [ToolChange(name, is_offered) for name in named_tools(reference, request) or ()]
+def _referred(references: list[Json], request: Request, is_offered: bool) -> list[Part]:
+    names, _ = named_tools(references, request)
+    return [ToolChange(name, is_offered) for name in names]
 
 
 def _defined(definition: Json, request: Request) -> list[Part]:

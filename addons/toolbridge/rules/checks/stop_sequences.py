@@ -1,13 +1,19 @@
 """Stop sequences: withholding those that an upstream cannot take, and ending the text at one."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from toolbridge.model.events import Close, Delta, End, Event, Stage
-from toolbridge.model.parts import Text
+from toolbridge.model.errors import Code, Failure
+from toolbridge.model.events import Close, Delta, End, Event, Open, Stage
+from toolbridge.model.parts import Call, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.text import unfinished
 from toolbridge.model.traits import Feature
 from toolbridge.profile import Profile
+
+# Every delta is searched for every sequence, so both are bounded.
+MAX_STOPS = 256
+MAX_STOP_LENGTH = 1000  # characters
 
 
 def withhold_stops(request: Request, profile: Profile, always: bool) -> list[str]:
@@ -27,23 +33,33 @@ def _can_send(request: Request, profile: Profile) -> bool:
 
 
 class StopSequences(Stage):
-    """Ends the reply at a stop sequence. It works on events that are in order, so the text is the only open part."""
+    """Ends the reply at a stop sequence. It works on events that are in order, so the text is the only open part.
+
+    While it `awaits_call`, which `tool_choice` requires, a sequence ends only the text, and the reply goes on to that.
+    """
 
     rewrites = True
 
-    def __init__(self, sequences: list[str]) -> None:
+    def __init__(self, sequences: list[str], awaits_call: bool) -> None:
+        if len(sequences) > MAX_STOPS or max(map(len, sequences)) > MAX_STOP_LENGTH:
+            most = f"{MAX_STOPS} stop sequences, of {MAX_STOP_LENGTH:,} characters each"
+            raise Failure(Code.malformed_request, f"the bridge can look for at most {most}. Send fewer or shorter.")
         self._sequences = [sequence for sequence in sequences if sequence]
+        self._awaits_call = awaits_call
+        self._met: str | None = None  # the sequence that has ended the text before that call
         self._sent: list[str] = []
         self._held = ""  # the end of the text, which the next delta could make a stop sequence
 
     def feed(self, event: Event) -> Iterable[Event]:
         match event:
             case Delta(part=Text() as part):
-                return self._take(part, self._held + event.text)
+                return [] if self._met else self._take(part, self._held + event.text)
             case Close(part=Text() as part):
-                rest = self._send(part, self._held)
-                self._sent, self._held = [], ""
-                return [*rest, event]
+                return self._close(part)
+            case Open(part=Call() | Search()):
+                self._awaits_call, self._met = False, None
+            case End() if self._met:
+                return [replace(event, stop="sequence", sequence=self._met)]
         return [event]
 
     def _take(self, part: Text, text: str) -> list[Event]:
@@ -52,10 +68,19 @@ class StopSequences(Stage):
             self._held = unfinished(text, self._sequences)
             return self._send(part, text.removesuffix(self._held))
         # The first to be complete wins, and of two that end together the longer, however the text was split.
-        sequence = min(found, key=lambda each: (text.index(each) + len(each), -len(each)))
-        before = self._send(part, text[: text.index(sequence)])
-        part.text, part.citations = "".join(self._sent), ()
-        return [*before, Close(part), End("sequence", sequence=sequence, early=True)]
+        self._met = min(found, key=lambda each: (text.index(each) + len(each), -len(each)))
+        self._held = ""
+        before = self._send(part, text[: text.index(self._met)])
+        if self._awaits_call:
+            return before
+        return [*before, *self._close(part), End("sequence", sequence=self._met, early=True)]
+
+    def _close(self, part: Text) -> list[Event]:
+        rest = self._send(part, self._held)
+        if self._met:
+            part.text, part.citations = "".join(self._sent), ()
+        self._sent, self._held = [], ""
+        return [*rest, Close(part)]
 
     def _send(self, part: Text, text: str) -> list[Event]:
         self._sent.append(text)

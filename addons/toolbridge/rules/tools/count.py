@@ -4,6 +4,8 @@ from toolbridge.model.errors import Code, Failure
 from toolbridge.model.request import Request
 from toolbridge.profile import Profile
 
+MAX_ALLOWED_TOOLS = 2000
+
 
 def check_tool_count(request: Request, profile: Profile) -> None:
     """Refuse too many tools. Leaving some out would take them from the model without the user knowing which."""
@@ -15,3 +17,12 @@ def check_tool_count(request: Request, profile: Profile) -> None:
             "set ENABLE_TOOL_SEARCH=true."
         )
         raise Failure(Code.unsupported_tool, f"{problem} {fix}")
+
+
+def check_choice_size(request: Request) -> None:
+    """Refuse an endless list of allowed tools, since each tool and each call is looked up in it."""
+    choice = request.choice
+    if choice and len(choice.allowed or ()) + len(choice.hosted) > MAX_ALLOWED_TOOLS:
+        raise Failure(
+            Code.malformed_request, f"`tool_choice` allows more than {MAX_ALLOWED_TOOLS:,} tools. List fewer."
+        )
