@@ -1,4 +1,4 @@
-"""Many streams at once, then many requests, over all nine pairs. No two replies are alike, so cross-talk would show."""
+"""Many streams at once, then many requests, over all pairs. No two replies are alike, so cross-talk would show."""
 
 import resource
 import sys

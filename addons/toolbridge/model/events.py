@@ -70,13 +70,13 @@ class End:
 
 
 @dataclass(slots=True)
-class Frame:
-    """The upstream's own event, after the events read from it. Only a relayed reply has these."""
+class Frames:
+    """Adjacent frames of the upstream's own, after the events read from them. Only a relayed reply has these."""
 
-    original: Json
+    originals: list[Json]
 
 
-type Event = Start | Open | Delta | Close | Cited | End | Frame
+type Event = Start | Open | Delta | Close | Cited | End | Frames
 
 
 def whole_text(part: Text) -> list[Event]:
@@ -97,7 +97,7 @@ class Stage(ABC):
         """Whether it may change, add or drop content.
 
         One such stage makes the bridge write the reply afresh. With none, a reply between two peers is relayed: the
-        stages then get Frame events, which they must pass on in order, and no Delta events.
+        stages then get Frames events, which they must pass on in order, and no Delta events.
         """
 
     @abstractmethod

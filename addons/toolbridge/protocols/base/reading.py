@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import cast
 
 from toolbridge.model.errors import Code, Failure
-from toolbridge.model.events import Cited, Close, Delta, End, Event, Frame, Open, Output, Start, Stop, Usage
+from toolbridge.model.events import Cited, Close, Delta, End, Event, Frames, Open, Output, Start, Stop, Usage
 from toolbridge.model.json import Json, as_object, dumps
 from toolbridge.model.limits import MAX_OUTPUT, MAX_PARTS, MB
 from toolbridge.model.parts import Call, Citation, Reasoning, Text
@@ -26,7 +26,7 @@ class ReplyReader(ABC):
 
     def __init__(self, request: Request, relaying: bool, amending: bool) -> None:
         self.request = request
-        self.relaying = relaying  # whether Frame events are wanted, in place of Delta events
+        self.relaying = relaying  # whether Frames events are wanted, in place of Delta events
         self.amending = amending  # whether a closed search that names no page can still be corrected
         self.usage = Usage()
         self.continuation: Json = {}  # fields to send the same request again with, so that its reply goes on
@@ -57,7 +57,7 @@ class ReplyReader(ABC):
                 if text is not None:
                     run.append(text)
                     if self.relaying:
-                        self._events.append(Frame(frame))
+                        self._pass_on(frame)
                     continue
                 self._end_run(run)
                 self._read_frame(frame)
@@ -74,8 +74,15 @@ class ReplyReader(ABC):
         else:
             self.read(frame)
             if self.relaying:
-                self._events.append(Frame(frame))
+                self._pass_on(frame)
         self._check_size()
+
+    def _pass_on(self, frame: Json) -> None:
+        last = self._events[-1] if self._events else None
+        if isinstance(last, Frames):
+            last.originals.append(frame)
+        else:
+            self._events.append(Frames([frame]))
 
     def _end_run(self, run: list[str]) -> None:
         if run:

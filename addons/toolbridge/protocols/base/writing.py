@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from toolbridge.model.errors import Failure
-from toolbridge.model.events import Close, Delta, End, Event, Frame, Open, Output, Start, whole_text
+from toolbridge.model.events import Close, Delta, End, Event, Frames, Open, Output, Start, whole_text
 from toolbridge.model.json import Json, digest, maybe
 from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import MARK, Call, Search, Text
@@ -131,10 +131,11 @@ class Relay(ReplyWriter):
 
     def write(self, event: Event) -> None:
         match event:
-            case Frame():
-                if self._earlier_output:
-                    self._count_earlier_output(event.original)
-                self.relay(event.original)
+            case Frames():
+                for frame in event.originals:
+                    if self._earlier_output:
+                        self._count_earlier_output(frame)
+                    self.relay(frame)
             case Open():
                 self.has_content = True
             case Close():

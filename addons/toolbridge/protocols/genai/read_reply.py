@@ -74,7 +74,7 @@ class GenaiReader(ReplyReader):
         usage = maybe(frame, "usageMetadata", dict)
         self._usage = usage or self._usage
         candidate = first_candidate(frame)
-        is_last = is_finished(candidate)
+        is_last = "finishReason" in candidate and is_finished(candidate)
         if candidate.get("groundingMetadata"):
             self._note_grounding(need(candidate, "groundingMetadata", dict))
 
@@ -149,6 +149,9 @@ class GenaiReader(ReplyReader):
         if is_last and self._text is None:  # the whole answer is at hand, so the search can come before it
             self._show_search()
         for part in parts:
+            if self._text and len(part) == 1 and "text" in part:  # as nearly all of a stream is
+                self.delta(self._text, maybe(part, "text", str) or "")
+                continue
             signature = maybe(part, signatures.KEY, str) or ""
             if part.get("functionCall") is not None:
                 if not part.get("thought"):  # the SDK's types allow a text in the same part
