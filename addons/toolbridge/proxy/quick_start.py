@@ -1,6 +1,7 @@
 """Importing the bridge in less time. It takes about as long as mitmproxy's own start."""
 
 import gc
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from types import ModuleType
@@ -12,6 +13,8 @@ def import_quickly(name: str) -> ModuleType:
     Imports make next to no garbage, and looking for it takes a seventh of their time. What they made is then frozen,
     so that no later collection goes through it either.
     """
+    if name in sys.modules:  # the script is being reloaded. Flows that were frozen now would never be freed.
+        return sys.modules[name]
     gc.disable()
     try:
         for shared in ("mitmproxy.tools.main", "yarl"):  # so that the two threads below wait for no module in common

@@ -107,7 +107,7 @@ class ToolbridgeWaitHook(commands.StartHook):
 
 type Listener = Callable[[Any], Awaitable[None] | None]
 
-_listeners: dict[str, list[Listener]] = {}  # by the name of their hook
+_listeners: dict[str, list[list[Listener]]] = {}  # by the name of their hook
 _known_addons: list[object] = []
 
 
@@ -145,18 +145,27 @@ async def _announce(addons: AddonManager, name: str, subject: object) -> None:
 
 async def _tell(addons: AddonManager, name: str, argument: object) -> None:
     if name not in _listeners:
-        methods = (getattr(addon, name, None) for addon in traverse(addons.chain))
-        _listeners[name] = [method for method in methods if callable(method)]
-    for listener in _listeners[name]:
+        _listeners[name] = _find_listeners(addons, name)
+    for family in _listeners[name]:
         try:
-            result = listener(argument)
-            if result is not None and inspect.isawaitable(result):
-                await result
+            for listener in family:
+                result = listener(argument)
+                if result is not None and inspect.isawaitable(result):
+                    await result
         except exceptions.AddonHalt:
             return
         except Exception:
             with safecall():  # which logs it as mitmproxy would
                 raise
+
+
+def _find_listeners(addons: AddonManager, name: str) -> list[list[Listener]]:
+    """The hooks of one name, in families: an addon with its sub-addons. An exception skips the rest of its family."""
+    families = []
+    for addon in addons.chain:
+        methods = (getattr(member, name, None) for member in traverse([addon]))
+        families.append([method for method in methods if callable(method)])
+    return [family for family in families if family]
 
 
 # 3. Keeping bodies out of reference cycles
