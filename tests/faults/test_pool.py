@@ -1,6 +1,7 @@
 """The shared pool: what it keeps, what it sends again, and how it gets to an upstream."""
 
 import asyncio
+import base64
 import socket
 import ssl
 import threading
@@ -26,6 +27,7 @@ from tests.support.upstream import Close, Pause, Response
 from toolbridge.network import connections
 from toolbridge.network.pool import NetworkSettings, NoReply, Pool
 from toolbridge.network.proxies import Proxies, UnusableProxy
+from toolbridge.network.proxies import Proxy as Named
 from toolbridge.network.trust import Trust
 
 EVENTS = wire.stream("chat", [Text(WHOLE)])
@@ -170,11 +172,23 @@ def test_no_proxy_and_loopback_go_direct(monkeypatch, url, direct):
     assert Proxies.from_environment().for_url(URL(url)) == (None if direct else URL("http://proxy.test:3128"))
 
 
-def test_a_proxy_that_cannot_be_used_is_not_bypassed(monkeypatch):
-    monkeypatch.setenv("https_proxy", "socks5://proxy.test")
+@pytest.mark.parametrize("proxy", ["socks5://proxy.test", *(f"http://me:4711{mark}x@proxy.test" for mark in "/?#")])
+def test_a_proxy_that_cannot_be_used_is_not_bypassed(monkeypatch, proxy):
+    monkeypatch.setenv("https_proxy", proxy)
     monkeypatch.setenv("no_proxy", "")
     with pytest.raises(UnusableProxy, match="HTTPS_PROXY"):
         Proxies.from_environment().for_url(URL("https://api.test"))
+
+
+def test_a_proxys_login_is_sent_as_utf_8_and_its_refusal_is_not_taken_for_the_upstreams(upstream):
+    upstream.always(Response(b"<html>Log in.</html>", 407))
+    proxy = URL(upstream.url).with_user("zoë").with_password("пароль%41:@")
+
+    with pytest.raises(NoReply, match=r"the proxy refused .* 407\. Check its login"):
+        with_pool(lambda pool: pool.fetch("GET", f"http://{FAR}/", {}), proxies=Proxies.only(Named("a test", proxy)))
+
+    sent = upstream.requests[0].headers["proxy-authorization"].removeprefix("Basic ")
+    assert base64.b64decode(sent).decode() == "zoë:пароль%41:@"
 
 
 def test_the_usual_variables_name_a_proxy_and_a_further_authority(start_bridge, start_upstream, authority):

@@ -15,6 +15,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from http import HTTPStatus
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
@@ -33,6 +34,7 @@ LINGER = 2  # seconds that the end of a finished reply's HTTP body may take, bef
 _SLICE = 128 * 1024  # bytes of a request that are written at a time
 _LONGEST_HEADER, _MOST_HEADERS = 64 * 1024, 256
 _DEFAULT_HEADERS = {"user-agent": "toolbridge", "accept-encoding": "identity"}
+_PROXY_FIX = "Check its login, or set NO_PROXY."
 
 
 class NoReply(Exception):
@@ -151,7 +153,7 @@ class Pool:
         token = current_attempt.set(attempt)
         try:
             address = _parse(url)
-            proxy = self.settings.proxies.for_url(address)
+            proxy = self._proxy_for(address)
             response = await self._open_session().request(
                 method,
                 address,
@@ -171,6 +173,9 @@ class Pool:
         finally:
             current_attempt.reset(token)
             attempt.on_connected = None  # a new connection keeps a copy of the context, and would keep the caller
+        if proxy and response.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:  # a plain request has no tunnel
+            response.close()
+            raise NoReply(f"the proxy refused the request with the status 407. {_PROXY_FIX}")
         return Reply(response, attempt)
 
     async def fetch(
@@ -192,7 +197,7 @@ class Pool:
         """Open a connection that a later request can use. It sends no request, and leaves any fault to that one."""
         with suppress(aiohttp.ClientError, OSError, ValueError, UnusableProxy):
             address = _parse(url)
-            proxy = self.settings.proxies.for_url(address)
+            proxy = self._proxy_for(address)
             session, loop = self._open_session(), asyncio.get_running_loop()
             unsent = aiohttp.ClientRequest("GET", address, loop=loop, proxy=proxy, ssl=self._tls_for(address, proxy))
             assert session.connector
@@ -215,6 +220,14 @@ class Pool:
                 max_headers=_MOST_HEADERS,
             )
         return self._session
+
+    def _proxy_for(self, address: URL) -> URL | None:
+        """aiohttp writes a login as Latin-1. This has it leave as UTF-8, as it does from mitmproxy."""
+        proxy = self.settings.proxies.for_url(address)
+        if proxy is None or not proxy.user:
+            return proxy
+        user, password = (text.encode().decode("latin-1") for text in (proxy.user, proxy.password or ""))
+        return proxy.with_user(user).with_password(password)
 
     def _tls_for(self, address: URL, proxy: URL | None) -> ssl.SSLContext | bool:
         if address.scheme == "https" or (proxy and proxy.scheme == "https"):
@@ -265,7 +278,7 @@ def _reason(error: Exception) -> str:
             fix = "To trust a private authority, name its certificate's file in SSL_CERT_FILE."
             return f"the certificate of {error.host} was rejected: {problem}. {fix}"
         case aiohttp.ClientHttpProxyError():
-            return f"the proxy refused the tunnel with the status {error.status}. Check its login, or set NO_PROXY."
+            return f"the proxy refused the tunnel with the status {error.status}. {_PROXY_FIX}"
         case aiohttp.ClientProxyConnectionError():
             return f"the proxy at {error.host}:{error.port} cannot be reached: {_system_reason(error.os_error)}"
         case aiohttp.ClientConnectorError():

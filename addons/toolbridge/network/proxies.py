@@ -29,12 +29,15 @@ class Proxy:
             url = URL(text if "://" in text else f"http://{text}")
         except ValueError:
             return cls(source, None)
+        if "@" in url.path_qs + url.fragment:  # a password holds a bare /, ? or #, and its start was read as the port
+            return cls(source, None)
         return cls(source, url if url.scheme in _SCHEMES and url.host else None)
 
     def __str__(self) -> str:
         """Where it is, without its login."""
         if self.url is None:
-            return f"{self.source} is not an http:// or https:// proxy. Change or unset it, or use NO_PROXY."
+            problem = f"{self.source} is not an http:// or https:// proxy, or its login is not percent-encoded."
+            return f"{problem} Change or unset it, or use NO_PROXY."
         return f"{self.url.origin()} (from {self.source})"
 
     def is_the_bridge(self, listeners: Listeners) -> bool:
