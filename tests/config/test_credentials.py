@@ -6,6 +6,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.faults.client import ask
+from tests.offline import router
 from tests.support import wire
 from tests.support.bridge import route, upstream_table
 from tests.support.script import Text
@@ -89,6 +90,19 @@ def test_a_key_or_token_that_only_identifies_something_is_no_secret(name):
 )
 def test_any_other_name_of_a_key_is_a_secret(name):
     assert is_secret(name)
+
+
+def test_from_start_up_every_token_of_a_login_and_every_key_in_the_settings_is_redacted(tmp_path, monkeypatch):
+    tokens = {name: f"secret-{name}" for name in ("access_token", "refresh_token", "id_token")}
+    (tmp_path / "auth.json").write_text(json.dumps({"tokens": tokens}))
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    table = 'profile = "chat"\nbase_url = "http://far.test?key=secret-query"\nheaders = {x-key = "secret-header"}'
+    keyring = Keyring({})
+
+    keyring.missing(router(f"[upstreams.far]\n{table}" + route(["chatgpt/a", "far/b"])).reached())
+
+    secrets = [*tokens.values(), "secret-query", "secret-header"]
+    assert keyring.redact(" ".join(secrets)).split() == ["[redacted]"] * 5
 
 
 def test_a_placeholder_key_does_not_garble_ordinary_words():

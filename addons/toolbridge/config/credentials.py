@@ -73,9 +73,6 @@ class Keyring:
     def credential(self, connection: Connection, clients_own: Mapping[str, str] | None = None) -> Credential:
         """`clients_own` is the client's credential, given only if it addressed this upstream. Ours comes first."""
         extra = {name.lower(): value for name, value in connection.headers.items()}
-        self._secrets.update(bare_key(value) for name, value in extra.items() if is_secret(name))
-        if query := connection.base_url.partition("?")[2]:
-            self._secrets.update(value for name, value in parse_qsl(query.replace("+", "%2B")) if is_secret(name))
         try:
             ours = self._ours(connection)
         except Failure:
@@ -85,9 +82,10 @@ class Keyring:
         return Credential({**(ours.headers or clients_own or {}), **extra}, ours.login_token, ours.seconds_left)
 
     def _ours(self, connection: Connection) -> Credential:
+        self._note_keys_in_settings(connection)
         if uses_login(connection):
             login = store_at(login_path(connection)).read()
-            self._secrets.add(login.access_token)
+            self._secrets.update(login.tokens)
             return Credential(_bearer(login.access_token, login.account_id), login.access_token, login.seconds_left)
         variable = next(iter(connection.key_variables), None)
         if variable is None or self._goes_without(variable, connection):
@@ -97,6 +95,11 @@ class Keyring:
         if header != "authorization":
             return Credential({header: key})
         return Credential(_bearer(key, account_id(key) if connection.auth_file else None))
+
+    def _note_keys_in_settings(self, connection: Connection) -> None:
+        self._secrets.update(bare_key(value) for name, value in connection.headers.items() if is_secret(name))
+        if query := connection.base_url.partition("?")[2]:
+            self._secrets.update(value for name, value in parse_qsl(query.replace("+", "%2B")) if is_secret(name))
 
     def _goes_without(self, variable: str, connection: Connection) -> bool:
         """Whether a key is not set, and the upstream can be used without one."""

@@ -27,6 +27,12 @@ class Login:
         expiry = _claims(self.access_token).get("exp")
         return expiry - time.time() if isinstance(expiry, int | float) else math.inf
 
+    @property
+    def tokens(self) -> list[str]:
+        """All that is secret in it. An agent that reads the file puts these into its conversation."""
+        held = (self.access_token, self.refresh_token, self.document["tokens"].get("id_token"))
+        return [token for token in held if isinstance(token, str)]
+
     def has_tokens_of(self, other: "Login") -> bool:
         return (self.access_token, self.refresh_token) == (other.access_token, other.refresh_token)
 
