@@ -126,7 +126,7 @@ class Reception:
             return Forward(None)
         data = self._decompressed()
         only_looks_like_api = self._may_forward and not endpoint.is_usual
-        if only_looks_like_api and not endpoint.model and b'"model"' not in data:
+        if only_looks_like_api and not endpoint.model and b'"model"' not in data and not self._is_readable():
             return Forward(None)  # it need not even be JSON
         body = _parse(data)
         named = endpoint.protocol.model_of(body, endpoint)
