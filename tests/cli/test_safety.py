@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import stat
+import subprocess
 import time
 
 import pytest
@@ -77,6 +78,24 @@ def test_a_password_in_a_proxy_mode_is_not_printed(toolbridge, command):
     assert (run.returncode, "s3c" in said, "ret@" in said) == (1, False, False)
     assert "[redacted]@" in said
     assert "upstream_auth" in said
+
+
+def test_an_ill_formed_login_for_a_proxy_is_not_printed_and_the_routes_are_not_blamed(toolbridge):
+    run = toolbridge("serve", "-p", "0", "--set", "upstream_auth=me@s3cret")
+
+    said = run.stdout + run.stderr
+    assert (run.returncode, "USER:PASSWORD" in said, "s3cret" in said, "no routes" in said) == (1, True, False, False)
+
+
+@pytest.mark.parametrize("module", ["pydantic", "mitmproxy.tools"], ids=["command", "bridge"])
+def test_ctrl_c_during_the_imports_leaves_no_traceback(toolbridge, module):
+    toolbridge.env["PYTHONVERBOSE"] = "1"  # which names each import as it happens
+    with toolbridge.start("serve", "-p", "0", stderr=subprocess.STDOUT) as process:
+        next(line for line in process.stdout if line.startswith(f"import '{module}"))
+        os.killpg(process.pid, signal.SIGINT)
+        rest = process.stdout.read()
+
+    assert (process.returncode, "Traceback" in rest) == (128 + signal.SIGINT, False)
 
 
 @pytest.mark.parametrize(

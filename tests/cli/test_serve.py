@@ -40,8 +40,17 @@ def test_mitmproxys_own_options_still_work(toolbridge):
     assert b"upstream-model" in (toolbridge.project / "saved").read_bytes()
 
 
+def test_with_no_routes_it_says_so_once_and_offers_no_base_url(toolbridge, start_bridge):
+    toolbridge.configure("")
+    with toolbridge.serve() as served:
+        assert [served.log.count(words) for words in ("no routes", "BASE_URL", "HTTPS_PROXY=")] == [1, 0, 1]
+    assert start_bridge().log.count("no routes") == 1
+
+
 def test_a_port_in_use_is_named(toolbridge, upstream):
-    with pytest.raises(StartupError, match=rf"(?s)failed to listen on 127.0.0.1:{upstream.port}.*did not start"):
+    with pytest.raises(
+        StartupError, match=rf"(?s)failed to listen on 127.0.0.1:{upstream.port}.*pass -p .*did not start"
+    ):
         toolbridge.serve("-p", str(upstream.port)).__enter__()
 
 

@@ -39,8 +39,6 @@ def main(process: Process | None) -> int:
     except OSError as error:
         say(f"{error.filename}: {error.strerror}" if error.filename else error)
         return 1
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
 
 
 def _exit_on_signals() -> None:

@@ -25,12 +25,15 @@ def _instructions(setup: Setup, bridge: Bridge) -> list[str]:
     trust = dict.fromkeys(("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"), bridge.certificate)
     if not bridge.address:
         return [_paragraph("Clients must trust the bridge's certificate", Launch(trust))]
+    as_proxy = Launch({"HTTPS_PROXY": bridge.url} | trust)
+    if setup.no_routes:  # a base URL would lead to nothing but errors
+        return [_paragraph("To watch what clients send to their default URLs", as_proxy)]
     access = Access(setup.router, bridge.url, f"${variable}" if variable else PLACEHOLDER)
     return [
         _paragraph("Claude Code", claude(access), "claude"),
         _paragraph("Codex", codex(access), "codex"),
         _paragraph("Anthropic's, OpenAI's and Google's SDKs", Launch(sdk(access).env)),
-        _paragraph("Or leave the clients at their default URLs", Launch({"HTTPS_PROXY": bridge.url} | trust)),
+        _paragraph("Or leave the clients at their default URLs", as_proxy),
     ]
 
 

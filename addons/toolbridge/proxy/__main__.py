@@ -5,11 +5,13 @@ It is told in one line of JSON on standard input: the arguments of `launch.main`
 
 import json
 import os
+import signal
 
 from toolbridge.proxy.quick_start import import_quickly
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C during the imports would end in a traceback
     launch = import_quickly("toolbridge.proxy.launch")
     with open(0, "rb", buffering=0, closefd=False) as orders:  # unbuffered, as `launch` reads what follows
         line = orders.readline()

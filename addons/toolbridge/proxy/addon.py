@@ -38,7 +38,8 @@ _OPTIONS = {
 
 
 class Toolbridge:
-    def __init__(self) -> None:
+    def __init__(self, is_under_command: bool) -> None:
+        self._is_under_command = is_under_command  # of `toolbridge`, which itself says at start-up if no route is set
         self.state = State(routing.load(None))
         live = Live(self.state.running)
         self._watcher = SettingsWatcher(lambda: self._options.in_force.get("toolbridge_config"), self.reread_settings)
@@ -85,6 +86,8 @@ class Toolbridge:
     def running(self) -> None:
         self.configure(set())  # in case no option has been set at all
         self._running = True
+        if self._has_settings and not self._is_under_command:
+            self._warn_of_no_routes()
 
     def reread_settings(self) -> None:
         """Read the settings file again. The old settings stay if it is bad, gone or empty, as while it is saved."""
@@ -118,11 +121,15 @@ class Toolbridge:
     def _apply(self, router: Router) -> None:
         self.state.router = router
         self._has_settings = True
-        if not router.routes:
-            fix = "Set toolbridge_to, or add [[routes]]."
-            logger.warning(f"toolbridge: there are no routes, so nothing is bridged. {fix}")
+        if self._running:  # until then, more options may be on their way
+            self._warn_of_no_routes()
         for warning in (*router.warnings(), *self.state.keyring.missing(router.reached())):
             logger.warning(f"toolbridge: {str(warning).removeprefix('toolbridge: ')}")
+
+    def _warn_of_no_routes(self) -> None:
+        if not self.state.router.routes:
+            fix = "Set toolbridge_to, or add [[routes]]."
+            logger.warning(f"toolbridge: there are no routes, so nothing is bridged. {fix}")
 
     # Who may connect. mitmproxy listens on every interface by default, and the bridge spends the user's keys.
 
@@ -154,7 +161,7 @@ class Toolbridge:
     error = response
 
 
-def install(master: Master) -> Toolbridge:
+def install(master: Master, is_under_command: bool = False) -> Toolbridge:
     """Add the bridge to mitmproxy's built-in addons, where nothing unloads it.
 
     Its hooks run before those of the user's scripts, unless one of them was loaded first. Then they run after all.
@@ -164,7 +171,7 @@ def install(master: Master) -> Toolbridge:
     place = addons.chain.index(scripts)
     if any(script.ns for script in scripts.addons):
         place += 1
-    bridge = Toolbridge()
+    bridge = Toolbridge(is_under_command)
     addons.register(bridge)
     addons.chain = [*addons.chain[:place], bridge, *addons.chain[place:]]  # a hook may be going through the old list
     return bridge

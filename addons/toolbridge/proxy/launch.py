@@ -30,12 +30,16 @@ from toolbridge.proxy.log_format import LogFormat
 from toolbridge.proxy.state import State
 
 _LOGIN_IN_MODE = re.compile(r"^(\w+:(?:\w+://)?).*@", re.DOTALL)
+_ADVICE_ON_A_BUSY_PORT = re.compile(r"Try specifying a different port by using `--mode .*@(\d+)`")
 
 
-class ModeCheck:
-    """Rejects a proxy mode that holds a password. mitmproxy rejects it too, but prints it, so this comes first."""
+class LoginCheck:
+    """Rejects a proxy's login that is misplaced or ill-formed. mitmproxy does too, but prints it, so this is first."""
 
     def configure(self, updated: set[str]) -> None:
+        login = ctx.options.upstream_auth
+        if login and ":" not in login[1:]:
+            raise exceptions.OptionsError("Invalid upstream_auth. Write it as USER:PASSWORD.")
         for mode in ctx.options.mode if "mode" in updated else ():
             if "@" in mode and not _is_valid_mode(mode):
                 shown = _LOGIN_IN_MODE.sub(rf"\1{REDACTED}@", mode)
@@ -114,6 +118,13 @@ def _is_news(record: logging.LogRecord) -> bool:
     return record.levelno >= logging.WARNING or ctx.options.termlog_verbosity == "debug" or ctx.options.proxy_debug
 
 
+def _advise_on_port(record: logging.LogRecord) -> bool:
+    """On a busy port mitmproxy suggests `--mode`, where the command's help and docs have `-p`."""
+    if isinstance(record.msg, str):
+        record.msg = _ADVICE_ON_A_BUSY_PORT.sub(r"Stop the program that has this port, or pass -p \1", record.msg)
+    return True
+
+
 def _filters(arguments: argparse.Namespace) -> dict[str, str]:
     """The options that mitmdump sets from a filter at the end of its command line."""
     if not arguments.filter_args:
@@ -133,8 +144,8 @@ def _run(tool: str, parent: Parent) -> None:
     class BridgeMaster(stock):  # type: ignore[valid-type, misc]
         def __init__(self, settings: options.Options) -> None:
             super().__init__(settings)
-            self.addons.chain[:0] = [self.addons.register(LogFormat()), self.addons.register(ModeCheck())]
-            bridge = install(self)
+            self.addons.chain[:0] = [self.addons.register(LogFormat()), self.addons.register(LoginCheck())]
+            bridge = install(self, is_under_command=True)
             self.addons.add(OnlyApiHosts(bridge.state), PrivateFiles(), parent)
             threading.Thread(target=parent.follow, args=[self], daemon=True).start()
 
@@ -149,6 +160,7 @@ def main(tool: str, scratch: str, *arguments: str) -> None:
     sys.stdout = sys.stderr
     sys.argv = [tool, *arguments]
     logging.getLogger("mitmproxy.proxy.server").addFilter(_is_news)
+    logging.getLogger("mitmproxy.addons.proxyserver").addFilter(_advise_on_port)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())  # with no traceback, until mitmproxy sets its own handlers
     parent = Parent()
