@@ -15,6 +15,7 @@ from tests.protocols.hearing import next_turn
 from tests.support import requests, wire
 from tests.support.script import Call, Reasoning, Text, Usage
 from tests.support.upstream import Response
+from toolbridge.exchange.memory import Memory
 
 clients = pytest.mark.parametrize("client", ["messages", "responses"])
 
@@ -131,6 +132,17 @@ def test_other_vendors_finish_reasons_keep_their_meaning(reasons, stop):
     stops = {reason: reply_to(saying("Si", finish=reason)).stop for reason in reasons.split()}
 
     assert stops == dict.fromkeys(reasons.split(), stop)
+
+
+@pytest.mark.parametrize(("reason", "asked_next"), [("MALFORMED_FUNCTION_CALL", "first"), ("overloaded", "second")])
+def test_a_spoiled_reply_does_not_make_its_target_rest_as_a_failure_of_the_server_does(reason, asked_next):
+    to, memory = offline.settings("chat").replace('"main/upstream-model"', '["main/first", "main/second"]'), Memory()
+    ended = {"choices": [{"message": {"content": ""}, "finish_reason": reason}]}
+    offline.run("responses", question("responses"), to, Response(ended), Text("Hi."), memory=memory)
+
+    later = offline.run("responses", question("responses"), to, Text("Hi."), memory=memory)
+
+    assert later.sent[0].json["model"] == asked_next
 
 
 @pytest.mark.parametrize("reason", sorted(FinishReason.__members__.keys() - {"STOP", "FINISH_REASON_UNSPECIFIED"}))

@@ -6,6 +6,7 @@ stems, since vendors keep adding variants.
 
 import re
 
+from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Stop
 from toolbridge.wire.errors import upstream_failure
 
@@ -16,8 +17,8 @@ _REFUSAL = re.compile(
 )
 _FAILURE = re.compile(
     "error|fail|abort|cancel|interrupt|timeout|timed_out|time_limit|overload|unavailable|rate_limit|insufficient_"
-    "|malformed|invalid|missing|unexpected|too_many|repetition|disabled|^(no_image|image_other)$"
 )
+_SPOILED = re.compile("malformed|invalid|missing|unexpected|too_many_tool|repetition|disabled|^(no_image|image_other)$")
 _GEMINIS_OTHER = "OTHER"  # a failure. In lower case, it is what some gateways call any word that they do not know.
 
 
@@ -30,8 +31,11 @@ def read_stop(reason: object) -> Stop:
         return "refusal"
     if _LENGTH.search(_word(reason)):
         return "length"
-    if reason == _GEMINIS_OTHER or _FAILURE.search(_word(reason)):
-        raise upstream_failure(f"the upstream broke off its reply with the finish reason `{str(reason)[:100]}`")
+    problem = f"broke off its reply with the finish reason `{str(reason)[:100]}`"
+    if reason == _GEMINIS_OTHER or _SPOILED.search(_word(reason)):
+        raise Failure(Code.bad_reply, f"it {problem}.")  # one reply is spoiled, and the upstream is not down
+    if _FAILURE.search(_word(reason)):
+        raise upstream_failure(f"the upstream {problem}")
     return "done"
 
 
