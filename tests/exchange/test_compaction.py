@@ -8,10 +8,11 @@ import pytest
 from tests.exchange import spelling
 from tests.exchange.driver import Conversation, Route, every_pair, send, streamed_and_json
 from tests.exchange.spelling import of_type, request, user
+from tests.media.samples import file, pdf
 from tests.support import requests, wire
 from tests.support.bridge import PROFILES
 from tests.support.samples import capture
-from tests.support.script import Call, Reasoning, Stop, Text
+from tests.support.script import Call, Reasoning, Stop, Text, Usage
 from tests.support.upstream import Response
 from tests.support.wire import PROTOCOLS
 
@@ -215,3 +216,35 @@ def test_a_model_on_which_nothing_fits_gives_its_overflow_after_a_few_requests()
     outcome = send("responses", body, "chat", *[SmallModel(100)] * 10)
 
     assert outcome.error == "context_length_exceeded"
+
+
+@pytest.mark.parametrize("upstream", PROTOCOLS)
+@streamed_and_json
+def test_a_history_that_leaves_its_summary_no_room_is_read_in_pieces_too(upstream, stream):
+    body = request("responses", user("#" * 30_000), TRIGGER, stream=stream)
+    ran_out = [Text("Half a summ"), Stop("length"), Usage(input=8000, output=192)]
+
+    outcome = send("responses", body, Route(upstream, "context_window = 8192"), ran_out, ran_out, *[SUMMARY] * 5)
+
+    assert [item["type"] for item in outcome.reply.entries] == ["compaction"]
+    assert sum(requests.text(asked).count("#") for asked in outcome.asked[2:]) == 30_000
+
+
+@pytest.mark.parametrize("upstream", PROTOCOLS)
+def test_a_pdf_that_overflows_by_itself_is_summarised_from_its_text(upstream):
+    body = request("responses", user([file("responses", pdf(*["#" * 50] * 200))]), TRIGGER)
+    model = SmallModel(9000)
+
+    outcome = send("responses", body, upstream, *[model] * 20)
+
+    assert [item["type"] for item in outcome.reply.entries] == ["compaction"]
+    assert sum(text.count("#") for text in model.read) == 10_000
+
+
+def test_a_history_that_a_gateway_finds_too_large_is_read_in_pieces():
+    too_large = Response(b"<html>413 Request Entity Too Large</html>", 413)
+
+    outcome = send("responses", request("responses", user("#" * 30_000), TRIGGER), "chat", too_large, SUMMARY, SUMMARY)
+
+    assert [item["type"] for item in outcome.reply.entries] == ["compaction"]
+    assert sum(requests.text(asked).count("#") for asked in outcome.asked[1:]) == 30_000

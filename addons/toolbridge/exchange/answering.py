@@ -16,11 +16,11 @@ from toolbridge.exchange.media import fit_media
 from toolbridge.exchange.outgoing import OutgoingRequest, prepare
 from toolbridge.exchange.rounds import Rounds
 from toolbridge.exchange.routed import RoutedRequest
-from toolbridge.exchange.summarising import summarise_in_pieces
+from toolbridge.exchange.summarising import is_too_long, summarise_in_pieces
 from toolbridge.exchange.together import together
 from toolbridge.exchange.unsearched import remark_if_unsearched
 from toolbridge.exchange.usage import usage_of, with_earlier
-from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
+from toolbridge.model.errors import MALFORMED_REPLY, Failure
 from toolbridge.model.events import Close, End, Open
 from toolbridge.model.limits import MAX_ROUNDS
 from toolbridge.model.parts import Call, Compaction, Search
@@ -117,7 +117,7 @@ class RoundLoop:
         except Failure as failure:
             if self._adjusts_to(failure, listener):
                 return None
-            if failure.code is not Code.context_length_exceeded or not self._summarises(request):
+            if not (is_too_long(failure) and self._summarises(request)):
                 raise
             return (yield from self._summarise_in_pieces())
 

@@ -12,18 +12,41 @@ from toolbridge.model.events import Usage
 from toolbridge.model.limits import MAX_SUMMARY_PIECES
 from toolbridge.model.parts import Compaction, Media, Text
 from toolbridge.model.request import Request, Turn
+from toolbridge.rules.checks.summary_room import check_room
 from toolbridge.rules.crossing import cross
 from toolbridge.rules.history.compaction import INSTRUCTION, LEAD_IN, summary_of
 from toolbridge.rules.history.replay import replay
 from toolbridge.rules.history.transcript import Transcript
+from toolbridge.rules.media.places import attachments_in
 from toolbridge.rules.plan import Situation
 
 _SMALLEST_PIECE = 500  # characters
 _PIECE_FOLLOWS = "This is a transcript of the conversation's next part:"
 
 
+def is_too_long(failure: Failure) -> bool:
+    """Whether a shorter request might be taken, by the model or by a server that limits the size of a body."""
+    return failure.code is Code.context_length_exceeded or failure.status == 413
+
+
 def summarise_in_pieces(routed: RoutedRequest, attempt: Attempt) -> Steps[tuple[str, Usage]]:
-    """Have the model read all of the request's history. A piece that overflows is halved, and so are all after it."""
+    """Have the model read all of the request's history. A file cannot be cut, so if need be its text is read."""
+    try:
+        return (yield from _summarise(routed, attempt))
+    except Failure as failure:
+        if not (is_too_long(failure) and _sends_files(routed.request.peek(), attempt)):
+            raise
+    target = replace(attempt.target, profile=attempt.target.profile.with_values({"files": False}))
+    return (yield from _summarise(routed, replace(attempt, target=target)))
+
+
+def _sends_files(request: Request, attempt: Attempt) -> bool:
+    has_files = any(isinstance(part, Media) and part.kind == "file" for part in attachments_in(request))
+    return has_files and attempt.target.profile.limits.files is not False
+
+
+def _summarise(routed: RoutedRequest, attempt: Attempt) -> Steps[tuple[str, Usage]]:
+    """A piece that overflows is halved, and so are all after it."""
     request = routed.request.take()
     yield from fit_media(routed, request, attempt)
     transcript = _transcript(request, attempt)
@@ -35,10 +58,11 @@ def summarise_in_pieces(routed: RoutedRequest, attempt: Attempt) -> Steps[tuple[
         outgoing = prepare(_request_for(piece, summary, request), attempt, Situation(for_bridge=True))
         try:
             said, end = yield from routed.upstream.collect(outgoing)
+            check_room(end, attempt.target.profile)
         except Failure as failure:
             size //= 2
             is_hopeless = size < _SMALLEST_PIECE or pieces + transcript.size // size > MAX_SUMMARY_PIECES
-            if failure.code is not Code.context_length_exceeded or is_hopeless:
+            if is_hopeless or not is_too_long(failure):
                 raise
             continue
         summary = summary_of((part.text for part in said if isinstance(part, Text)), end)

@@ -18,6 +18,7 @@ from toolbridge.rules.checks.search_limit import SearchCount, SearchLimit
 from toolbridge.rules.checks.sources import source_check
 from toolbridge.rules.checks.stop_sequences import StopSequences, withhold_stops
 from toolbridge.rules.checks.strict_arguments import ArgumentCheck, StrictTools
+from toolbridge.rules.checks.summary_room import SummaryRoom
 from toolbridge.rules.checks.tool_choice import ChoiceCheck, check_one_answer
 from toolbridge.rules.crossing import cross, replace_extensions, withhold_hosted, withhold_lacking
 from toolbridge.rules.history.compaction import Summarise, ask_for_summary, wants_summary
@@ -207,7 +208,7 @@ def _plan_reply(request: Request, target: Target, situation: Situation, duties: 
     if relay:
         stages = [*checks, *finishing]
     elif duties.summarising:
-        stages = [*duties.mending.stages_when_off(), *checks, Summarise(target)]
+        stages = [*duties.mending.stages_when_off(), *checks, SummaryRoom(profile), Summarise(target)]
     else:
         _make_rewritable(request, situation)
         translating = _translating(request, target, situation, duties.restorer, awaits_citations)
