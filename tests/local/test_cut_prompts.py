@@ -1,5 +1,7 @@
 """A prompt that Ollama cuts is an error, and one that fits is not."""
 
+import inspect
+
 import pytest
 
 from tests.exchange import spelling
@@ -7,6 +9,7 @@ from tests.exchange.driver import Route, send
 from tests.exchange.spelling import assistant, system, user
 from tests.local.scripted import ScriptedOllama
 from tests.support.script import Text, Usage
+from toolbridge.discovery import ollama_prompt
 
 SERVED = ["chat", "responses", "messages"]
 THOUGHT = "hmm " * 950
@@ -46,6 +49,14 @@ def test_a_prompt_that_would_be_cut_is_not_sent(history, code, protocol, is_load
     assert "OLLAMA_CONTEXT_LENGTH=32768" in message
     assert "then choose another" in message
     assert ("prompt is too long" in message) == (code == "context_length_exceeded")
+
+
+def test_a_conversation_that_quotes_the_bridges_own_code_is_measured_like_any_other():
+    history = [*after(words(1001, "a")), assistant("Yes?"), user(inspect.getsource(ollama_prompt))]
+
+    outcome = ask(ScriptedOllama(), *history)
+
+    assert (outcome.error, outcome.asked) == ("context_length_exceeded", [])
 
 
 def test_a_prompt_that_only_looks_too_long_is_answered():

@@ -57,6 +57,7 @@ BIG = {"context_window": 65536, "max_output_tokens": 8192, "images": False, "eff
         ("vllm", "lora", VLLM, Facts({"context_window": 4096})),
         ("vllm", "typo", VLLM, Facts(is_missing=True)),
         ("lmstudio", "idle", LMSTUDIO, Facts({"images": True})),
+        ("lmstudio", "idle@q4_k_m", LMSTUDIO, Facts({"images": True})),
         ("lmstudio", "mine", LMSTUDIO, Facts({"context_window": 4096})),
         ("lmstudio", "typo", {"models": LMSTUDIO["models"][:1]}, Facts(is_missing=True)),
         ("openrouter", "lab/big:nitro", OPENROUTER, Facts(BIG)),

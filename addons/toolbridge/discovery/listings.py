@@ -33,13 +33,13 @@ def vllm(model: str) -> Inquiry[Facts]:
 
 
 def lmstudio(model: str) -> Inquiry[Facts]:
-    """A model is named by its key, or by one of its loaded instances. Only an instance has a window."""
+    """A model is named by its key, as `KEY@VARIANT`, or by a loaded instance. Only an instance has a window."""
     answer = yield Question("/api/v1/models")
     entries = _by_name(answer.body, "models", "key")
     for key, entry in entries.items():
         instances = objects(entry, "loaded_instances")
         named = [instance for instance in instances if instance.get("id") == model]
-        if named or key == model:
+        if named or key == model.partition("@")[0]:
             return _lmstudio_facts(entry, named or instances)
     may_stand_in = any(entry.get("loaded_instances") for entry in entries.values())
     return Facts(is_missing=not may_stand_in)

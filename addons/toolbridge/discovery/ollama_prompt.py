@@ -3,12 +3,14 @@
 This form is only ever measured, and never answered.
 """
 
+import secrets
+
 from toolbridge.model.json import Json, as_object, as_text, present
 from toolbridge.model.parts import Call, Media, Part, Reasoning, Result, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import Tool
 
-MARKER = "tb1start"
+MARKER = f"tb{secrets.token_hex(4)}"  # random, since a conversation that held it would seem to fit
 # They also catch a prompt of one message, which Ollama never drops. Some templates insist that roles alternate.
 _OLDEST_MESSAGES = [{"role": "user", "content": MARKER}, {"role": "assistant", "content": "ok"}]
 _ANY_IMAGE = "AA=="  # at this stage Ollama counts images, and does not read them
