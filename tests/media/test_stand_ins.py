@@ -1,5 +1,6 @@
 """What a model reads in place of an image or file that it cannot take."""
 
+import base64
 import json
 
 import pytest
@@ -106,6 +107,22 @@ def test_a_huge_pdf_is_not_even_opened(monkeypatch):
 
     assert "whose text can be read" in json.dumps(outcome.sent)
     assert outcome.result.computed == []
+
+
+@pytest.mark.parametrize(("mark", "encode"), [("BASE64", base64.b64encode), ("base64", base64.urlsafe_b64encode)])
+def test_a_file_is_read_in_any_spelling_of_base64(mark, encode):
+    url = f"data:text/plain;{mark},{encode(b'Tides??? >>> at six').decode()}"
+    body = request("chat", user([{"type": "file", "file": {"file_data": url}}]))
+
+    assert "Tides??? >>> at six" in json.dumps(send("chat", body, text_only("chat")).sent)
+
+
+def test_a_text_whose_characters_are_a_token_each_leaves_room_in_the_window_too():
+    body = request("chat", user([file("chat", "潮".encode() * 9000, "text/plain")]))
+
+    sent = str(send("chat", body, text_only("chat", "context_window = 4096")).sent)
+
+    assert (sent.count("潮"), "cut off here, after 1,365 characters" in sent) == (1365, True)
 
 
 def test_a_long_text_is_cut_so_that_it_leaves_room_in_the_window():

@@ -69,6 +69,22 @@ def test_the_line_stands_in_when_the_description_fails(failure):
     assert "vision (eyes/seer" in result.notices
 
 
+def test_a_description_that_was_cut_off_says_so():
+    _, _, asked = run(showing(*PICTURES[:2]), settings(), [Text("Rows 1, 2,"), Stop("length")])
+
+    assert in_order(asked, "Picture 0.", "Rows 1, 2,", "is cut off here")
+
+
+def test_images_that_the_vision_model_cannot_take_do_not_keep_it_from_the_others():
+    body = showing(PICTURES[0])
+    body["messages"][0]["content"] += [image("messages", b"BM" * size, "image/bmp") for size in range(1, 5)]
+
+    result, _, asked = run(body, settings("anthropic"))
+
+    assert in_order(asked, "Picture 0.")
+    assert result.report.media == {"described": 1, "left out": 4}
+
+
 def test_a_vision_model_that_is_down_is_left_alone_for_a_while():
     memory, down = Memory(), Response({"error": {"message": "Down."}}, 503)
 

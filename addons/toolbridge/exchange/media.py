@@ -62,10 +62,19 @@ def _stand_in(item: Item, extract: Extract | None, profile: Profile) -> tuple[st
         return "left out", wording.missing(item, extract.problem if extract else None)
     if item.is_image:
         return "described", wording.described(item, extract.text)
-    # As many characters as the window has tokens fill about a quarter of it. A text that overflowed would do so again
-    # on every turn.
-    most = min(MAX_FILE_TEXT, profile.limits.context_window or MAX_FILE_TEXT)
-    return "as text", wording.as_text(item, extract.text, most)
+    return "as text", wording.as_text(item, extract.text, _most_characters(extract.text, profile))
+
+
+def _most_characters(text: str, profile: Profile) -> int:
+    """How much of a file's text the model is given. One that overflowed the window would do so on every turn.
+
+    As many bytes as the window has tokens fill about a quarter of it. As many Chinese characters would fill it all.
+    """
+    window = profile.limits.context_window
+    if window is None:
+        return MAX_FILE_TEXT
+    fitting = text[:window].encode(errors="replace")[:window].decode(errors="ignore")
+    return min(len(fitting), MAX_FILE_TEXT)
 
 
 def _words_for(items: list[Item], routed: RoutedRequest, profile: Profile) -> Steps[dict[Item, Extract]]:

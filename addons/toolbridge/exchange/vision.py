@@ -17,7 +17,7 @@ from toolbridge.profile import Target
 from toolbridge.rules.media.content import fingerprint
 from toolbridge.rules.media.fitting import Item, assess
 from toolbridge.rules.media.pdf import Extract
-from toolbridge.rules.media.wording import DESCRIBE
+from toolbridge.rules.media.wording import DESCRIBE, DESCRIPTION_IS_CUT
 from toolbridge.rules.plan import Situation
 from toolbridge.rules.tokens import BYTES_PER_TOKEN
 
@@ -33,6 +33,7 @@ def describe(items: list[Item], target: Target, routed: RoutedRequest) -> Steps[
         key: item
         for item, key in reversed(keys.items())  # the newest matter most
         if not (memory.descriptions.get(key, routed.now) or memory.undescribed.get(key, routed.now))
+        and not _as_seen_by(target, item.part).obstacle
     }
 
     is_down = False
@@ -51,11 +52,15 @@ def describe(items: list[Item], target: Target, routed: RoutedRequest) -> Steps[
     return {item: Extract(description) if description else _UNDESCRIBED for item, description in known.items()}
 
 
+def _as_seen_by(target: Target, image: Media) -> Item:
+    """An image by itself, with an obstacle if the describing model cannot take it either."""
+    [item] = assess([Media("image", image.url, detail=image.detail)], target.profile, native=False)
+    return item
+
+
 def _ask(image: Media, target: Target, routed: RoutedRequest) -> Steps[str]:
     """One image's description, or "" if it fails. The model sees no conversation, so any turn can use it."""
-    [item] = assess([Media("image", image.url, detail=image.detail)], target.profile, native=False)
-    if item.obstacle:
-        return ""
+    item = _as_seen_by(target, image)
 
     def ask(attempt: Attempt) -> Steps[tuple[list[Output], End]]:
         if attempt.target.profile.limits.images is False:  # as its rejection has just taught
@@ -74,4 +79,6 @@ def _ask(image: Media, target: Target, routed: RoutedRequest) -> Steps[str]:
     if end.stop == "refusal" or not description:
         routed.report.notices["vision"] = f"{target} gave no description"
         return ""
-    return description[:MAX_DESCRIPTION]
+    if end.stop == "length" or len(description) > MAX_DESCRIPTION:
+        return f"{description[:MAX_DESCRIPTION]}\n{DESCRIPTION_IS_CUT}"
+    return description

@@ -29,7 +29,7 @@ class Content:
         self.url = url
         header = _HEADER.match(url)
         self._start = header.end() if header else len(url)
-        self._is_base64 = header is not None and header[2].endswith(";base64")
+        self._is_base64 = header is not None and header[2].lower().endswith(";base64")
         self._declared_type = header[1] if header else ""
         self.media_type = self._true_type()
 
@@ -54,7 +54,8 @@ class Content:
         """Its first `most` bytes. Data that is cut off gives what there is."""
         if not self._is_base64:
             return unquote_to_bytes(self.url[self._start : self._start + 3 * most].encode(errors="replace"))[:most]
-        encoded = _NOT_BASE64.sub("", self.url[self._start : self._start + 2 * most + 4])
+        encoded = self.url[self._start : self._start + 2 * most + 4]
+        encoded = _NOT_BASE64.sub("", encoded.replace("-", "+").replace("_", "/"))  # in either of its two alphabets
         if len(encoded) % 4 == 1:
             encoded = encoded[:-1]  # less than a byte
         return binascii.a2b_base64(encoded + "==")[:most]
