@@ -37,3 +37,11 @@ def test_an_excluded_source_fails_the_reply_wherever_it_is_named(client, naming)
 )
 def test_a_final_wildcard_covers_the_folder_itself(entry, url, is_blocked):
     assert (DomainRules([], [entry]).objection(url) is not None) == is_blocked
+
+
+@pytest.mark.parametrize(("entry", "host"), [("[2001:db8::1]", "[2001:db8:0::1]"), ("192.0.2.1", "[::ffff:c000:201]")])
+def test_a_blocked_address_is_blocked_in_any_spelling(entry, host):
+    rules = DomainRules([], [entry])
+
+    assert "which is in `blocked_domains`" in rules.objection(f"https://{host}/")
+    assert rules.objection("https://[2001:db8::2]/") is None

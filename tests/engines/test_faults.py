@@ -60,6 +60,8 @@ def test_a_mistake_in_the_setup_is_an_error_that_names_the_fix_and_is_not_retrie
         ("ollama-search", Response(b"", 503), "unavailable", "HTTP 503"),
         ("searxng", Response({"results": [], "unresponsive_engines": [["a", "CAPTCHA"]]}), "unavailable", "a: CAPTCHA"),
         ("searxng", Response(b"<html>"), "unavailable", "malformed"),
+        ("searxng", Response({"results": [{"url": None, "title": "Tides"}]}), "unavailable", "malformed"),
+        ("tavily", Response(b"", 407), "unavailable", "HTTP 407"),
         ("searxng", Close(), "unavailable", "no reply"),
     ],
 )

@@ -94,3 +94,12 @@ def test_one_request_opens_a_bounded_number_of_pages():
 
     assert len(opened) == MAX_PAGES
     assert f"only the first {MAX_PAGES}" in output
+
+
+def test_output_past_the_clients_limit_is_cut_and_says_so():
+    wide = page(("tide " * 100 + "\n") * 100, "text/plain")
+
+    output, _ = run({"open": [{"ref_id": f"{URL}/{n}"} for n in range(3)]}, *[wide] * 3)
+
+    assert len(output) == 4 * capture("codex-alpha-search")["max_output_tokens"]
+    assert output.endswith("Give fewer commands at a time.")

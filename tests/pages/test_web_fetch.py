@@ -127,6 +127,11 @@ def anthropic_fetched(words):
     [
         ([user(f"See [this]({URL}).")], {}, True),
         ([user("See HTTPS://Tides.Example:443/today#noon, please.")], {}, True),
+        ([user(f"See “{URL}”")], {}, True),
+        ([user(f"See {URL}—now")], {}, True),
+        ([user(f"|{URL}|")], {}, True),
+        ([user(f"请看{URL}的内容")], {}, True),
+        ([user(f"See {URL}/潮汐")], {}, False),
         ([user(f"See {URL}/and-more")], {}, False),
         ([user("See https://tides.example/")], {}, False),
         ([user("Hello."), assistant(f"I know {URL}"), user("Go on.")], {}, False),
@@ -255,6 +260,32 @@ def test_a_failed_fetch_spends_one_of_max_uses():
     outcome = ask(calls, page(), DONE, max_uses=2)
 
     assert codes(outcome) == ["url_not_in_prior_context", None, "max_uses_exceeded"]
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding", "opening", "content_type"),
+    [
+        ("朱镕基", "gbk", "", "text/html; charset=GB2312"),
+        ("①日本", "cp932", '<meta charset="Shift_JIS">', "text/html"),
+        ("ไทย", "cp874", "", "text/html; charset=windows-874"),
+        ("café", "utf-8", '<meta charset="utf-16">', "text/html"),
+        ("café", "utf-8", '<meta charset="latin1">', "text/plain"),
+        ("café", "cp1252", '<?xml version="1.0" encoding="ISO-8859-1"?>', "application/rss+xml"),
+    ],
+)
+def test_a_charset_is_read_as_browsers_read_it(words, encoding, opening, content_type):
+    answer = page(f"{opening}<p>{words}</p>".encode(encoding), content_type)
+
+    assert words in text_of(ask(fetching(), answer, DONE))
+
+
+@pytest.mark.parametrize(
+    ("html", "told"),
+    [("<div></div><script>draw()</script>", "may need scripts"), ("<p>Top</p>" + "<div>x" * 1100, "is left out")],
+    ids=["scripted", "deep"],
+)
+def test_a_page_whose_text_cannot_all_be_had_says_so(html, told):
+    assert told in text_of(ask(fetching(), page(html), DONE))
 
 
 def test_a_denied_fetch_does_not_stand_for_a_forced_search():

@@ -40,6 +40,7 @@ _USUAL = {
     403: Fault.wrong_key,
     404: Fault.wrong_address,
     405: Fault.wrong_address,
+    407: Fault.down,  # a proxy's, and no fault of the query
     408: Fault.down,
     429: Fault.rate_limit,
 }

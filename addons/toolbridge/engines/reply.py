@@ -41,7 +41,7 @@ def check_found_nothing(reply: Json, form: ReplyForm) -> None:
     if reply.get("error"):
         raise Malformed(f"it has no results, and the error {excerpt(as_text(reply['error']).encode())}")
     results = _results(reply, form)[:MAX_RESULTS_READ]
-    if results and not any("url" in result for result in results):
+    if results and not any(result.get("url") for result in results):
         raise Malformed("none of its `results` has a `url`")
 
 

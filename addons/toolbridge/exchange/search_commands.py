@@ -20,6 +20,8 @@ from toolbridge.rules.search.domains import narrowed
 from toolbridge.rules.search.wording import findings_text
 from toolbridge.rules.tokens import BYTES_PER_TOKEN
 
+_CUT = "\n\ntoolbridge: the rest is past `max_output_tokens`. Give fewer commands at a time."
+
 
 def run_search_commands(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
     protocol, target = routed.client.protocol, attempt.target
@@ -56,9 +58,16 @@ def _carry_out(commands: SearchCommands, target: Target, routed: RoutedRequest) 
     )
     outputs += searched + opened
     output = "\n\n".join(outputs) or "toolbridge: no command was given."
-    if commands.max_tokens:
-        return output[: commands.max_tokens * BYTES_PER_TOKEN]
-    return output
+    return _within(output, commands.max_tokens * BYTES_PER_TOKEN) if commands.max_tokens else output
+
+
+def _within(output: str, most: int) -> str:
+    """At most `most` characters. The model is told of a cut, or it would take the later commands for not run."""
+    if len(output) <= most:
+        return output
+    if most <= len(_CUT):
+        return output[:most]
+    return output[: most - len(_CUT)] + _CUT
 
 
 def _run_queries(commands: SearchCommands, target: Target, routed: RoutedRequest) -> Steps[list[str]]:

@@ -9,14 +9,22 @@ from toolbridge.model.json import Malformed
 from toolbridge.model.limits import MAX_PAGE, MAX_PAGE_TEXT, MB
 from toolbridge.model.pages import NoPage, Page
 from toolbridge.rules.media.pdf import pdf_text
-from toolbridge.rules.pages.wording import shortened
+from toolbridge.rules.pages.wording import NO_TEXT, TOO_DEEP, shortened
 from toolbridge.wire.compression import decompress
 
 _HTML = ("text/html", "application/xhtml+xml")
 _UNDECLARED = ("", "application/octet-stream", "binary/octet-stream")
 _TEXT = re.compile(r"text/.+|application/(.+\+)?(json|xml|yaml|x-yaml|toml|javascript)")
-_META_CHARSET = re.compile(rb"""<meta[^<>]+charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
+_OWN_CHARSET = re.compile(rb"""(?:<meta[^<>]+charset|^<\?xml[^<>]+encoding)\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _LOOKS_LIKE_HTML = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
+# What pages mean by these names, and browsers read them as: https://encoding.spec.whatwg.org/#names-and-labels
+_MEANT_CHARSETS = {
+    "cp1252": ("ascii", "us-ascii", "iso-8859-1", "iso8859-1", "latin1", "latin-1"),
+    "gb18030": ("gb2312", "gbk", "x-gbk"),
+    "cp932": ("shift_jis", "shift-jis", "sjis", "x-sjis", "windows-31j"),
+    "cp949": ("euc-kr", "ks_c_5601-1987", "windows-949"),
+    "cp874": ("tis-620", "windows-874"),
+}
 _HEAD = 2048  # the bytes at a page's start in which it may say what it is
 _LONGEST_TITLE = 300
 
@@ -78,25 +86,31 @@ def _decompressed(download: Download) -> bytes:
 
 
 def _decoded(data: bytes, content_type: str) -> str:
-    """Decode as a browser does: by the byte order mark, or else the header, or else the page's own `<meta>`."""
+    """Decode as a browser does: by the byte order mark, or else the header, or else the page's own word."""
     if data.startswith(codecs.BOM_UTF8):
         return data.decode("utf-8-sig", errors="replace")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", errors="replace")
     header = Message()
     header["content-type"] = content_type
-    meta = _META_CHARSET.search(data[:_HEAD])
-    charset = header.get_content_charset() or (meta[1].decode() if meta else "utf-8")
+    named = header.get_content_charset() or _charset_in(data[:_HEAD], _media_type(content_type))
+    charset = next((meant for meant, names in _MEANT_CHARSETS.items() if named in names), named)
     try:
-        if codecs.lookup(charset).name in ("ascii", "iso8859-1"):
-            charset = "cp1252"  # which is what pages mean by those
         return data.decode(charset, errors="replace").encode(errors="replace").decode()  # with no lone surrogate
     except (LookupError, ValueError):
         return data.decode(errors="replace")
 
 
+def _charset_in(head: bytes, media_type: str) -> str:
+    """The charset that a page of HTML or XML names for itself. If that can be read as ASCII, it is not UTF-16."""
+    is_markup = media_type in (*_HTML, *_UNDECLARED) or media_type.endswith("xml")
+    declared = _OWN_CHARSET.search(head) if is_markup else None
+    charset = declared[1].decode().lower() if declared else "utf-8"
+    return "utf-8" if charset.startswith("utf") else charset
+
+
 def _from_html(url: str, html: str) -> Page:
-    from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+    from html_to_markdown import ConversionOptions, PreprocessingOptions, WarningKind, convert
 
     options = ConversionOptions(
         base_url=url,
@@ -109,8 +123,11 @@ def _from_html(url: str, html: str) -> Page:
         extract_metadata=False,  # it would be put at the top of the text
     )
     title = convert(html).metadata.document.title or ""
-    text = convert(html, options).content or ""
-    return Page(url, " ".join(title.split())[:_LONGEST_TITLE] or None, text.strip())
+    converted = convert(html, options)
+    text = (converted.content or "").strip()
+    if any(warning.kind == WarningKind.DEPTH_LIMIT_EXCEEDED for warning in converted.warnings):
+        text += TOO_DEEP
+    return Page(url, " ".join(title.split())[:_LONGEST_TITLE] or None, text or NO_TEXT)
 
 
 def _media_type(content_type: str) -> str:

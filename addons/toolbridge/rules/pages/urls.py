@@ -14,9 +14,14 @@ _PLAIN = r"""[^\s<>"`\\()\[\]\u3000-\u303f\uff00-\uff0f\uff1a-\uff1f]"""  # the 
 # Brackets belong to a URL only in pairs, so the one that closes a Markdown link is left out.
 URL_PATTERN = rf"https?://(?:{_PLAIN}++|\({_PLAIN}*+\)|\[{_PLAIN}*+\])++"
 _URL = re.compile(URL_PATTERN, re.IGNORECASE)
+# What prose puts right against a URL: typographic quotes, a long dash or an ellipsis, or else words in a script that
+# needs no spaces. After a `/` or an `=`, such words are a part of the URL.
+_PROSE = re.compile(
+    r"[\xbb\u200b\u2014\u2019\u201c\u201d\u2026]|(?<=[A-Za-z0-9])[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]"
+)
 _HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:.]+")  # a name in ASCII, or an address
 _RESERVED = "!$%&'()*+,/:;=?@[]"
-_ENDS_A_SENTENCE = ".,;:!?'*_"
+_ENDS_A_SENTENCE = ".,;:!?'*_~|}"
 
 
 def page_url(text: str, base: str | None = None) -> str:
@@ -41,10 +46,12 @@ def page_url(text: str, base: str | None = None) -> str:
 
 
 def urls_in(text: str) -> Iterator[str]:
-    """Each URL in a text, as it is written. One that ends in punctuation is given with and without that."""
+    """Each URL in a text, as it is written. One that may end sooner is given both ways."""
     for found in _URL.findall(text):
         yield found
         yield found.rstrip(_ENDS_A_SENTENCE)
+        if prose := _PROSE.search(found):
+            yield found[: prose.start()].rstrip(_ENDS_A_SENTENCE)
 
 
 def respelled(urls: Iterable[str]) -> set[str]:

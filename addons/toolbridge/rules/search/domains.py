@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from ipaddress import IPv6Address
 from typing import NamedTuple, Self
 from urllib.parse import quote, unquote, urlsplit
 
@@ -93,6 +94,10 @@ def _ascii_host(host: str) -> str:
     if _NUMBERS.fullmatch(host):
         with suppress(OSError):
             host = socket.inet_ntoa(socket.inet_aton(host))
+    elif ":" in host:
+        with suppress(ValueError):
+            address = IPv6Address(host)
+            host = str(address.ipv4_mapped or address)
     return host if _HOST.fullmatch(host) else ""
 
 
