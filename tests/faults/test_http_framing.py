@@ -1,5 +1,6 @@
 """Every way that HTTP/1 can carry a body, from the upstream and to the client."""
 
+import asyncio
 import json
 import re
 import socket
@@ -10,9 +11,10 @@ import pytest
 from tests.faults.client import PATIENCE, Reply, ask, connect, post, question, receive, send
 from tests.faults.multiplexed import Multiplexed
 from tests.faults.servers import CHUNKED, OPENING, WHOLE, chunked, halves
+from tests.faults.test_pool import with_pool
 from tests.support import wire
 from tests.support.script import Text
-from tests.support.upstream import Close
+from tests.support.upstream import Close, Pause
 
 EVENTS = wire.stream("chat", [Text(WHOLE)])
 STREAM = b"".join(EVENTS)
@@ -141,3 +143,33 @@ def test_an_odd_header_from_the_upstream_does_not_spoil_the_reply(gateway, raw, 
     for reply in replies:
         assert reply.answer == WHOLE
         assert all(re.fullmatch(r":?[\w-]+=[^\0\r\n]*", "=".join(field)) for field in reply.headers.items())
+
+
+@pytest.mark.parametrize("shortcut", [False, True], ids=["read", "follow"])
+def test_a_burst_of_chunks_that_overfills_the_buffer_arrives_whole_and_in_order(raw, shortcut):
+    """aiohttp stops reading past 16,384 waiting chunks, and goes on from within the read that takes them."""
+    pieces = [b"%d," % number for number in range(100_000)]
+    raw.answers.append([CHUNKED, Pause(0.01), chunked(pieces)])
+    received = []
+
+    def take(data):
+        received.append(data)
+        return len(received) % 2  # a client that is often behind
+
+    async def use(pool):
+        reply = await pool.open("POST", raw.base_url, {}, b"{}")
+        while data := await reply.read():
+            received.append(data)
+            await asyncio.sleep(0.01)
+            if shortcut:
+                await reply.follow(take)
+
+    with_pool(lambda pool: asyncio.wait_for(use(pool), PATIENCE))
+
+    assert b"".join(received) == b"".join(pieces)
+
+
+@pytest.mark.parametrize("head", [b"HTTP/1.1 204 No Content\r\n\r\n", OK + b"content-length: 0\r\n\r\n"])
+def test_a_reply_with_no_body_is_the_upstreams_fault(gateway, raw, head):
+    raw.answers.append([head])
+    assert ask(gateway, "messages", "raw").status == 502
