@@ -32,3 +32,9 @@ def test_only_a_dead_token_asks_for_a_new_login(status, answer, code):
 def test_an_unusable_token_does_not_cost_the_others():
     answer = {"access_token": "a\r\nb", "refresh_token": "next", "id_token": None, "expires_in": 1}
     assert read_answer(200, json.dumps(answer).encode()) == {"refresh_token": "next"}
+
+
+@pytest.mark.parametrize("body", [b"<html>", b"\xff", b"[" * 100_000], ids=["a-page", "not-text", "too-deep"])
+def test_an_answer_that_is_not_json_is_a_passing_fault(body):
+    with pytest.raises(Failure, match="holds no token"):
+        read_answer(200, body)

@@ -80,6 +80,6 @@ def _is_token(value: object) -> bool:
 def _json_object(body: bytes) -> Json:
     try:
         answer = json.loads(body)
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
     return answer if isinstance(answer, dict) else {}
