@@ -15,7 +15,7 @@ from tests.support.wire import sse
 from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Router
 from toolbridge.config.settings import Settings
-from toolbridge.exchange.calls import PAGE
+from toolbridge.exchange.calls.pages import PAGE
 from toolbridge.exchange.commands import (
     Closed,
     Compute,

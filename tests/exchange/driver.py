@@ -12,7 +12,7 @@ from tests.support.dialects import DIALECTS, PAIRS, PROTOCOLS, TRANSLATED
 from tests.support.model import obedient
 from tests.support.samples import capture
 from tests.support.script import Source
-from toolbridge.exchange.calls import PAGE
+from toolbridge.exchange.calls.pages import PAGE
 from toolbridge.exchange.hosted.engine_searcher import ENGINE
 
 TIDES, MOON = Source("https://tides.example/today", "Tides"), Source("https://moon.example/phase", "Moon")

@@ -14,8 +14,8 @@ from tests.support import wire
 from tests.support.script import Call, Text
 from tests.support.upstream import Response
 from tests.support.wire import PROTOCOLS
-from toolbridge.exchange import media
 from toolbridge.exchange.commands import Compute, Computed, DropUpstream
+from toolbridge.exchange.media import stand_ins
 from toolbridge.exchange.memory import Memory
 
 REPORT = pdf("High tide is at 06:12.", "Low tide is at 12:30.")
@@ -101,7 +101,7 @@ def test_a_pdf_that_cannot_be_read_becomes_a_line_that_says_why(data, why):
 
 
 def test_a_huge_pdf_is_not_even_opened(monkeypatch):
-    monkeypatch.setattr(media, "MAX_PDF", 100)
+    monkeypatch.setattr(stand_ins, "MAX_PDF", 100)
 
     outcome = send("chat", request("chat", user([file("chat", REPORT)])), text_only("chat"))
 

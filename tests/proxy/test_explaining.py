@@ -9,9 +9,9 @@ from tests import offline
 from tests.exchange import spelling
 from tests.support import wire
 from tests.support.samples import CAPTURES, capture
-from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.outgoing import prepare
 from toolbridge.exchange.report import Report
+from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.proxy.views import cache, tools
 from toolbridge.proxy.views.bodies import Body

@@ -12,8 +12,8 @@ from tests.exchange.spelling import image, request, user
 from tests.support import dialects
 from tests.support.bridge import PROFILES
 from tests.support.samples import CAPTURES, ROOT, capture
-from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.outgoing import prepare
+from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.model.parts import Media
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.interface import Action, Endpoint

@@ -10,7 +10,7 @@ from math import inf
 
 from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Router
-from toolbridge.exchange.calls import UpstreamCalls
+from toolbridge.exchange.calls.upstream import UpstreamCalls
 from toolbridge.exchange.client import ClientReply
 from toolbridge.exchange.commands import (
     Arrival,
@@ -137,9 +137,9 @@ class Exchange:
     def hang_up(self, now: float) -> None:
         """End it with nothing more for the client."""
         self.done = True
-        for call in sorted(self._upstream.in_flight):
+        for call in sorted(self._upstream.in_flight.numbers):
             self._note_end(call, now)
-            self._upstream.drop(call, cancel=True)
+            self._upstream.in_flight.drop(call, cancel=True)
         self._deadlines.clear()
         self._steps.close()
         self.incoming.body = b""

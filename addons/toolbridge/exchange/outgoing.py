@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from toolbridge.config.upstreams import vendor_profile
-from toolbridge.exchange.attempts import Attempt
+from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.model.errors import MALFORMED_REQUEST
 from toolbridge.model.json import Json
 from toolbridge.model.request import Request

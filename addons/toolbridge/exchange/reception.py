@@ -8,19 +8,19 @@ from urllib.parse import unquote
 from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import DEFAULT_MODEL_HEADER, Destination, Router
 from toolbridge.exchange import access
-from toolbridge.exchange.answering import answer, compact
-from toolbridge.exchange.attempts import Attempt
-from toolbridge.exchange.calls import UpstreamCalls
+from toolbridge.exchange.calls.upstream import UpstreamCalls
 from toolbridge.exchange.client import ClientReply
 from toolbridge.exchange.commands import Forward, Incoming, Steps
-from toolbridge.exchange.counting import count_tokens
-from toolbridge.exchange.fallbacks import serve_in_turn
+from toolbridge.exchange.endpoints.answering import answer, compact
+from toolbridge.exchange.endpoints.counting import count_tokens
+from toolbridge.exchange.endpoints.search_commands import run_search_commands
 from toolbridge.exchange.hosted.bare_search import answer_with_results, query_for_engine, with_search_sent_whole
 from toolbridge.exchange.memory import Clock, Memory
 from toolbridge.exchange.outgoing import without_envelopes
 from toolbridge.exchange.report import Report
+from toolbridge.exchange.retrying.attempts import Attempt
+from toolbridge.exchange.retrying.fallbacks import serve_in_turn
 from toolbridge.exchange.routed import ClientRequest, RoutedRequest
-from toolbridge.exchange.search_commands import run_search_commands
 from toolbridge.model.errors import MALFORMED_REQUEST, Code, Failure
 from toolbridge.model.json import Json, Malformed, dumps, loads
 from toolbridge.model.limits import MAX_MODEL, MAX_REQUEST, MB

@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 
 from toolbridge.config.credentials import Keyring
 from toolbridge.config.routing import Destination
-from toolbridge.exchange.calls import UpstreamCalls
+from toolbridge.exchange.calls.upstream import UpstreamCalls
 from toolbridge.exchange.client import ClientReply
 from toolbridge.exchange.commands import Incoming
 from toolbridge.exchange.memory import Clock, Memory

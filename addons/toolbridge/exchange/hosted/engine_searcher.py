@@ -42,7 +42,7 @@ class EngineSearcher:
         engine, upstream = self._engine, self._upstream
         request = write_request(engine, wish)
         connection = engine.connection.with_key(self._key)
-        command = SendUpstream(upstream.next_number, connection, *request, patience=ENGINE_SECONDS)
+        command = SendUpstream(upstream.in_flight.next_call_number, connection, *request, patience=ENGINE_SECONDS)
         number, head = yield from upstream.send(command, str(engine), ENGINE)
         body = yield from upstream.read_whole(number, head)
         if head.status != 200:

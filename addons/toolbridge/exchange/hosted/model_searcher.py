@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.outgoing import prepare
+from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Output

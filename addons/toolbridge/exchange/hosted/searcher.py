@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from toolbridge.engines import Engine
-from toolbridge.exchange.attempts import Attempt, Candidate
 from toolbridge.exchange.commands import Steps
-from toolbridge.exchange.fallbacks import ask_in_turn
 from toolbridge.exchange.hosted.engine_searcher import EngineSearcher
 from toolbridge.exchange.hosted.model_searcher import ModelSearcher
-from toolbridge.exchange.learning import ask_and_learn
+from toolbridge.exchange.retrying.attempts import Attempt, Candidate
+from toolbridge.exchange.retrying.fallbacks import ask_in_turn
+from toolbridge.exchange.retrying.learning import ask_and_learn
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.parts import Search

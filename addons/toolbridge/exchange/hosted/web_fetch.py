@@ -1,8 +1,8 @@
 """Web fetch, which the bridge runs on any route that has `search`."""
 
 from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.hosted.page_opener import PageOpener
 from toolbridge.exchange.hosted.tool import BridgeTool
-from toolbridge.exchange.pages import PageOpener
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.json import as_object

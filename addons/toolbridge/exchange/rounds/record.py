@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from toolbridge.exchange.usage import with_earlier
+from toolbridge.exchange.rounds.usage import with_earlier
 from toolbridge.model.events import End, Output, Usage
 from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Call, Opaque, Part, Search, Source, Text

@@ -1,6 +1,6 @@
 """An answer that was meant to come from a search, and did not."""
 
-from toolbridge.exchange.rounds import Rounds
+from toolbridge.exchange.rounds.record import Rounds
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import End

@@ -1,4 +1,4 @@
-"""The main endpoint: one answer for the client, which may take the model several rounds.
+"""Asking a model in rounds, until its answer is whole.
 
 A round ends in calls of tools that the bridge runs, or in Anthropic's `pause_turn`. The next round is the same request
 with what the client has seen so far appended, so it is translated exactly as the client's next turn will be.
@@ -6,55 +6,32 @@ with what the client has seen so far appended, so it is translated exactly as th
 
 from dataclasses import asdict, replace
 
-from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.hosted import offer_tools
 from toolbridge.exchange.hosted.tool import BridgeTool
-from toolbridge.exchange.learning import adjust, remember
-from toolbridge.exchange.listener import RoundListener
-from toolbridge.exchange.media import fit_media
+from toolbridge.exchange.media.stand_ins import fit_media
 from toolbridge.exchange.outgoing import OutgoingRequest, prepare
-from toolbridge.exchange.rounds import Rounds
+from toolbridge.exchange.retrying.attempts import Attempt
+from toolbridge.exchange.retrying.learning import adjust, remember
+from toolbridge.exchange.rounds.listener import RoundListener
+from toolbridge.exchange.rounds.record import Rounds
+from toolbridge.exchange.rounds.summarising import is_too_long, summarise_in_pieces
+from toolbridge.exchange.rounds.unsearched import remark_if_unsearched
+from toolbridge.exchange.rounds.usage import usage_of, with_earlier
 from toolbridge.exchange.routed import RoutedRequest
-from toolbridge.exchange.summarising import is_too_long, summarise_in_pieces
 from toolbridge.exchange.together import together
-from toolbridge.exchange.unsearched import remark_if_unsearched
-from toolbridge.exchange.usage import usage_of, with_earlier
 from toolbridge.model.errors import MALFORMED_REPLY, Failure
 from toolbridge.model.events import Close, End, Open
 from toolbridge.model.limits import MAX_ROUNDS
 from toolbridge.model.parts import Call, Compaction, Search
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import ToolName
-from toolbridge.protocols.base.interface import Action
 from toolbridge.rules.checks.broken import BrokenRestriction
-from toolbridge.rules.history.compaction import compaction_events, upstream_compacts, wants_summary
+from toolbridge.rules.history.compaction import compaction_events, wants_summary
 from toolbridge.rules.history.seal import seal_search
 from toolbridge.rules.mending.silence import EmptyReply, follows_tool_result
 from toolbridge.rules.plan import Situation
 from toolbridge.rules.search.hosted import needs_search
-
-
-def answer(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
-    end = yield from RoundLoop(routed, attempt, only_compacts=False).run()
-    with MALFORMED_REPLY:
-        routed.client.finish(end)
-
-
-def compact(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
-    """Compact a history with the upstream's own endpoint, or else by asking its model for a summary."""
-    if upstream_compacts(routed.request.peek(), attempt.target.profile):
-        request = routed.request.take()
-        yield from fit_media(routed, request, attempt)
-        outgoing = prepare(request, attempt, Situation())
-        routed.note(outgoing)
-        sent = {key: value for key, value in outgoing.body.items() if key in routed.request.body}
-        reply, headers = yield from routed.upstream.fetch(attempt, Action.COMPACT, sent, native=True)
-        routed.client.reply(reply, headers)
-        return
-    end = yield from RoundLoop(routed, attempt, only_compacts=True).run()
-    with MALFORMED_REPLY:
-        routed.client.finish(end, reshape=routed.client.protocol.write_compaction)
 
 
 class RoundLoop:

@@ -6,11 +6,12 @@ missing. The client sends them all again on every turn, so texts and description
 
 from collections import Counter
 
-from toolbridge.exchange.attempts import Attempt
+from toolbridge.exchange.calls.jobs import compute
 from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.media.vision import describe
+from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.exchange.together import together
-from toolbridge.exchange.vision import describe
 from toolbridge.model.limits import MAX_FILE_TEXT, MAX_MEDIA_READ, MAX_PDF, MB
 from toolbridge.model.parts import Media, Opaque, Part, Text
 from toolbridge.model.request import Request
@@ -108,7 +109,7 @@ def _read_pdf(item: Item, key: bytes, routed: RoutedRequest) -> Steps[Extract]:
     known = memory.file_texts.get(key, routed.now) or memory.unread_files.get(key, routed.now)
     if known:
         return known
-    job = yield from routed.upstream.compute(attached_pdf_text, item.part.url, MAX_FILE_TEXT + 1)
+    job = yield from compute(routed.upstream.in_flight, attached_pdf_text, item.part.url, MAX_FILE_TEXT + 1)
     extract: Extract = job.value or Extract(problem=f"its text could not be read, as {job.problem}")
     store = memory.file_texts if job.value else memory.unread_files
     store.put(key, extract, routed.now)

@@ -6,6 +6,8 @@ The rule on addresses is kept where connections are made, in `network.pages`.
 from collections.abc import Callable
 from typing import Any
 
+from toolbridge.exchange.calls.jobs import compute
+from toolbridge.exchange.calls.pages import get_page, next_bytes
 from toolbridge.exchange.commands import Head, Steps
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.limits import MAX_PAGE, MAX_REDIRECTS, PAGE_SECONDS
@@ -23,7 +25,7 @@ class PageOpener:
 
     def __init__(self, routed: RoutedRequest, rules: DomainRules) -> None:
         self._routed = routed
-        self._upstream = routed.upstream
+        self._in_flight = routed.upstream.in_flight
         self._rules = rules
 
     def open(self, url: str) -> Steps[Page]:
@@ -40,7 +42,7 @@ class PageOpener:
         return page
 
     def in_worker[T](self, function: Callable[..., T], *arguments: Any) -> Steps[T]:
-        computed = yield from self._upstream.compute(function, *arguments)
+        computed = yield from compute(self._in_flight, function, *arguments)
         if computed.problem:
             raise NoPage("url_not_accessible", f"it could not be read, because {computed.problem}")
         value: T = computed.value
@@ -55,12 +57,12 @@ class PageOpener:
         for _ in range(MAX_REDIRECTS + 1):
             if objection := self._rules.objection(url):
                 raise NoPage("url_not_allowed", f"it leads to {objection}")
-            number, head = yield from self._upstream.get_page(url, deadline - self._routed.now)
+            number, head = yield from get_page(self._in_flight, url, deadline - self._routed.now)
             try:
                 if head.status not in _REDIRECTS or "location" not in head.headers:
                     return (yield from self._body(url, number, head))
             finally:
-                self._upstream.drop(number, cancel=True)
+                self._in_flight.drop(number, cancel=True)
             url = _redirected(url, head.headers["location"])
         raise NoPage("url_not_accessible", f"it redirects more than {MAX_REDIRECTS} times")
 
@@ -72,7 +74,7 @@ class PageOpener:
         content_type = head.headers.get("content-type", "")
         check_type(content_type)
         body = bytearray()
-        while data := (yield from self._upstream.read_page(number)):
+        while data := (yield from next_bytes(number)):
             body += data
             if len(body) > MAX_PAGE:
                 raise too_large()

@@ -1,5 +1,5 @@
 from toolbridge.exchange.client import ClientReply
-from toolbridge.exchange.rounds import Rounds
+from toolbridge.exchange.rounds.record import Rounds
 from toolbridge.model.events import Close, Delta, Event, Open
 from toolbridge.model.parts import Call, Reasoning, Text
 from toolbridge.rules.search.citations import cite_links

@@ -2,10 +2,10 @@
 
 from itertools import batched
 
-from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
-from toolbridge.exchange.fallbacks import ask_model
 from toolbridge.exchange.outgoing import prepare
+from toolbridge.exchange.retrying.attempts import Attempt
+from toolbridge.exchange.retrying.fallbacks import ask_model
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.exchange.together import together
 from toolbridge.model.errors import Code, Failure

@@ -4,7 +4,7 @@ Nothing is stored between requests. A page is named by its URL, and is fetched a
 """
 
 from toolbridge.exchange.commands import Steps
-from toolbridge.exchange.pages import PageOpener
+from toolbridge.exchange.hosted.page_opener import PageOpener
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.exchange.together import together
 from toolbridge.model.limits import MAX_PAGES

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from toolbridge.exchange import headers
-from toolbridge.exchange.attempts import (
+from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.retrying.attempts import (
     Attempt,
     Candidate,
     Provider,
@@ -15,8 +16,7 @@ from toolbridge.exchange.attempts import (
     seconds_of_rest,
     still_worth_trying,
 )
-from toolbridge.exchange.commands import Steps
-from toolbridge.exchange.learning import ask_and_learn
+from toolbridge.exchange.retrying.learning import ask_and_learn
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import Failure
 from toolbridge.model.json import digest

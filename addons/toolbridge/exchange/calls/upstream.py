@@ -3,41 +3,31 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
 from math import inf
-from typing import Any
-from urllib.parse import urlsplit
 
 from toolbridge.config.credentials import uses_login
 from toolbridge.discovery import SERVERS, advice_if_down
-from toolbridge.discovery.inquiry import Inquiry
 from toolbridge.exchange import headers
-from toolbridge.exchange.attempts import Attempt
+from toolbridge.exchange.calls.cut_prompts import PromptGuard, guard_prompt
+from toolbridge.exchange.calls.in_flight import InFlight
 from toolbridge.exchange.commands import (
     Closed,
     Command,
-    Compute,
-    Computed,
     Discover,
-    DropUpstream,
-    GetPage,
     Head,
     Headers,
     Incoming,
-    Inquire,
     SendUpstream,
     Steps,
     wait,
 )
-from toolbridge.exchange.cut_prompts import PromptGuard, guard_prompt
 from toolbridge.exchange.outgoing import OutgoingRequest
 from toolbridge.exchange.report import MAX_KEPT, Report, UpstreamCall
+from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure, Sent
 from toolbridge.model.events import Close, End, Event, Output
 from toolbridge.model.json import Json, Malformed, dumps, loads
 from toolbridge.model.limits import MAX_OUTPUT, MB
-from toolbridge.model.pages import NoPage
-from toolbridge.profile.sections import Connection
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.interface import Action
 from toolbridge.protocols.base.reading import ReplyReader
@@ -45,8 +35,6 @@ from toolbridge.rules.pipeline import through
 from toolbridge.wire.delays import delay_in_headers
 from toolbridge.wire.errors import excerpt, upstream_failure
 from toolbridge.wire.framing import Body, Framing
-
-PAGE = "page"  # what the report gives as the protocol of a call to a web server
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,13 +58,14 @@ def _answering(outgoing: OutgoingRequest) -> Iterator[None]:
 
 
 class UpstreamCalls:
+    """Sends requests to models and engines, and reads their replies."""
+
     def __init__(self, incoming: Incoming, report: Report, out: list[Command]) -> None:
-        self.in_flight: set[int] = set()
+        self.in_flight = InFlight(report, out)
         self._incoming = incoming
         self._report = report
         self._out = out
         self._has_asked_peer = False
-        self._job_numbers = count(-1, -1)
 
     def ask(self, outgoing: OutgoingRequest, for_bridge: bool = False) -> Steps[OpenCall]:
         """Send a request for an answer, and wait until its reply begins. `listen` must follow."""
@@ -85,7 +74,7 @@ class UpstreamCalls:
         extra |= headers.for_session(self._incoming, outgoing.attempt.profile, outgoing.request)
         if outgoing.attempt.target.connection.discovery in SERVERS:
             self._out.append(Discover(outgoing.attempt.target))
-        guard = yield from guard_prompt(outgoing, self.inquire, for_bridge)
+        guard = yield from guard_prompt(outgoing, self.in_flight, for_bridge)
         with _answering(outgoing):
             call = yield from self._open(outgoing.attempt, Action.ANSWER, outgoing.body, native, stream, extra)
         return replace(call, guard=guard) if guard else call
@@ -120,7 +109,7 @@ class UpstreamCalls:
     ) -> Steps[End | None]:
         """Read one call's body. Returns None if the reply goes on in another."""
         plan, record = outgoing.plan, self._report.calls[call.number]
-        with self._ending(call.number), _answering(outgoing), MALFORMED_REPLY:
+        with self.in_flight.cancelling_on_failure(call.number), _answering(outgoing), MALFORMED_REPLY:
             framing = Framing(call.head.headers, outgoing.protocol.unfold)
             room = MAX_OUTPUT if plan.holds_frames else inf
             while True:
@@ -143,14 +132,14 @@ class UpstreamCalls:
                 for event in through(plan.stages, events):
                     if isinstance(event, End):
                         record.output_tokens = event.usage.output
-                        self.drop(call.number, cancel=event.early)
+                        self.in_flight.drop(call.number, cancel=event.early)
                         return event
                     take(event)
                 if failure:
                     raise failure
                 flush()
                 if reader.continuation:
-                    self.drop(call.number, cancel=False)
+                    self.in_flight.drop(call.number, cancel=False)
                     return None
 
     def collect(self, outgoing: OutgoingRequest) -> Steps[tuple[list[Output], End]]:
@@ -175,68 +164,6 @@ class UpstreamCalls:
                 raise Malformed("the body must be a JSON object")
         return reply, call.returned_headers
 
-    def compute(self, function: Callable[..., Any], *arguments: Any) -> Steps[Computed]:
-        """Have a worker process call `function`, and wait for that. It is for work that would stall other streams."""
-        return self._wait_for(Compute(next(self._job_numbers), function, arguments))
-
-    def _wait_for(self, job: Compute | Inquire) -> Steps[Computed]:
-        number = job.call
-        self._out.append(job)
-        self.in_flight.add(number)
-        with self._ending(number):
-            computed = yield from wait(number)
-        self.drop(number, cancel=False)
-        assert isinstance(computed, Computed)
-        return computed
-
-    def get_page(self, url: str, seconds: float) -> Steps[tuple[int, Head]]:
-        """Ask for one URL, and wait for the head of its reply. The caller must drop the call. It raises NoPage."""
-        number = self.next_number
-        record = UpstreamCall(urlsplit(url).netloc, PAGE, url.partition("?")[0], {}, b"", "GET")
-        self._report.calls.append(record)
-        self._out.append(GetPage(number, url, seconds))
-        self.in_flight.add(number)
-        with self._ending(number):
-            head = yield from wait(number)
-            if isinstance(head, NoPage):
-                raise head
-        assert isinstance(head, Head)
-        record.status = head.status
-        record.reply_headers = head.headers if self._report.keeps_bodies else {}
-        return number, head
-
-    def read_page(self, number: int) -> Steps[bytes]:
-        """The next bytes of a page's body, or none at its end. It raises NoPage."""
-        given = yield from wait(number)
-        if isinstance(given, NoPage):
-            raise given
-        return given if isinstance(given, bytes) else b""
-
-    def inquire[T](self, inquiry: Inquiry[T], connection: Connection) -> Steps[T | None]:
-        """Ask a server about its model, and wait for the result."""
-        computed = yield from self._wait_for(Inquire(next(self._job_numbers), connection, inquiry))
-        result: T | None = computed.value
-        return result
-
-    def drop(self, number: int, cancel: bool) -> None:
-        """End a call, unless it has ended already."""
-        if number in self.in_flight:
-            self.in_flight.remove(number)
-            self._out.append(DropUpstream(number, cancel))
-
-    @property
-    def next_number(self) -> int:
-        return len(self._report.calls)
-
-    @contextmanager
-    def _ending(self, number: int) -> Iterator[None]:
-        """Cancel a call if the steps that wait for it fail or are given up."""
-        try:
-            yield
-        except BaseException:
-            self.drop(number, cancel=True)
-            raise
-
     def _open(
         self, attempt: Attempt, action: Action, body: Json, native: bool, stream: bool, extra: Headers
     ) -> Steps[OpenCall]:
@@ -249,39 +176,34 @@ class UpstreamCalls:
             sent.pop("idempotency-key", None)
         self._has_asked_peer |= native
         clients_own = headers.clients_own(incoming, profile.connection)
-        command = SendUpstream(self.next_number, profile.connection, "POST", url, sent, dumps(body), clients_own)
+        command = SendUpstream(
+            self.in_flight.next_call_number, profile.connection, "POST", url, sent, dumps(body), clients_own
+        )
 
         number, head = yield from self.send(command, str(target), profile.protocol)
         if head.status == 401 and uses_login(profile.connection):
-            self.drop(number, cancel=True)
-            renewed = replace(command, call=self.next_number, renew=True)
+            self.in_flight.drop(number, cancel=True)
+            renewed = replace(command, call=self.in_flight.next_call_number, renew=True)
             number, head = yield from self.send(renewed, str(target), profile.protocol)
         returned = headers.with_clients_model(head.headers, target, self._report.model)
         call = OpenCall(number, head, headers.for_client(returned, native))
         if not 200 <= head.status < 300:
-            with self._ending(number):
+            with self.in_flight.cancelling_on_failure(number):
                 raise (yield from self._failure(call))
         return call
 
     def send(self, command: SendUpstream, target: str, protocol: str) -> Steps[tuple[int, Head]]:
         """Start a call and wait for its head. Returns its number too, since a stale connection makes it a new call."""
-        keeps_bodies = self._report.keeps_bodies
-        kept = command.body[:MAX_KEPT] if keeps_bodies else b""
+        kept = command.body[:MAX_KEPT] if self._report.keeps_bodies else b""
         address = command.url.partition("?")[0]
         record = UpstreamCall(target, protocol, address, command.headers, kept, command.method)
-        self._report.calls.append(record)
-        self._out.append(command)
-        self.in_flight.add(command.call)
-        with self._ending(command.call):
-            head = yield from wait(command.call)
+        head = yield from self.in_flight.start_call(command, record)
         if isinstance(head, Head):
-            record.status = head.status
-            record.reply_headers = head.headers if keeps_bodies else {}
             return command.call, head
 
-        self.drop(command.call, cancel=True)
+        self.in_flight.drop(command.call, cancel=True)
         if isinstance(head, Closed) and head.stale and not command.new_connection:
-            again = replace(command, call=self.next_number, renew=False, new_connection=True)
+            again = replace(command, call=self.in_flight.next_call_number, renew=False, new_connection=True)
             return (yield from self.send(again, target, protocol))
         reason = head.reason if isinstance(head, Closed) else "it sent no headers"
         message, advice = f"no reply from {address}: {reason}", advice_if_down(command.connection)
@@ -290,12 +212,12 @@ class UpstreamCalls:
     def read_whole(self, number: int, head: Head) -> Steps[bytes]:
         """Wait for the rest of a call's body, and decode it."""
         body = Body(head.headers)
-        with self._ending(number):
+        with self.in_flight.cancelling_on_failure(number):
             data = yield from wait(number)
             while isinstance(data, bytes):
                 body.add(data)
                 data = yield from wait(number)
-        self.drop(number, cancel=False)
+        self.in_flight.drop(number, cancel=False)
         with MALFORMED_REPLY:
             return body.decoded()
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
-from toolbridge.exchange.media import fit_media
+from toolbridge.exchange.media.stand_ins import fit_media
 from toolbridge.exchange.outgoing import prepare
+from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import MALFORMED_REQUEST, Code, Failure
 from toolbridge.model.events import Usage

@@ -1,10 +1,10 @@
 """The endpoint that counts a request's tokens."""
 
-from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.hosted.web_fetch import offer_fetch
-from toolbridge.exchange.media import fit_media
+from toolbridge.exchange.media.stand_ins import fit_media
 from toolbridge.exchange.outgoing import OutgoingRequest, prepare
+from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure
 from toolbridge.model.json import Json

@@ -4,15 +4,15 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
-from toolbridge.exchange.adjustments import Adjustment, adjustments_for
-from toolbridge.exchange.attempts import Attempt, Candidate
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.memory import Subject, as_settings
+from toolbridge.exchange.retrying.adjustments import Adjustment, adjustments_for
+from toolbridge.exchange.retrying.attempts import Attempt, Candidate
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import Code, Failure
 from toolbridge.profile import Target
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("toolbridge.exchange.learning")  # `check --live` silences it by this name
 
 
 def ask_and_learn[T](

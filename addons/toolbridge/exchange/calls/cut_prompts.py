@@ -6,10 +6,11 @@ is held back until its end, where the server reports how many tokens it read.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from toolbridge.discovery import SERVERS, Cutting
-from toolbridge.discovery.inquiry import NEVER_CUT, Fit, Inquiry
+from toolbridge.discovery.inquiry import NEVER_CUT, Fit
+from toolbridge.exchange.calls.in_flight import InFlight
+from toolbridge.exchange.calls.jobs import inquire
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.outgoing import OutgoingRequest
 from toolbridge.model.errors import MALFORMED_REPLY, MALFORMED_REQUEST, Code, Failure
@@ -18,7 +19,6 @@ from toolbridge.model.limits import AGENT_WINDOW
 from toolbridge.model.parts import Call, Media, Part, Text
 from toolbridge.model.request import Request
 from toolbridge.profile import Target
-from toolbridge.profile.sections import Connection
 from toolbridge.protocols.base.interface import Action, Endpoint
 from toolbridge.rules.tokens import MEDIA_TOKENS, estimate
 
@@ -28,11 +28,7 @@ _FITS_ANY_WINDOW = 64  # tokens
 _ESTIMATE_MARGIN = 1.5  # by this factor a prompt is taken to be longer or shorter than its estimate, at most
 
 
-class Inquire(Protocol):
-    def __call__[T](self, inquiry: Inquiry[T], connection: Connection) -> Steps[T | None]: ...
-
-
-def guard_prompt(outgoing: OutgoingRequest, inquire: Inquire, for_bridge: bool) -> Steps["PromptGuard | None"]:
+def guard_prompt(outgoing: OutgoingRequest, in_flight: InFlight, for_bridge: bool) -> Steps["PromptGuard | None"]:
     """Refuse a prompt that its server would cut. Returns the guard for its reply, if the server is one that cuts."""
     target = outgoing.attempt.target
     server = SERVERS.get(target.connection.discovery)
@@ -44,7 +40,7 @@ def guard_prompt(outgoing: OutgoingRequest, inquire: Inquire, for_bridge: bool) 
 
     fit = None
     if prompt.tokens > _FITS_ANY_WINDOW:
-        fit = yield from inquire(server.cutting.measure(target.model, sent), target.connection)
+        fit = yield from inquire(in_flight, server.cutting.measure(target.model, sent), target.connection)
     if fit is None:
         window = target.profile.limits.context_window
         fit = Fit(window, is_cut=None) if window else NEVER_CUT
@@ -52,7 +48,7 @@ def guard_prompt(outgoing: OutgoingRequest, inquire: Inquire, for_bridge: bool) 
         return None
     if fit.is_cut:
         raise _overflow(prompt, fit.window, target)
-    return PromptGuard(prompt, fit, target, server.cutting, inquire)
+    return PromptGuard(prompt, fit, target, server.cutting, in_flight)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,14 +87,15 @@ class PromptGuard:
     fit: Fit
     target: Target
     cutting: Cutting
-    inquire: Inquire
+    in_flight: InFlight
 
     def watch(self, listen: Callable[[Take], Steps[End]], take: Take) -> Steps[End]:
         held: list[Event] = []
         end = yield from listen(held.append if self._is_in_doubt() else take)
         window = self.fit.window
         if window is None:  # the model has been loaded only by this request
-            window = yield from self.inquire(self.cutting.window_in_use(self.target.model), self.target.connection)
+            inquiry = self.cutting.window_in_use(self.target.model)
+            window = yield from inquire(self.in_flight, inquiry, self.target.connection)
         if window and not self.prompt.server_searches and self._was_cut(end.usage, window):
             raise _overflow(self.prompt, window, self.target)
         with MALFORMED_REPLY:

@@ -1,10 +1,10 @@
 """The endpoint for searches with no model around them. It is held to the same restrictions as hosted search."""
 
-from toolbridge.exchange.attempts import Attempt
 from toolbridge.exchange.commands import Steps
+from toolbridge.exchange.endpoints.page_commands import run_page_commands
 from toolbridge.exchange.hosted.searcher import Searcher
 from toolbridge.exchange.outgoing import without_envelopes
-from toolbridge.exchange.page_commands import run_page_commands
+from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.exchange.together import together
 from toolbridge.model.errors import MALFORMED_REPLY, MALFORMED_REQUEST, Failure
