@@ -127,6 +127,7 @@ def test_a_gateways_prefix_is_bridged_a_batch_is_refused_and_another_call_is_log
 
     assert post(fragile, f"{vendor.url}/api/v1/chat/completions", body).answer == WHOLE
     assert post(fragile, f"{vendor.url}/api/chat/completions", body.replace("model", r"mod\u0065l")).answer == WHOLE
+    assert post(fragile, f"{vendor.url}/v1/chat/completions;v=1#top", body).answer == WHOLE
     batch = post(fragile, f"{vendor.url}/v1/messages/batches", f'{{"requests": [{{"params": {body}}}]}}')
     assert "batches are not bridged" in batch.error
     assert vendor.requests == []

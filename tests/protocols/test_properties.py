@@ -12,6 +12,7 @@ from tests.protocols.streams import AFTER_A_PAUSE, STREAMS, WRITTEN, boundaries,
 from tests.support import wire
 from tests.support.script import Call, Reasoning, Search, Source, Stop, Text, Usage, unpack
 from tests.support.upstream import Response
+from toolbridge.protocols.base.reading import ReplyReader
 
 # Without the private citation marker and the `<` of a think tag, which are meant to vanish.
 words = st.text(st.characters(codec="utf-8", exclude_characters="\ue200<"), min_size=1, max_size=30)
@@ -54,6 +55,17 @@ def test_any_split_of_a_stream_gives_the_same_reply(client, data):
     sent = load(name).replace(b"\n", data.draw(st.sampled_from([b"\n", b"\r\n", b"\r"])))
     reads = split(sent, data.draw(st.sets(st.integers(0, len(sent)), max_size=40)))
     assert timeless(hear_in(reads, client, name)) == timeless(hear_in([load(name)], client, name))
+
+
+@pytest.mark.parametrize("name", STREAMS)
+def test_reading_a_run_of_text_as_one_changes_nothing(client, name, monkeypatch):
+    in_runs = hear_in([load(name)], client, name)
+    for reader in ReplyReader.__subclasses__():
+        monkeypatch.setattr(reader, "more_text", ReplyReader.more_text)
+
+    frame_by_frame = hear_in([load(name)], client, name)
+
+    assert (in_runs.result.status, timeless(in_runs)) == (frame_by_frame.result.status, timeless(frame_by_frame))
 
 
 @pytest.mark.parametrize("name", STREAMS)

@@ -175,7 +175,7 @@ class BridgeStream(HttpStream):
             self.flow.request.content = forward.body
 
     def _report_bug(self, bug: Exception) -> layer.CommandGenerator[None]:
-        """For a bug that left no exchange to report it. All three protocols can read this shape."""
+        """For a bug that left no exchange to report it. Every protocol's clients can read this shape."""
         failure = crashed(bug)
         body = dumps({"type": "error", "error": {"type": "api_error", "message": str(failure)}})
         headers = {"content-type": "application/json", "x-toolbridge-error": failure.code.name}

@@ -22,8 +22,10 @@ def has_usual_prefix(path: str, name: str) -> bool:
 
 
 def plain_path(path: str) -> str:
-    """The path without its query, escapes, dot segments and spare slashes."""
-    bare = unquote(path.partition("?")[0])
+    """The path without its query, fragment, parameters, escapes, dot segments and spare slashes."""
+    folder, slash, last = path.partition("?")[0].partition("#")[0].rpartition("/")
+    name, _, parameters = last.partition(";")
+    bare = unquote(folder + slash + (last if ":" in parameters else name))  # before a colon, Google has a model's name
     return posixpath.normpath("/" + bare.lstrip("/"))
 
 

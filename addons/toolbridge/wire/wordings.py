@@ -1,4 +1,4 @@
-"""Looking an upstream's error up in wordings.toml. The file is read when the first error comes."""
+"""Looking an upstream's error up in wordings.toml."""
 
 import re
 import tomllib
@@ -14,6 +14,8 @@ type Meaning = Literal["overflow", "policy", "out_of_credit", "bad_key", "unknow
 type Groups = dict[str, str]  # what the named groups of a wording have matched
 
 _LONGEST_NUMBER = 9  # digits
+# Read now, since a reinstall takes the file away for a while. It is parsed when the first error comes.
+_WORDINGS = files(__package__).joinpath("wordings.toml").read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ class Rejection:
 
 @cache
 def _table() -> Json:
-    return tomllib.loads(files(__package__).joinpath("wordings.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(_WORDINGS)
 
 
 @cache
