@@ -8,11 +8,10 @@ from tests import offline
 from tests.exchange.spelling import request, user
 from tests.protocols.test_growth import lines_run
 from tests.support.script import Reasoning, Search, Text
+from toolbridge.model.limits import MAX_ALLOWED_TOOLS, MAX_STOP_LENGTH, MAX_STOPS
 from toolbridge.model.tools import Tool, ToolName
-from toolbridge.rules.checks.stop_sequences import MAX_STOP_LENGTH, MAX_STOPS
 from toolbridge.rules.mending.arguments import mend_arguments
 from toolbridge.rules.search.domains import narrowed
-from toolbridge.rules.tools.count import MAX_ALLOWED_TOOLS
 
 
 def map_of_choices(size):

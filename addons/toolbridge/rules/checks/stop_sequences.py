@@ -5,15 +5,12 @@ from dataclasses import replace
 
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Close, Delta, End, Event, Open, Stage
+from toolbridge.model.limits import MAX_STOP_LENGTH, MAX_STOPS
 from toolbridge.model.parts import Call, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.text import unfinished
 from toolbridge.model.traits import Feature
 from toolbridge.profile import Profile
-
-# Every delta is searched for every sequence, so both are bounded.
-MAX_STOPS = 256
-MAX_STOP_LENGTH = 1000  # characters
 
 
 def withhold_stops(request: Request, profile: Profile, always: bool) -> list[str]:

@@ -1,10 +1,9 @@
 """The limit on how many tools one request may declare."""
 
 from toolbridge.model.errors import Code, Failure
+from toolbridge.model.limits import MAX_ALLOWED_TOOLS
 from toolbridge.model.request import Request
 from toolbridge.profile import Profile
-
-MAX_ALLOWED_TOOLS = 2000
 
 
 def check_tool_count(request: Request, profile: Profile) -> None:
