@@ -92,6 +92,7 @@ class Request:
     is_partial: bool = False  # some of its history is stored at the upstream, so a result's call may be there
     is_resumed: bool = False  # its last turn is one that the upstream paused, and is to go on with
     earlier_output: int = 0  # the tokens of replies to it that were thrown away, which count in its usage
+    several_answers: str | None = None  # the name of the field that asks for more than one answer, if any does
     needs_relay: list[str] = field(default_factory=list)  # fields whose output is lost if the reply is written afresh
     findings: dict[str, Finding] = field(default_factory=dict)  # by the field's name
     notices: dict[str, str] = field(default_factory=dict)  # what was dropped or adapted, and optionally why

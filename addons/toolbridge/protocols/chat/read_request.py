@@ -38,6 +38,7 @@ def read_request(body: Json) -> Request:
     request.stop = [body["stop"]] if isinstance(body.get("stop"), str) else strings(body, "stop")
     request.needs_relay = [key for key in ("logprobs", "top_logprobs", "audio", "functions") if body.get(key)]
     if body.get("n") not in (None, 0, 1):
+        request.several_answers = "n"
         request.needs_relay.insert(0, "n")
     _read_hints(body, request)
     _read_format(body, request)

@@ -10,6 +10,7 @@ from toolbridge.protocols.genai.spelling import camel, member, members
 from toolbridge.protocols.genai.traits import TRAITS
 
 _SEARCHES = ("googleSearch", "googleSearchRetrieval")
+_ANSWER_COUNT = fields.GENERATION.name("candidateCount")
 _SEARCH_HINTS = ("dynamicRetrievalConfig",)
 
 
@@ -32,6 +33,8 @@ def read_request(given: Json, model: str, stream: bool) -> Request:
     request.top_p = number(config, "topP")
     request.stop = strings(config, "stopSequences")
     request.needs_relay = [name for name, finding in request.findings.items() if _shapes_output(name, finding)]
+    if _ANSWER_COUNT in request.needs_relay:
+        request.several_answers = _ANSWER_COUNT
     _read_format(config, request)
     _read_thinking(member(config, "thinkingConfig"), request)
     _read_choice(member(body, "toolConfig"), request)

@@ -10,17 +10,13 @@ from toolbridge.model.tools import WEB_SEARCH, Choice, ToolName
 from toolbridge.rules.checks.broken import broken
 from toolbridge.rules.tools.names import Names
 
-_COUNTS_OF_ANSWERS = ("n", "generationConfig.candidateCount")
-
 
 def check_one_answer(request: Request) -> None:
     """Refuse a request for several answers whose `tool_choice` is left to the bridge, which reads only the first."""
-    for name in request.needs_relay:
-        if name in _COUNTS_OF_ANSWERS:
-            problem = (
-                f"the bridge has to check `tool_choice` here, and with `{name}` it would see only the first answer."
-            )
-            raise Failure(Code.unsupported_field, f"{problem} Send one request for each answer.")
+    name = request.several_answers
+    if name:
+        problem = f"the bridge has to check `tool_choice` here, and with `{name}` it would see only the first answer."
+        raise Failure(Code.unsupported_field, f"{problem} Send one request for each answer.")
 
 
 class ChoiceCheck(Stage):
