@@ -44,3 +44,14 @@ def content_with_error(result: Result) -> list[Part]:
     if not result.error:
         return result.content
     return [Text(f"Error: {text_of(result.content)}"), *(part for part in result.content if not isinstance(part, Text))]
+
+
+def media_after_result(result: Result, media: Iterable[Part]) -> list[Part]:
+    """A result's images and files under a heading, for the user's content that follows a result which takes none."""
+    return [Text(f"From the result of call {result.call_id}:"), *media]
+
+
+def split_data_url(url: str) -> tuple[str, str]:
+    """The media type and the data of a data: URL."""
+    header, _, data = url.partition(",")
+    return header.removeprefix("data:").partition(";")[0], data

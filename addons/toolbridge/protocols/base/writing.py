@@ -5,14 +5,15 @@ import typing
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from toolbridge.model.errors import Failure
+from toolbridge.model.errors import Code, Failure
 from toolbridge.model.events import Close, Delta, End, Event, Frames, Open, Output, Start, whole_text
-from toolbridge.model.json import Json, digest, maybe
+from toolbridge.model.json import Json, as_object, digest, maybe
 from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import MARK, Call, Search, Text
 from toolbridge.model.request import Request
 from toolbridge.model.tools import ToolName
 
+LONGEST_QUOTE = 500  # characters of cited text. Without a bound, every citation could repeat the whole text.
 _LONGEST_PREAMBLE = 100  # frames
 
 
@@ -160,3 +161,19 @@ class Relay(ReplyWriter):
     @abstractmethod
     def relay(self, frame: Json) -> None:
         """Restore one of the upstream's frames, and write it or hold it."""
+
+
+def wrap_broken(arguments: str) -> Json:
+    """Broken arguments as an object that the client will reject, for a protocol whose arguments must be an object.
+
+    Left as they are, an SDK would either raise or run the call with whatever came before the fault.
+    """
+    return {"INVALID_JSON": arguments}
+
+
+def arguments_object(call: Call) -> Json:
+    """A whole call's arguments as an object. If they are none, and mending has not marked them so, the reply fails."""
+    arguments = wrap_broken(call.arguments) if call.broken else as_object(call.arguments)
+    if arguments is None:
+        raise Failure(Code.bad_reply, f"the arguments for `{call.tool.name}` are not a JSON object.")
+    return arguments

@@ -8,7 +8,14 @@ from toolbridge.model.json import Json, maybe, need, objects, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.profile import Profile
-from toolbridge.protocols.base.turns import content_with_error, inherited_breakpoint, is_as_read, only_text, text_of
+from toolbridge.protocols.base.turns import (
+    content_with_error,
+    inherited_breakpoint,
+    is_as_read,
+    media_after_result,
+    only_text,
+    text_of,
+)
 from toolbridge.protocols.chat.deltas import REASONING_FIELDS, Details, signature_key
 from toolbridge.protocols.chat.read_history import is_unknown_call
 from toolbridge.protocols.chat.traits import ChatDialect
@@ -98,7 +105,7 @@ def _split_result(result: Result) -> tuple[str, list[Part]]:
     media = [part for part in said if isinstance(part, Media)]
     if not media:
         return text_of(said), []
-    return text_of([*said, Text(_MEDIA_FOLLOWS)]), [Text(f"From the result of call {result.call_id}:"), *media]
+    return text_of([*said, Text(_MEDIA_FOLLOWS)]), media_after_result(result, media)
 
 
 def _content(parts: Sequence[Part], separator: str = "\n\n") -> str | list[Json]:

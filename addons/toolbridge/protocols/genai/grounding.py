@@ -6,8 +6,8 @@ from typing import NamedTuple
 from toolbridge.model.json import Json, maybe, objects, present, strings
 from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Citation, Search, Source
+from toolbridge.protocols.base.writing import LONGEST_QUOTE
 
-_LONGEST_QUOTE = 500  # characters. Without a bound, every citation could repeat the whole text.
 _MOST_SEARCHED = 100  # the quotes with wrong offsets that are looked for in the text, since each costs a scan of it
 
 
@@ -112,7 +112,7 @@ class GroundingWriter:
             pages.setdefault(span, {})[place] = None
         offsets = _byte_offsets(text, (offset for span in pages for offset in span), bytes_before)
         for (start, end), places in pages.items():
-            quote = text[start:end] if end - start <= _LONGEST_QUOTE else None
+            quote = text[start:end] if end - start <= LONGEST_QUOTE else None
             segment = present(startIndex=offsets[start], endIndex=offsets[end], text=quote)
             self._supports.append({"segment": segment, "groundingChunkIndices": list(places)})
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from toolbridge.model.json import Json, as_object, maybe, present
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Turn
-from toolbridge.protocols.base.turns import is_as_read, text_of
+from toolbridge.protocols.base.turns import is_as_read, media_after_result, split_data_url, text_of
 from toolbridge.protocols.genai import signatures
 from toolbridge.protocols.genai.spelling import member
 from toolbridge.protocols.genai.traits import GenaiDialect
@@ -145,7 +145,7 @@ def _user_parts(turn: Turn, calls: dict[str, Call], dialect: GenaiDialect) -> li
         fits_inside = dialect.media_in_results and are_inline
         parts.append(_result(result, call, media if fits_inside else []))
         if media and not fits_inside:
-            following += [Text(f"From the result of call {result.call_id}:"), *media]
+            following += media_after_result(result, media)
     return parts + write_parts([*following, *turn.parts])
 
 
@@ -160,8 +160,7 @@ def _result(result: Result, call: Call | None, media: list[Part]) -> Json:
 
 def _media(media: Media) -> Json:
     if media.url.startswith("data:"):
-        header, _, data = media.url.partition(",")
-        media_type = header.removeprefix("data:").partition(";")[0]
+        media_type, data = split_data_url(media.url)
         return {"inlineData": present(mimeType=media_type, data=data, displayName=media.name)}
     guessed, _ = mimetypes.guess_type(media.url.partition("?")[0])
     usual = "image/jpeg" if media.kind == "image" else "application/pdf"

@@ -1,19 +1,18 @@
 """Writes a reply as a stream of Gemini's chunks."""
 
-from toolbridge.model.errors import Code, Failure
+from toolbridge.model.errors import Failure
 from toolbridge.model.events import End, Output, Stop, Usage
-from toolbridge.model.json import Json, as_object, present
+from toolbridge.model.json import Json, present
 from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
-from toolbridge.protocols.base.writing import ReplyWriter
+from toolbridge.protocols.base.writing import ReplyWriter, arguments_object
 from toolbridge.protocols.genai import signatures
 from toolbridge.protocols.genai.carrying import GAP, Carried, write_signature
 from toolbridge.protocols.genai.errors import write_error
 from toolbridge.protocols.genai.grounding import GroundingWriter
 
 _FINISH_REASONS: dict[Stop, str] = {"length": "MAX_TOKENS", "pause": "MAX_TOKENS", "refusal": "SAFETY"}
-_INVALID = "INVALID_JSON"  # `args` must be an object, so broken ones go under this key, which the client rejects
 
 
 class GenaiWriter(ReplyWriter):
@@ -62,9 +61,7 @@ class GenaiWriter(ReplyWriter):
                 self._grounding.add_fetch(part)
                 self._end_round()
             case Call(cut=False):
-                arguments = {_INVALID: part.arguments} if part.broken else as_object(part.arguments)
-                if arguments is None:
-                    raise Failure(Code.bad_reply, f"the arguments for `{part.tool.name}` are not a JSON object.")
+                arguments = arguments_object(part)
                 self._chunk(self._signed({"functionCall": {"id": part.id, "name": part.tool.name, "args": arguments}}))
                 self._length = 0
 

@@ -17,7 +17,7 @@ from toolbridge.model.parts import (
 from toolbridge.model.request import Turn
 from toolbridge.model.tools import ToolName
 from toolbridge.profile import Profile
-from toolbridge.protocols.base.turns import inherited_breakpoint, is_as_read
+from toolbridge.protocols.base.turns import inherited_breakpoint, is_as_read, split_data_url
 from toolbridge.protocols.messages import search
 from toolbridge.protocols.messages.write_tools import write_tool
 
@@ -115,8 +115,7 @@ def _result(result: Result) -> Json:
 def _media(media: Media) -> Json:
     source = {"type": "url", "url": media.url}
     if media.url.startswith("data:"):
-        header, _, data = media.url.partition(",")
-        media_type = header.removeprefix("data:").partition(";")[0]
+        media_type, data = split_data_url(media.url)
         source = {"type": "base64", "media_type": media_type, "data": data}
     if media.kind == "image":
         return {"type": "image", "source": source}

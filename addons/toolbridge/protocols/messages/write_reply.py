@@ -1,12 +1,12 @@
 """Writes a reply as a Messages stream."""
 
-from toolbridge.model.errors import Code, Failure
+from toolbridge.model.errors import Failure
 from toolbridge.model.events import End, Output, Stop, Usage
-from toolbridge.model.json import Json, SurrogateFilter, as_object, dumps, present
+from toolbridge.model.json import Json, SurrogateFilter, dumps, present
 from toolbridge.model.pages import Fetch
 from toolbridge.model.parts import Call, Reasoning, Search, Text
 from toolbridge.model.request import Request
-from toolbridge.protocols.base.writing import ReplyWriter
+from toolbridge.protocols.base.writing import LONGEST_QUOTE, ReplyWriter, arguments_object, wrap_broken
 from toolbridge.protocols.messages import fetch, fold, search
 from toolbridge.protocols.messages.errors import write_error
 
@@ -17,10 +17,6 @@ _STOP_REASONS: dict[Stop, str] = {
     "sequence": "stop_sequence",
     "pause": "pause_turn",
 }
-_LONGEST_QUOTE = 500  # characters. Without a bound, every citation could repeat the whole text.
-# A block's input must be an object, so broken arguments go under this key, which the client rejects.
-# Left as they are, the SDK would either raise or run the call with whatever came before the fault.
-_INVALID = "INVALID_JSON"
 _THINKING = {"type": "thinking", "thinking": "", "signature": ""}
 
 
@@ -48,7 +44,7 @@ class MessagesWriter(ReplyWriter):
                 self._delta({"type": "text_delta", "text": text})
             case Call():
                 if part.broken:
-                    text = dumps({_INVALID: text}).decode()
+                    text = dumps(wrap_broken(text)).decode()
                 self._delta({"type": "input_json_delta", "partial_json": self._surrogates.feed(text)})
             case Reasoning():
                 if part is not self._current:
@@ -64,8 +60,7 @@ class MessagesWriter(ReplyWriter):
                     self._delta({"type": "citations_delta", "citation": citation})
                 self._stop()
             case Call(cut=False):  # a cut call gets no stop, which is what makes a client run it
-                if not part.broken and as_object(part.arguments) is None:
-                    raise Failure(Code.bad_reply, f"the arguments for `{part.tool.name}` are not a JSON object.")
+                arguments_object(part)  # raises before the client can run a call that it cannot parse
                 self._stop()
             case Reasoning() if part is self._current:
                 self._delta({"type": "signature_delta", "signature": part.token or ""})
@@ -130,7 +125,7 @@ class MessagesWriter(ReplyWriter):
 def _citations(text: Text) -> list[Json]:
     """A text's citations. Each quotes the start of its range in place of offsets, and duplicates are left out."""
     cited = dict.fromkeys(
-        (url, title, text.text[start : min(end, start + _LONGEST_QUOTE)]) for url, title, start, end in text.citations
+        (url, title, text.text[start : min(end, start + LONGEST_QUOTE)]) for url, title, start, end in text.citations
     )
     return [
         {"type": "web_search_result_location", "url": url, "title": title, "cited_text": span, "encrypted_index": ""}
