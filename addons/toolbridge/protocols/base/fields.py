@@ -51,6 +51,14 @@ def refused(note: str, *harmless: Any) -> Field:
     return Field("refused", note, (False, "", [], {}, *harmless))
 
 
+# Fields that several protocols have, each under a name of its own.
+EFFORT = hint(Feature.EFFORT, "Moved to the nearest that the model takes.")
+OUTPUT_LIMIT = restriction(Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent.")
+OUTPUT_SCHEMA = restriction(
+    Feature.OUTPUT_SCHEMA, "The answer is validated. Where it cannot be sent, the model is told it."
+)
+STOP_SEQUENCES = restriction(Feature.STOP_SEQUENCES, "The bridge cuts the text where the upstream takes too few.")
+
 _UNKNOWN = dropped()
 
 

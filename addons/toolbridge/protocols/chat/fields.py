@@ -1,7 +1,19 @@
 """What becomes of each field of a Chat request on another protocol."""
 
 from toolbridge.model.traits import Feature
-from toolbridge.protocols.base.fields import Fields, dropped, enforced, hint, mapped, refused, restriction
+from toolbridge.protocols.base.fields import (
+    EFFORT,
+    OUTPUT_LIMIT,
+    OUTPUT_SCHEMA,
+    STOP_SEQUENCES,
+    Fields,
+    dropped,
+    enforced,
+    hint,
+    mapped,
+    refused,
+    restriction,
+)
 
 _STAY = "Remove it, or route this model to a chat upstream."
 _LEGACY = "Use `tools`, `tool_choice` and `tool_calls`."
@@ -12,16 +24,12 @@ REQUEST = Fields(
     max_tokens=restriction(
         Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent. -1 means no limit."
     ),
-    max_completion_tokens=restriction(
-        Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent."
-    ),
+    max_completion_tokens=OUTPUT_LIMIT,
     temperature=hint(Feature.SAMPLING, "Dropped where the profile removes it, and beside thinking."),
     top_p=hint(Feature.SAMPLING, "Dropped where the profile removes it, and beside thinking."),
-    reasoning_effort=hint(Feature.EFFORT, "Moved to the nearest that the model takes."),
-    response_format=restriction(
-        Feature.OUTPUT_SCHEMA, "The answer is validated. Where it cannot be sent, the model is told it."
-    ),
-    stop=restriction(Feature.STOP_SEQUENCES, "The bridge cuts the text where the upstream takes too few."),
+    reasoning_effort=EFFORT,
+    response_format=OUTPUT_SCHEMA,
+    stop=STOP_SEQUENCES,
     stream_options=enforced("The bridge writes the usage chunk."),
     verbosity=hint(Feature.VERBOSITY),
     prompt_cache_key=hint(Feature.PROMPT_CACHING, "Toward Messages the bridge sets cache breakpoints."),

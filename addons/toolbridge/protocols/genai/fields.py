@@ -1,11 +1,21 @@
 """What becomes of each field of a request to Gemini on another protocol."""
 
 from toolbridge.model.traits import Feature
-from toolbridge.protocols.base.fields import Fields, dropped, enforced, hint, mapped, refused, restriction
+from toolbridge.protocols.base.fields import (
+    OUTPUT_LIMIT,
+    OUTPUT_SCHEMA,
+    STOP_SEQUENCES,
+    Fields,
+    dropped,
+    enforced,
+    hint,
+    mapped,
+    refused,
+    restriction,
+)
 
 _STAY = "Remove it, or route this model to a genai upstream."
 _SAMPLING = hint(Feature.SAMPLING, "Dropped where the profile removes it.")
-_SCHEMA = restriction(Feature.OUTPUT_SCHEMA, "The answer is validated. Where it cannot be sent, the model is told it.")
 _AS_TEXT = enforced("The part becomes labelled text.")
 
 REQUEST = Fields(
@@ -23,13 +33,11 @@ REQUEST = Fields(
 GENERATION = Fields(
     "generationConfig",
     "thinkingConfig",
-    maxOutputTokens=restriction(
-        Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent."
-    ),
-    stopSequences=restriction(Feature.STOP_SEQUENCES, "The bridge cuts the text where the upstream takes too few."),
+    maxOutputTokens=OUTPUT_LIMIT,
+    stopSequences=STOP_SEQUENCES,
     responseMimeType=restriction(Feature.JSON_OBJECT, "`application/json` or `text/plain`. Any other is refused."),
-    responseJsonSchema=_SCHEMA,
-    responseSchema=_SCHEMA,
+    responseJsonSchema=OUTPUT_SCHEMA,
+    responseSchema=OUTPUT_SCHEMA,
     temperature=_SAMPLING,
     topP=_SAMPLING,
     topK=dropped(),

@@ -1,7 +1,18 @@
 """What becomes of each field of a Messages request on another protocol."""
 
 from toolbridge.model.traits import Feature
-from toolbridge.protocols.base.fields import Fields, dropped, enforced, hint, mapped, refused, restriction
+from toolbridge.protocols.base.fields import (
+    EFFORT,
+    OUTPUT_LIMIT,
+    OUTPUT_SCHEMA,
+    STOP_SEQUENCES,
+    Fields,
+    dropped,
+    enforced,
+    hint,
+    mapped,
+    refused,
+)
 
 _STAY = "Remove it, or route this model to a messages upstream."
 _DESCRIBED = enforced("The model is told it.")
@@ -10,10 +21,10 @@ _CACHE = dropped("These upstreams cache prefixes by themselves.")
 REQUEST = Fields(
     "",
     "model messages system tools tool_choice stream thinking output_config metadata",
-    max_tokens=restriction(Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent."),
+    max_tokens=OUTPUT_LIMIT,
     temperature=hint(Feature.SAMPLING, "Dropped where the profile removes it."),
     top_p=hint(Feature.SAMPLING, "Dropped where the profile removes it."),
-    stop_sequences=restriction(Feature.STOP_SEQUENCES, "The bridge cuts the text where the upstream takes too few."),
+    stop_sequences=STOP_SEQUENCES,
     output_format=mapped("The earlier name of `output_config.format`."),
     top_k=dropped(),
     cache_control=_CACHE,
@@ -38,10 +49,8 @@ THINKING = Fields(
 )
 OUTPUT_CONFIG = Fields(
     "output_config",
-    effort=hint(Feature.EFFORT, "Moved to the nearest that the model takes."),
-    format=restriction(
-        Feature.OUTPUT_SCHEMA, "The answer is validated. Where it cannot be sent, the model is told it."
-    ),
+    effort=EFFORT,
+    format=OUTPUT_SCHEMA,
     task_budget=dropped(),
 )
 FORMAT = Fields("output_config.format", "type schema")

@@ -1,7 +1,17 @@
 """What becomes of each field of a Responses request on another protocol."""
 
 from toolbridge.model.traits import Feature
-from toolbridge.protocols.base.fields import Fields, dropped, enforced, hint, mapped, refused, restriction
+from toolbridge.protocols.base.fields import (
+    EFFORT,
+    OUTPUT_LIMIT,
+    OUTPUT_SCHEMA,
+    Fields,
+    dropped,
+    enforced,
+    hint,
+    mapped,
+    refused,
+)
 
 _STAY = "Remove it, or route this model to a responses upstream."
 _STATELESS = "The bridge stores nothing, so send the whole history in `input`."
@@ -10,9 +20,7 @@ _CODEX = enforced("Codex's own bookkeeping, which no model reads.")
 REQUEST = Fields(
     "",
     "model input instructions tools tool_choice parallel_tool_calls stream reasoning text",
-    max_output_tokens=restriction(
-        Feature.OUTPUT_LIMIT, "Clamped to the model's limit. Enforced where it cannot be sent."
-    ),
+    max_output_tokens=OUTPUT_LIMIT,
     max_tool_calls=mapped("Limits web search, the only hosted tool that is translated."),
     temperature=hint(Feature.SAMPLING, "Dropped where the profile removes it, and beside thinking."),
     top_p=hint(Feature.SAMPLING, "Dropped where the profile removes it, and beside thinking."),
@@ -38,15 +46,13 @@ REQUEST = Fields(
 )
 REASONING = Fields(
     "reasoning",
-    effort=hint(Feature.EFFORT, "Moved to the nearest that the model takes."),
+    effort=EFFORT,
     summary=mapped("Whatever reasoning text the upstream gives comes back as the summary."),
     context=dropped(),
 )
 TEXT = Fields(
     "text",
-    format=restriction(
-        Feature.OUTPUT_SCHEMA, "The answer is validated. Where it cannot be sent, the model is told it."
-    ),
+    format=OUTPUT_SCHEMA,
     verbosity=dropped(),
 )
 FORMAT = Fields("text.format", "type name description schema strict")
