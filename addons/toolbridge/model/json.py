@@ -40,6 +40,14 @@ def loads(data: bytes) -> Any:
         raise Malformed(f"invalid JSON: {error}") from error
 
 
+def loads_object(data: bytes) -> Json:
+    """Parse a body that must be one JSON object."""
+    body = loads(data)
+    if not isinstance(body, dict):
+        raise Malformed("the body must be a JSON object")
+    return body
+
+
 def _mended(text: str) -> str:
     """JSON text with each escape of a lone surrogate replaced by that of U+FFFD."""
     return _ESCAPE.sub(lambda match: r"\ufffd" if match[1] else match[0], text)
@@ -150,6 +158,11 @@ def strings(holder: Json, key: str) -> list[str]:
 def present(**fields: Any) -> Json:
     """The fields that have a value."""
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def without(holder: Json, *keys: str) -> Json:
+    """A copy of an object that lacks these keys."""
+    return {key: value for key, value in holder.items() if key not in keys}
 
 
 def digest(*values: Any, length: int = 24) -> str:

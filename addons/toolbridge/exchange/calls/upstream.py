@@ -26,7 +26,7 @@ from toolbridge.exchange.report import MAX_KEPT, Report, UpstreamCall
 from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.model.errors import MALFORMED_REPLY, Code, Failure, Sent
 from toolbridge.model.events import Close, End, Event, Output
-from toolbridge.model.json import Json, Malformed, dumps, loads
+from toolbridge.model.json import Json, Malformed, dumps, loads, loads_object
 from toolbridge.model.limits import MAX_OUTPUT, MB
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.interface import Action
@@ -159,9 +159,7 @@ class UpstreamCalls:
         call = yield from self._open(attempt, action, body, native, stream=False, extra={})
         data = yield from self.read_whole(call.number, call.head)
         with MALFORMED_REPLY:
-            reply = loads(data)
-            if not isinstance(reply, dict):
-                raise Malformed("the body must be a JSON object")
+            reply = loads_object(data)
         return reply, call.returned_headers
 
     def _open(

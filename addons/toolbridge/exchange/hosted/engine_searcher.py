@@ -7,7 +7,7 @@ from toolbridge.engines.request import Wish, write_request
 from toolbridge.exchange.commands import SendUpstream, Steps
 from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import MALFORMED_REPLY
-from toolbridge.model.json import Json, Malformed, loads
+from toolbridge.model.json import loads_object
 from toolbridge.model.limits import ENGINE_SECONDS, MAX_RESULTS
 from toolbridge.model.parts import Search
 from toolbridge.model.search_commands import Query
@@ -52,9 +52,7 @@ class EngineSearcher:
     def _hits_in(self, body: bytes) -> list[Hit]:
         form = self._engine.api.reply
         with MALFORMED_REPLY:
-            reply: Json = loads(body)
-            if not isinstance(reply, dict):
-                raise Malformed("the body must be a JSON object")
+            reply = loads_object(body)
             hits = list(read_hits(reply, form))
             if not hits:
                 check_found_nothing(reply, form)

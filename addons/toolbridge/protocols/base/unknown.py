@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from toolbridge.model.json import Json, as_text, dumps
+from toolbridge.model.json import Json, as_text, dumps, without
 from toolbridge.model.parts import Call, Opaque, Text
 from toolbridge.model.tools import ToolName
 
@@ -37,7 +37,7 @@ def unknown_call(call_id: str, call: Json) -> Call:
 
 def labelled(what: str, value: Json) -> Text:
     """A label, and then each field on a line of its own. Strings are not escaped, so words stay as they were."""
-    shown = {key: item for key, item in value.items() if key not in _BOOKKEEPING}
+    shown = without(value, *_BOOKKEEPING)
     return Text("\n".join([f"[{what[:1].upper()}{what[1:]}]", *_lines(shown, 0)]))
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
-from toolbridge.model.json import Json, maybe, need, objects, present
+from toolbridge.model.json import Json, maybe, need, objects, present, without
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Request, Turn
 from toolbridge.profile import Profile
@@ -141,7 +141,7 @@ def _assistant(turn: Turn, dialect: ChatDialect) -> Json:
     content = [part for part in turn.parts if isinstance(part, (Text, Media, Opaque))]
     message: Json = {"role": "assistant"}
     if turn.original:
-        message = {key: value for key, value in turn.original.items() if key not in REASONING_FIELDS}
+        message = without(turn.original, *REASONING_FIELDS)
     if not (turn.original and is_as_read(content)):
         message["content"] = _content(content, separator="") or None
 

@@ -4,7 +4,7 @@ import mimetypes
 from collections import defaultdict, deque
 from itertools import groupby
 
-from toolbridge.model.json import Json, as_text, dumps, maybe, need
+from toolbridge.model.json import Json, as_text, dumps, maybe, need, without
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Finding, Request, Role, Turn
 from toolbridge.model.tools import ToolName
@@ -63,7 +63,7 @@ class HistoryReader:
         for part in given:
             signature = _bridges_signature(part)
             if signature:
-                part = {key: value for key, value in part.items() if key != signatures.KEY}
+                part = without(part, signatures.KEY)
             is_plain_text = len(part) == 1 and "text" in part
             if is_plain_text:
                 pieces.append(need(part, "text", str))
@@ -188,5 +188,5 @@ def _as_labelled_text(part: Json) -> Opaque:
     if kind is None:
         return Opaque("an empty part", part, stand_in=[])
     what = f"a part of type `{kind}`"
-    shown = {key: value for key, value in part.items() if key not in _ABOUT_A_PART}
+    shown = without(part, *_ABOUT_A_PART)
     return Opaque(what, part, stand_in=[labelled(what, shown)], notice=f"history.{kind}")

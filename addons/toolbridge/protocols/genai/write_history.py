@@ -4,7 +4,7 @@ import mimetypes
 from collections.abc import Iterable
 from dataclasses import replace
 
-from toolbridge.model.json import Json, as_object, maybe, present
+from toolbridge.model.json import Json, as_object, maybe, present, without
 from toolbridge.model.parts import Call, Media, Opaque, Part, Reasoning, Result, Text
 from toolbridge.model.request import Turn
 from toolbridge.protocols.base.turns import is_as_read, media_after_result, split_data_url, text_of
@@ -38,7 +38,7 @@ def without_signatures(turn: Turn) -> Turn:
             case Opaque() if signatures.KEY in part.original:
                 parts += part.stand_in or []
             case Text(original=dict(given)) | Media(original=dict(given)) | Call(original=dict(given)):
-                parts.append(replace(part, original=_without(signatures.KEY, given)))
+                parts.append(replace(part, original=without(given, signatures.KEY)))
             case _:
                 parts.append(part)
     return replace(turn, parts=parts)
@@ -47,12 +47,8 @@ def without_signatures(turn: Turn) -> Turn:
 def _without_id(part: Json) -> Json:
     for kind in ("functionCall", "functionResponse"):
         if kind in part:
-            return part | {kind: _without("id", part[kind])}
+            return part | {kind: without(part[kind], "id")}
     return part
-
-
-def _without(key: str, holder: Json) -> Json:
-    return {name: value for name, value in holder.items() if name != key}
 
 
 def _user_content(turn: Turn) -> Json:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from toolbridge.model.json import Json, present
+from toolbridge.model.json import Json, present, without
 from toolbridge.model.request import Request
 from toolbridge.model.tools import HostedTool, Tool, WebSearch
 from toolbridge.profile import Profile
@@ -38,7 +38,7 @@ def write_request(request: Request, profile: Profile) -> Json:
 
 def edit_flat(body: Json, edit: Callable[[Json], Json]) -> Json:
     """Edit a body as if the fields of `generationConfig` stood beside the others, as in the other protocols."""
-    top = {key: value for key, value in body.items() if key != _SETTINGS}
+    top = without(body, _SETTINGS)
     nested = member(body, _SETTINGS)
     flat = edit(nested | top)
     edited = {key: value for key, value in flat.items() if key in top or key in fields.REQUEST.table}
@@ -78,7 +78,7 @@ def _tool_config(own: Json, request: Request) -> Json:
     choice = request.choice
     if choice and choice.original:
         return own
-    config = {key: value for key, value in own.items() if key != "functionCallingConfig"}
+    config = without(own, "functionCallingConfig")
     functions = [tool for tool in request.tools if isinstance(tool, Tool)]
     mode = _MODES[choice.mode if choice else "auto"]
     if mode == "AUTO" and any(tool.strict for tool in functions):

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from toolbridge.model.effort import effort_for
-from toolbridge.model.json import Json, present
+from toolbridge.model.json import Json, present, without
 from toolbridge.model.parts import Reasoning
 from toolbridge.model.request import Request
 from toolbridge.profile import Profile
@@ -78,7 +78,7 @@ def _keep_off(body: Json, request: Request, profile: Profile, is_rejected: bool)
 
 def _adapt(body: Json, request: Request, profile: Profile) -> None:
     """Replace a budget with adaptive thinking, and with the effort that the budget stands for."""
-    kept = {key: value for key, value in body["thinking"].items() if key != "budget_tokens"}
+    kept = without(body["thinking"], "budget_tokens")
     body["thinking"] = {"display": "summarized"} | kept | {"type": "adaptive"}  # models with a budget show it unasked
     effort = effort_for(request.thinking_budget or _USUAL_BUDGET)
     if request.effort is None and effort in (profile.limits.efforts or ()):

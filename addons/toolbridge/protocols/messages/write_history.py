@@ -1,6 +1,6 @@
 """Writes a history as messages and blocks."""
 
-from toolbridge.model.json import Json, as_object, maybe, need, objects, present
+from toolbridge.model.json import Json, as_object, maybe, need, objects, present, without
 from toolbridge.model.parts import (
     Call,
     Declaration,
@@ -36,7 +36,7 @@ def _message(turn: Turn, profile: Profile) -> Json:
     if turn.role == "system" and _system_role(turn, profile) == "user":
         return {"role": "user", "content": write_blocks(turn.parts)}
     if "output_config" in original and not turn.has_settings:
-        original = {key: value for key, value in original.items() if key != "output_config"}
+        original = without(original, "output_config")
     if _is_bare_string(original, turn.parts):
         return original
     return original | {"role": turn.role, "content": write_blocks(turn.parts)}

@@ -2,7 +2,7 @@
 
 import re
 
-from toolbridge.model.json import Json, maybe, need, objects, strings
+from toolbridge.model.json import Json, maybe, need, objects, strings, without
 from toolbridge.model.request import Request
 from toolbridge.model.search_commands import Click, Find, OpenPage, PageCommand, Query, SearchCommands
 from toolbridge.model.tools import WebSearch
@@ -26,7 +26,7 @@ def read_commands(body: Json) -> SearchCommands:
 
 def _restrictions(settings: Json) -> WebSearch:
     """The settings are those of the hosted tool, so they are read and checked as one."""
-    tool = {key: value for key, value in settings.items() if key != "image_settings"}
+    tool = without(settings, "image_settings")
     is_live = settings.get("external_web_access") in (None, True, "live")
     return search.read_tool(tool | {"type": "web_search", "external_web_access": is_live}, Request(TRAITS, ""))
 

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from toolbridge.model.json import Json, maybe, need, present
+from toolbridge.model.json import Json, maybe, need, present, without
 from toolbridge.model.parts import (
     MARK,
     Call,
@@ -186,5 +186,5 @@ def _without_stale_id(item: Json) -> Json:
     own_prefix = calls.ID_PREFIXES.get(maybe(item, "type", str) or "", prefix)
     is_another_types = prefix != own_prefix and prefix in calls.ID_PREFIXES.values()
     if is_another_types or rest.startswith(f"{MARK}_"):
-        return {key: value for key, value in item.items() if key != "id"}
+        return without(item, "id")
     return item

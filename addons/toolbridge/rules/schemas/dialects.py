@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from toolbridge.model.json import Json, dumps, loads
+from toolbridge.model.json import Json, dumps, loads, without
 from toolbridge.model.tools import ToolName
 from toolbridge.profile.schema_dialects import ANY_SCHEMA, Form, SchemaDialect
 from toolbridge.rules.schemas.budget import Budget
@@ -125,7 +125,7 @@ class _Rewriter:
     def _join_all_of(self, schema: Json) -> None:
         """Move the members' keywords into the schema itself, unless two of them would collide."""
         members = keyword(schema, "allOf", list)
-        joined = {name: value for name, value in schema.items() if name != "allOf"}
+        joined = without(schema, "allOf")
         for member in members:
             if not isinstance(member, dict) or "allOf" in member or _collide(member, joined):
                 self._take_out(schema, ["allOf"])

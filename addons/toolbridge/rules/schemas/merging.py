@@ -5,7 +5,7 @@ The object has the parameters of every branch, and accepts every input that the 
 
 from typing import Any
 
-from toolbridge.model.json import Json, dumps, loads
+from toolbridge.model.json import Json, dumps, loads, without
 from toolbridge.model.limits import MAX_SCHEMA_BRANCHING
 from toolbridge.model.tools import ToolName
 from toolbridge.rules.schemas.budget import Budget
@@ -30,7 +30,7 @@ def merge_root_branches(schema: Json, tool: ToolName) -> Json:
     shape = _ShapeFinder(root, budget).shape_of(root, depth=0)
     budget.spend(sum(rule.size for rule in shape.parameters.values()))
 
-    merged = {key: value for key, value in root.items() if key not in _MERGED_AWAY}
+    merged = without(root, *_MERGED_AWAY)
     merged["type"] = "object"
     merged["properties"] = {name: rule.schema for name, rule in shape.parameters.items()}
     merged["required"] = sorted(shape.required)

@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any
 from urllib.parse import urldefrag, urljoin
 
-from toolbridge.model.json import Json, dumps
+from toolbridge.model.json import Json, dumps, without
 from toolbridge.rules.schemas.budget import Budget
 from toolbridge.rules.schemas.walking import DEFINITIONS, children, follow_pointer, keyword, walk
 
@@ -43,7 +43,7 @@ def point_at_definitions(root: Json, budget: Budget, staying: re.Pattern[str] = 
 
     for name, target in targets.items():
         if target is root:
-            targets[name] = {key: value for key, value in root.items() if key not in _ONLY_AT_THE_ROOT}
+            targets[name] = without(root, *_ONLY_AT_THE_ROOT)
         budget.spend(len(dumps(targets[name])))
     if targets:
         root["$defs"] = keyword(root, "$defs", dict) | targets
