@@ -13,8 +13,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 
 from toolbridge.config.profile_table import profile_table
+from toolbridge.model.effort import Effort
 from toolbridge.model.json import Json
-from toolbridge.profile.sections import Effort
 
 type Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 type Strings = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]

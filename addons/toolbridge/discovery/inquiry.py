@@ -6,11 +6,10 @@ the bridge, and `network/blocking.py` for the command line.
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
-from typing import get_args
 
+from toolbridge.model.effort import EFFORTS
 from toolbridge.model.json import Json, Malformed, dumps, loads, maybe
 from toolbridge.model.limits import QUESTION_SECONDS
-from toolbridge.profile.sections import Effort
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,4 +94,4 @@ def table(holder: Json, key: str) -> Json:
 def known_efforts(names: Iterable[str]) -> list[str] | None:
     """Those of a server's efforts that a profile can name, or None if there are none."""
     given = set(names)
-    return [effort for effort in get_args(Effort.__value__) if effort in given] or None
+    return [effort for effort in EFFORTS if effort in given] or None

@@ -115,6 +115,11 @@ class Failure(Exception):
             self.upstream_body = self.upstream_body | {"error": self.upstream_body["error"] | {"message": self.message}}
 
     @property
+    def label(self) -> str:
+        """Its status and code, such as `504 upstream_timeout`. It quotes nothing, so it is safe in a header."""
+        return f"{self.status} {self.code.name}"
+
+    @property
     def reported(self) -> bool:
         """Whether it is the upstream's own word."""
         return self.code in (Code.upstream_error, Code.context_length_exceeded)

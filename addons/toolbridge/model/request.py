@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from toolbridge.model.json import Json
 from toolbridge.model.parts import Declaration, Part, Result
-from toolbridge.model.tools import AnyTool, Choice, Tool, WebSearch
+from toolbridge.model.tools import AnyTool, Choice, HostedTool, Tool, WebSearch
 from toolbridge.model.traits import Feature, Traits
 
 type Role = Literal["system", "user", "assistant"]
@@ -114,6 +114,11 @@ class Request:
             return False
         return all(isinstance(tool, WebSearch) for tool in self.tools)
 
+    @property
+    def requires_call(self) -> bool:
+        """Whether its `tool_choice` forces the model to call a tool."""
+        return self.choice is not None and self.choice.mode == "required"
+
     def parts(self) -> list[Part]:
         """Every part of the history in order, those inside results included."""
         parts: list[Part] = []
@@ -124,10 +129,17 @@ class Request:
                     parts += part.content
         return parts
 
+    def all_tools(self) -> list[AnyTool]:
+        """Every tool, wherever it is declared, in order."""
+        return [*self.tools, *(tool for declaration in self.declarations for tool in declaration.tools)]
+
     def client_tools(self) -> list[Tool]:
-        """The tools that the model calls by name, wherever they are declared, in order."""
-        later = [tool for declaration in self.declarations for tool in declaration.tools]
-        return [tool for tool in (*self.tools, *later) if isinstance(tool, Tool)]
+        """The tools that the model calls by name, wherever they are declared."""
+        return [tool for tool in self.all_tools() if isinstance(tool, Tool)]
+
+    def hosted_tools(self) -> list[HostedTool]:
+        """The tools other than search that the upstream is to run, wherever they are declared."""
+        return [tool for tool in self.all_tools() if isinstance(tool, HostedTool)]
 
     def notice(self, name: str, why: str = "") -> None:
         """Record that `name` was dropped or adapted. The first reason stands."""

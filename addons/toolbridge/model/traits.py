@@ -113,3 +113,8 @@ class Traits:
     """Whether strict mode takes only objects in which every field is required and no other is allowed."""
     heeds_choice_none: bool
     """Whether its servers can be trusted with declared tools that `tool_choice` forbids."""
+
+    @property
+    def shows_searches(self) -> bool:
+        """Whether a reply shows each search as a part of its own."""
+        return self.search is not None and self.search.shown

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
+from toolbridge.model.effort import Effort
 from toolbridge.model.limits import LONGEST_REST
 from toolbridge.profile.schema_dialects import SchemaDialectName
 
-type Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 type ToolKind = Literal[
     "namespace",
     "custom",

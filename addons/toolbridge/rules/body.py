@@ -18,7 +18,7 @@ def edit_body(body: Json, request: Request, profile: Profile) -> Json:
 
     _remove(body, request, profile)
     _add(body, edits.add, request)
-    if request.choice and request.choice.mode == "required":
+    if request.requires_call:
         _add(body, edits.add_when_forced, request)
     return body | {key: value for key, value in edits.defaults.items() if body.get(key) is None}
 

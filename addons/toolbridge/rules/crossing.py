@@ -100,23 +100,15 @@ def _apply_findings(request: Request, upstream: Traits) -> None:
 def _cross_tools(request: Request) -> None:
     """Translate every tool, wherever it is declared, and withhold the hosted ones, which the upstream lacks."""
     withhold_hosted(request, lambda _: True, _LACKS_TOOL)
-    for tool in _all_tools(request):
+    for tool in request.all_tools():
         _cross_tool(tool)
     if request.choice:
         _cross_choice(request.choice, request)
 
 
-def hosted_tools(request: Request) -> list[HostedTool]:
-    return [tool for tool in _all_tools(request) if isinstance(tool, HostedTool)]
-
-
-def _all_tools(request: Request) -> list[AnyTool]:
-    return [*request.tools, *(tool for declaration in request.declarations for tool in declaration.tools)]
-
-
 def withhold_hosted(request: Request, is_lacking: Callable[[HostedTool], bool], why: str) -> None:
     """Do without some hosted tools, wherever they are declared. Refuses a request that is there to use one."""
-    lacking = [tool for tool in hosted_tools(request) if is_lacking(tool)]
+    lacking = [tool for tool in request.hosted_tools() if is_lacking(tool)]
     if not lacking:
         return
     gone = set(lacking)

@@ -117,7 +117,7 @@ def _fit_request(request: Request, target: Target, situation: Situation) -> _Dut
 
     mending = Mending(request, profile)
     strict_tools = StrictTools(request)
-    requires_call = request.choice is not None and request.choice.mode == "required"
+    requires_call = request.requires_call
     is_trusted = request.native and not (summarising or situation.bridge_tools or mending.is_on)
     restorer, names, choice_check = _fit_tools(request, profile, situation, is_trusted)
     argument_check = strict_tools.check()

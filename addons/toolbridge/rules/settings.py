@@ -1,14 +1,11 @@
 """Fitting a request's output limit and effort to what the model takes."""
 
-from typing import get_args
-
+from toolbridge.model.effort import EFFORTS, Effort, least_effort
 from toolbridge.model.errors import Code, Failure
 from toolbridge.model.request import Request
 from toolbridge.model.traits import Feature
 from toolbridge.profile import Profile
-from toolbridge.profile.sections import Effort, ModelLimits
-
-_EFFORTS: tuple[str, ...] = get_args(Effort.__value__)  # from least to most
+from toolbridge.profile.sections import ModelLimits
 
 
 def fit_output_limit(request: Request, profile: Profile, is_remainder: bool) -> int | None:
@@ -56,16 +53,16 @@ def fit_effort(request: Request, profile: Profile) -> None:
         request.notice("thinking", "the effort applies instead")
 
     if turned_off and request.effort is None:
-        request.effort = min(accepted or (), key=_EFFORTS.index, default=None)
+        request.effort = least_effort(accepted)
         if request.effort != "none":
             request.notice("thinking", "cannot be turned off")
-    elif request.effort in _EFFORTS:
+    elif request.effort in EFFORTS:
         _move_to_nearest(request, request.effort, accepted)
     elif request.effort and not request.native:
         request.effort = None
         request.notice("effort")
 
-    if profile.body.add_when_forced and request.choice and request.choice.mode == "required":
+    if profile.body.add_when_forced and request.requires_call:
         request.effort = None
         request.notice("thinking", "turned off for a forced tool call")
 
@@ -76,7 +73,7 @@ def _move_to_nearest(request: Request, asked: str, accepted: list[Effort] | None
 
     def distance(effort: str) -> tuple[int, int]:
         """Of two that are equally near, the higher wins."""
-        steps = _EFFORTS.index(effort) - _EFFORTS.index(asked)
+        steps = EFFORTS.index(effort) - EFFORTS.index(asked)
         return abs(steps), -steps
 
     request.effort = min(accepted, key=distance, default=None)

@@ -79,7 +79,7 @@ class Searcher:
         """Name the target in its failure, and report that. Services repeat a wrong key in their errors."""
         failure.upstream = target.upstream
         failure.message = self._routed.client.redact(failure.message)
-        self._routed.report.notices["search"] = f"{target} failed with {failure.status} {failure.code.name}"
+        self._routed.report.notices["search"] = f"{target} failed with {failure.label}"
         self._record(target, query, results=0, error=failure.message)
 
     def _record(self, target: SearchTarget, query: Query, results: int, error: str | None) -> None:

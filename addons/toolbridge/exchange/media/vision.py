@@ -73,7 +73,7 @@ def _ask(image: Media, target: Target, routed: RoutedRequest) -> Steps[str]:
     try:
         said, end = yield from ask_model(routed, target, ask)
     except Failure as failure:
-        routed.report.notices["vision"] = f"{target} failed with {failure.status} {failure.code.name}"
+        routed.report.notices["vision"] = f"{target} failed with {failure.label}"
         return ""
     description = "".join(part.text for part in said if isinstance(part, Text)).strip()
     if end.stop == "refusal" or not description:

@@ -7,21 +7,18 @@ message says, or on what was sent.
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import get_args
 
+from toolbridge.model.effort import EFFORTS
 from toolbridge.model.errors import Failure, Sent
 from toolbridge.model.json import Json
 from toolbridge.model.limits import LEAST_OUTPUT
 from toolbridge.model.parts import Media, Reasoning, Search
 from toolbridge.model.request import Request
 from toolbridge.profile import Profile
-from toolbridge.profile.sections import Effort
 from toolbridge.protocols import PROTOCOLS
-from toolbridge.rules.crossing import hosted_tools
 from toolbridge.rules.window import limit_in
 from toolbridge.wire.wordings import Groups, droppable_hints, number, rejections_in
 
-_EFFORTS: tuple[str, ...] = get_args(Effort.__value__)  # from least to most
 _COMMON_EFFORTS = ("low", "medium", "high")
 _LIST_OF_VALUES = re.compile(
     r"(?:\b(?:supported|valid|allowed) (?:values|types|levels|efforts)|(?:must|should) be|one of|please use)(.{0,200})",
@@ -96,8 +93,8 @@ def _has_reasoning(request: Request) -> bool:
 
 # What a rejected request must have held, for a wording to be about it.
 _HELD: dict[str, Callable[[Request], bool]] = {
-    "effort": lambda request: request.effort in _EFFORTS,
-    "forced_call": lambda request: request.choice is not None and request.choice.mode == "required",
+    "effort": lambda request: request.effort in EFFORTS,
+    "forced_call": lambda request: request.requires_call,
     "schema": lambda request: request.format is not None and request.format.schema is not None,
     "image": lambda request: _count_media(request, "image") > 0,
     "file": lambda request: _count_media(request, "file") > 0,
@@ -136,15 +133,15 @@ def _efforts(case: _Case) -> Adjustment:
         return Adjustment()  # it is about another field's value
     listing = _LIST_OF_VALUES.search(case.message)
     named = set(re.findall(r"\w+", listing[1].lower())) if listing else set()
-    listed = [effort for effort in _EFFORTS if effort in named and effort != rejected]
+    listed = [effort for effort in EFFORTS if effort in named and effort != rejected]
     if listed:
         return Adjustment({"efforts": listed})
     if rejected in _COMMON_EFFORTS:
         return Adjustment({"efforts": []})
 
-    place = _EFFORTS.index(rejected)
-    milder = _EFFORTS[place + 1 :] if place < _EFFORTS.index("medium") else _EFFORTS[:place]
-    believed = case.profile.limits.efforts or _EFFORTS
+    place = EFFORTS.index(rejected)
+    milder = EFFORTS[place + 1 :] if place < EFFORTS.index("medium") else EFFORTS[:place]
+    believed = case.profile.limits.efforts or EFFORTS
     return Adjustment({"efforts": [effort for effort in milder if effort in believed]})
 
 
@@ -211,7 +208,7 @@ def _spelling_aside(name: str) -> str:
 
 def _without_tool(case: _Case) -> Adjustment:
     """Withhold the hosted tool that the message names, or all of them if it names none."""
-    sent = {tool.type for tool in hosted_tools(case.sent.request)}
+    sent = {tool.type for tool in case.sent.request.hosted_tools()}
     rejected = sent & {case.groups["type"]} if "type" in case.groups else sent
     if not rejected:
         return Adjustment()

@@ -172,4 +172,4 @@ def _wait_no_longer_than(other: Failure, reported: Failure) -> None:
 
 
 def _summary[P: Provider](candidate: Candidate[P], failure: Failure) -> str:
-    return f"{candidate} failed with {failure.status} {failure.code.name}"
+    return f"{candidate} failed with {failure.label}"

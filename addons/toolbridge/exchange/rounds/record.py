@@ -81,7 +81,7 @@ class Rounds:
         if any(isinstance(part, Text) and part.citations for part in parts):
             return True
         searches = [part for part in parts if isinstance(part, Search)]
-        if request.client.search and request.client.search.shown:
+        if request.client.shows_searches:
             return bool(searches)
         return any(not search.error for search in searches)
 

@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
+from toolbridge.model.effort import Effort
 from toolbridge.model.traits import Feature, MediaTraits, SearchAbility, SearchTraits, Traits
-from toolbridge.profile.sections import Effort, Section
+from toolbridge.profile.sections import Section
 
 TRAITS = Traits(
     name="genai",

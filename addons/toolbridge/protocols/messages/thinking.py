@@ -1,20 +1,16 @@
 """A request's `thinking`. Which forms a model takes varies, and its signatures are bound to what came before."""
 
-from typing import get_args
-
-from toolbridge.model.effort import effort_for
+from toolbridge.model.effort import EFFORTS, effort_for, least_effort
 from toolbridge.model.json import Json, present, without
 from toolbridge.model.parts import Reasoning
 from toolbridge.model.request import Request
 from toolbridge.profile import Profile
-from toolbridge.profile.sections import Effort
 from toolbridge.protocols.messages.traits import MessagesDialect
 
 _LEAST_BUDGET = 1024
 _USUAL_BUDGET = 16000
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 _OFF = ("disabled", "between_tools")  # the latter allows only remarks between calls
-_EFFORTS = get_args(Effort.__value__)  # from least to most
 
 
 def write(body: Json, request: Request, dialect: MessagesDialect) -> Json | None:
@@ -64,14 +60,14 @@ def _keep_off(body: Json, request: Request, profile: Profile, is_rejected: bool)
         if not ways:
             del body["thinking"]
             if request.effort is None:
-                _set_effort(body, min(profile.limits.efforts or (), key=_EFFORTS.index, default=None))
+                _set_effort(body, least_effort(profile.limits.efforts))
             request.notice("thinking", "cannot be turned off")
             return
         body["thinking"] = {"type": ways[0]}
         request.notice("thinking", f"became {ways[0]}")
 
     most = dialect.max_effort_without_thinking
-    if request.effort in _EFFORTS[_EFFORTS.index(most) + 1 :]:
+    if request.effort in EFFORTS[EFFORTS.index(most) + 1 :]:
         _set_effort(body, most)
         request.notice("effort", f"{request.effort} became {most}, as thinking is off")
 
@@ -94,7 +90,7 @@ def _set_effort(body: Json, effort: str | None) -> None:
 def _budgeted(body: Json, request: Request) -> Json | None:
     """A `thinking` whose budget is at most half of the output limit, or None if the request rules thinking out."""
     budget = min(_USUAL_BUDGET, (body.get("max_tokens") or 2 * _USUAL_BUDGET) // 2)
-    if budget < _LEAST_BUDGET or (request.choice and request.choice.mode == "required"):
+    if budget < _LEAST_BUDGET or request.requires_call:
         request.notice("thinking", "ruled out by a forced tool call or a small output limit")
         return None
     return {"type": "enabled", "budget_tokens": budget}

@@ -9,7 +9,6 @@ from toolbridge.model.request import Request
 from toolbridge.model.tools import WebFetch
 from toolbridge.profile import Target
 from toolbridge.rules.checks.sources import SourceCheck
-from toolbridge.rules.crossing import hosted_tools
 from toolbridge.rules.search.ability import exact_rules
 
 _LET_BRIDGE_FETCH = "Add `search` to this route, so that the bridge opens the pages itself."
@@ -17,7 +16,7 @@ _LET_BRIDGE_FETCH = "Add `search` to this route, so that the bridge opens the pa
 
 def fetch_check(request: Request, target: Target) -> "FetchCheck | None":
     """The check that the request's web fetch needs, if it has one. Refuses a block list that would not be applied."""
-    fetch = next((tool for tool in hosted_tools(request) if isinstance(tool, WebFetch)), None)
+    fetch = next((tool for tool in request.hosted_tools() if isinstance(tool, WebFetch)), None)
     if fetch is None:
         return None
     support = target.profile.search

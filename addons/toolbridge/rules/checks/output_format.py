@@ -30,7 +30,7 @@ def fit_format(request: Request, profile: Profile, prefill: str, has_rounds: boo
     is_sent_whole = _ask_for(wanted, request, profile)
     if is_sent_whole and request.native and not has_rounds:
         return None
-    shows_searches = request.client.search is not None and request.client.search.shown
+    shows_searches = request.client.shows_searches
     may_lose_preamble = not shows_searches and (has_rounds or request.search is not None)  # so none may go out early
     return FormatCheck(
         wanted, prefill, may_stream=is_sent_whole and not may_lose_preamble, has_one_text=not shows_searches

@@ -36,7 +36,7 @@ class _Opener:
         self._target = target
         self._searches_as_calls = WEB_SEARCH in bridge_tools
         self._fetches_as_calls = WEB_FETCH in bridge_tools
-        self._client_shows_searches = request.client.search is not None and request.client.search.shown
+        self._client_shows_searches = request.client.shows_searches
         self._skip_search = False
         self._inline: Text | None = None  # the last part, if it is reasoning that goes back as text
 
