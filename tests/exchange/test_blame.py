@@ -30,7 +30,7 @@ LAYERS = {
     "rule": ("rules.plan.fit_effort", "messages", "chat", 0),
     "request writer": ("protocols.chat.write_request.write_messages", "messages", "chat", 0),
     "reply reader": ("protocols.chat.read_reply.ChatReader.read", "messages", "chat", 1),
-    "stage": ("rules.order.InOrder.feed", "messages", "chat", 1),
+    "stage": ("rules.stages.InOrder.feed", "messages", "chat", 1),
     "reply writer": ("protocols.messages.write_reply.MessagesWriter.delta", "messages", "chat", 1),
     "relay": ("protocols.chat.relay.ChatRelay.relay", "chat", "chat", 1),
     "fold": ("protocols.chat.fold.ChatFold.result", "chat", "messages", 1),

@@ -11,10 +11,10 @@ from toolbridge.model.request import Request
 from toolbridge.profile import Target
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.interface import WireProtocol
-from toolbridge.rules.body import edit_body
 from toolbridge.rules.history.replay import replay
 from toolbridge.rules.plan import ReplyPlan, Situation, apply_rules
-from toolbridge.rules.window import leave_room_for_prompt
+from toolbridge.rules.settings.body import edit_body
+from toolbridge.rules.settings.window import leave_room_for_prompt
 
 
 @dataclass(frozen=True, slots=True)

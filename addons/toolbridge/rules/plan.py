@@ -20,7 +20,8 @@ from toolbridge.rules.checks.stop_sequences import StopSequences, withhold_stops
 from toolbridge.rules.checks.strict_arguments import ArgumentCheck, StrictTools
 from toolbridge.rules.checks.summary_room import SummaryRoom
 from toolbridge.rules.checks.tool_choice import ChoiceCheck, check_one_answer
-from toolbridge.rules.crossing import cross, replace_extensions, withhold_hosted, withhold_lacking
+from toolbridge.rules.crossing import cross
+from toolbridge.rules.extensions import replace_extensions
 from toolbridge.rules.history.compaction import Summarise, ask_for_summary, wants_summary
 from toolbridge.rules.history.replay import replay
 from toolbridge.rules.history.seal import Seal
@@ -28,13 +29,14 @@ from toolbridge.rules.history.well_formed import make_well_formed
 from toolbridge.rules.mending import Mending
 from toolbridge.rules.mending.record import Mend
 from toolbridge.rules.mending.sealing import SealInline
-from toolbridge.rules.order import InOrder
 from toolbridge.rules.prefill import DropRepeat, Prefill, ask_to_continue
 from toolbridge.rules.schemas import fit_schemas
 from toolbridge.rules.search.ability import SearchTarget
 from toolbridge.rules.search.citations import AwaitCitations
 from toolbridge.rules.search.hosted import fit_search
-from toolbridge.rules.settings import fit_effort, fit_output_limit
+from toolbridge.rules.settings.effort import fit_effort
+from toolbridge.rules.settings.output_limit import fit_output_limit
+from toolbridge.rules.stages import InOrder
 from toolbridge.rules.tools.choice import fit_choice
 from toolbridge.rules.tools.count import check_choice_size, check_tool_count
 from toolbridge.rules.tools.ids import ClientIds, fit_ids
@@ -42,6 +44,7 @@ from toolbridge.rules.tools.loading import load_tools
 from toolbridge.rules.tools.names import Names
 from toolbridge.rules.tools.renaming import choose_names, rename
 from toolbridge.rules.tools.restore import CallRestorer, Restore, droppable_arguments
+from toolbridge.rules.tools.withholding import withhold_hosted, withhold_lacking
 
 
 @dataclass(frozen=True, slots=True)

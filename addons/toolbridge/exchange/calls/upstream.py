@@ -31,7 +31,7 @@ from toolbridge.model.limits import MAX_OUTPUT, MB
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.protocols.base.interface import Action
 from toolbridge.protocols.base.reading import ReplyReader
-from toolbridge.rules.pipeline import through
+from toolbridge.rules.stages import through
 from toolbridge.wire.delays import delay_in_headers
 from toolbridge.wire.errors import excerpt, upstream_failure
 from toolbridge.wire.framing import Body, Framing

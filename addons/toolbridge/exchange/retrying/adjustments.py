@@ -16,7 +16,7 @@ from toolbridge.model.parts import Media, Reasoning, Search
 from toolbridge.model.request import Request
 from toolbridge.profile import Profile
 from toolbridge.protocols import PROTOCOLS
-from toolbridge.rules.window import limit_in
+from toolbridge.rules.settings.window import limit_in
 from toolbridge.wire.wordings import Groups, droppable_hints, number, rejections_in
 
 _COMMON_EFFORTS = ("low", "medium", "high")

@@ -9,7 +9,7 @@ from toolbridge.rules.mending.marks import MARKS
 from toolbridge.rules.mending.reasoning import InlineReasoning
 from toolbridge.rules.mending.split_text import JoinText
 from toolbridge.rules.mending.written_calls import WrittenCalls
-from toolbridge.rules.pipeline import through
+from toolbridge.rules.stages import through
 
 
 class Mender(Stage):

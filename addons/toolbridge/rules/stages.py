@@ -1,7 +1,21 @@
+"""Passing a reply's events through stages, and the stage that puts them in order for a writer."""
+
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from toolbridge.model.events import Close, Delta, Event, Open, Output, Stage
+
+
+def through(stages: Sequence[Stage], events: Iterable[Event]) -> Iterator[Event]:
+    """Pass events through all the stages.
+
+    Each event goes the whole way before the next is taken. So whatever came before an End or a failure is delivered,
+    and nothing after it is.
+    """
+    for stage in stages:
+        events = chain.from_iterable(map(stage.feed, events))
+    return iter(events)
 
 
 class InOrder(Stage):
