@@ -13,6 +13,7 @@ from toolbridge.exchange.outgoing import prepare
 from toolbridge.exchange.report import Report
 from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.protocols import PROTOCOLS
+from toolbridge.proxy import labels
 from toolbridge.proxy.views import cache, tools
 from toolbridge.proxy.views.bodies import Body
 from toolbridge.proxy.views.summary import summary
@@ -68,6 +69,28 @@ def test_a_rewritten_turn_is_quoted_where_it_differs(protocol):
 
     was, now = (f"…{'x' * 20}{time}" for time in ("Six.", "Noon."))
     assert found == {"first change": "turn 2 of 3 (assistant) changed", "was": was, "now": now}
+
+
+def test_a_request_that_was_turned_away_is_not_the_previous_one():
+    busy = turn("chat", "Tides?", target="other/model")
+    busy["calls"][0]["status"] = 503
+
+    found = cache.explain(turn("chat", "Tides?", "Six.", "And low?"), [busy, turn("chat", "Tides?")])
+
+    assert list(found) == ["no change"]
+
+
+def test_a_sub_agent_that_begins_with_the_same_message_is_not_taken_for_the_conversation():
+    def codex(*texts):
+        body = {"model": "m", "input": [{"role": "user", "content": text} for text in texts]}
+        if len(texts) > 2:
+            body["input"].insert(2, {"role": "assistant", "content": "Six."})
+        call = {"target": "up/model", "protocol": "responses", "status": 200, "body": json.dumps(body)}
+        return {"upstream": "up/model", "usage": None, "calls": [call]}
+
+    earlier = [codex("<environment>", "Find the moon."), codex("<environment>", "Tides?")]
+
+    assert list(cache.explain(codex("<environment>", "Tides?", "And low?"), earlier)) == ["no change"]
 
 
 def test_another_conversation_is_not_compared():
@@ -128,7 +151,7 @@ def test_the_summary_tells_all_that_the_bridge_did():
         pages=[{"url": "https://example.com/tides", "error": None}],
     )
 
-    told = str(summary(tflow.tflow(), report.saved(str), None))
+    told = str(summary(tflow.tflow(), report.saved(str), {}))
 
     facts = [
         "a/first failed",
@@ -139,6 +162,24 @@ def test_the_summary_tells_all_that_the_bridge_did():
     ]
     facts += ["2 described", "{a: 1}", '{"a": 1}', '"tides" on searxng: 3 results', "https://example.com/tides: opened"]
     assert [fact for fact in facts if fact not in told] == []
+
+
+@pytest.mark.parametrize(
+    ("facts", "label"),
+    [
+        ({"passed_over": ["a/first failed"]}, "up/model · fallback"),
+        ({"resting": {"a/first": 20}}, "up/model · fallback"),
+        ({"failed_attempts": [{"adjustment": {"efforts": []}}], "mends": [{}]}, "up/model · adjusted · mended"),
+        ({"error": "bad", "message": "toolbridge: a\r\nb\x1b\u202e"}, r"failed bad: a b\x1b\u202e · up/model"),
+        ({"error": "bad", "message": "x" * 999}, f"failed bad: {'x' * 80}… · up/model"),
+    ],
+)
+def test_a_label_is_one_short_line_that_tells_what_the_client_cannot_see(facts, label):
+    flow = tflow.tflow()
+
+    labels.label(flow, Report("messages", upstream="up/model", **facts).saved(str))
+
+    assert flow.comment == label
 
 
 @pytest.mark.parametrize("text", ["https://example.com/" + "a1B2" * 60, "/src" + "/some_folder" * 20])

@@ -37,6 +37,7 @@ def test_a_fallback_that_hangs_shows_each_call_so_far(web, upstream, background)
     web.last(lambda flow: "running" in flow["comment"] and "responses/second" in flow["comment"])
 
     assert shows(web, "request", "call 2: responses/second (responses), no reply yet, has waited")
+    assert "Call 2: responses/second got" in web.view("request")["text"]
     assert "call 1: chat/first (chat), HTTP 503" in summary(web.view("request"))
     assert upstream.requests[1].body.decode() in web.view("request", "toolbridge upstream")["text"]
 
@@ -47,6 +48,15 @@ def test_the_reply_so_far_is_in_the_request_tab_while_the_client_waits_for_json(
     web.last(lambda flow: "running" in flow["comment"])
 
     assert shows(web, "request", "content: High tide")
+
+
+def test_the_growing_end_of_a_long_reply_is_on_the_first_page(web, upstream, background):
+    upstream.enqueue(Response([words("tide " * 9000), words("At six."), Stall()]))
+    background(post, web, body("chat", stream=True))
+    web.last(lambda flow: "response" in flow)
+
+    assert shows(web, "response", "six.")
+    assert web.view("response")["text"].count("\n") < 512  # where mitmweb puts "Show more"
 
 
 def test_a_running_flow_shows_no_key_and_no_beginning_of_one(web, upstream, background):
@@ -63,6 +73,15 @@ def test_a_running_flow_shows_no_key_and_no_beginning_of_one(web, upstream, back
     go_on.set()
     assert KEY[5:-1] in reply.result().text
     assert "Keys are redacted" in summary(web.view("request"))
+
+
+def test_a_copy_of_a_running_flow_does_not_say_that_it_runs(web, upstream, background):
+    upstream.enqueue(Stall())
+    background(post, web, body("chat"))
+
+    web.act(web.last(lambda flow: "running" in flow["comment"]), "duplicate")
+
+    assert [flow["comment"].split()[0] for flow in web.flows()] == ["running", "unfinished"]
 
 
 def test_stopping_one_flow_leaves_the_others_running(web, upstream, background):

@@ -97,6 +97,27 @@ def test_each_round_of_a_search_that_the_bridge_runs_is_shown(web, upstream):
             assert f"{call} {verb}" in text
 
 
+def test_a_count_of_tokens_says_what_it_is_and_is_not_taken_for_the_previous_turn(web, upstream):
+    upstream.enqueue(Text(ANSWER), Response({"input_tokens": 7}), Text(ANSWER))
+    post(web, body("messages", system="It is Monday."))
+    httpx2.post(f"{web.url}/v1/messages/count_tokens", json=body("messages"))
+    told = summary(web.view("request"))
+    assert "asked for: a count of tokens" in told
+    assert "cache" not in told
+
+    post(web, body("messages", system="It is Tuesday."))
+    web.set(view_filter="~b Tuesday").raise_for_status()
+
+    assert "was: It is Monday. now: It is Tuesday." in summary(web.view("request"))
+
+
+def test_a_compaction_at_the_usual_path_says_what_it_is(web, upstream):
+    upstream.enqueue(Text("A summary."))
+    post(web, capture("codex-compaction") | {"model": "chat"}, "responses")
+
+    assert "asked for: a compaction of the history" in summary(web.view("response"))
+
+
 def test_a_refused_request_shows_the_reason_and_no_upstream_side(web):
     post(web, body("unknown"))
 
@@ -122,7 +143,7 @@ def cut_stream():
         pytest.param(Response(b"[1, 2]"), "[1, 2]", id="no object"),
         pytest.param(Response(b"\xff\x00\xfe"), "neither JSON nor events", id="binary"),
         pytest.param(Response(b"", 500), "empty", id="empty"),
-        pytest.param(Close(), "empty", id="no reply"),
+        pytest.param(Close(), "note: nothing", id="no reply"),
         pytest.param(BUSY, "message: Too busy.", id="error"),
         pytest.param(
             Response(gzip.compress(json.dumps(BUSY.body).encode()), 503, {"content-encoding": "gzip"}),
@@ -257,4 +278,5 @@ def test_a_call_to_a_search_engine_is_shown_even_if_its_reply_is_a_page(web, ups
     view = web.view("response")
     assert '"tides" on searxng: it failed (HTTP 503)' in summary(view)
     assert "data: busy" in sides(view)[1]
+    assert f"GET:{upstream.url}/search" in sides(web.view("request"))[1].replace(" ", "")
     assert f"GET {upstream.url}/search" in web.view("request", "toolbridge upstream")["text"]

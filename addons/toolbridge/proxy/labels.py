@@ -7,6 +7,7 @@ it can be replaced while the rest stays. A mark that the user chose is never cha
 from mitmproxy import http
 
 from toolbridge.model.json import Json
+from toolbridge.model.text import printable
 
 REFUSED, FAILED = ":no_entry:", ":x:"
 REDACTION_NOTE = "Keys are redacted in this copy. The bodies that were sent held them."
@@ -16,8 +17,10 @@ LABEL = "toolbridge_label"
 EDIT_UNDONE = "toolbridge_edit_undone"
 BODIES_DROPPED = "toolbridge_bodies_dropped"
 
+_BETWEEN_FACTS = " · "
 _BEFORE_USERS_COMMENT = " | "
 _LONGEST_NAME = 100
+_LONGEST_MESSAGE = 80  # the summary has all of it
 _MOST_TOOLS = 8
 
 
@@ -28,7 +31,7 @@ def label(flow: http.HTTPFlow, report: Json) -> None:
         facts.append(REDACTION_NOTE)
     if BODIES_DROPPED in flow.metadata:
         facts.append("bodies dropped")
-    write(flow, " · ".join(filter(None, facts)))
+    write(flow, printable(_BETWEEN_FACTS.join(filter(None, facts))))
     if report["error"] and flow.marked in ("", REFUSED, FAILED):
         flow.marked = REFUSED if report["refused"] else FAILED
 
@@ -58,7 +61,16 @@ def _joined(words: str, comment: str) -> str:
 def adopt(flow: http.HTTPFlow, report: Json) -> None:
     """Find the bridge's own words in a flow saved by 0.1.0, which wrote a comment only for an error."""
     if LABEL not in flow.metadata and report.get("error"):
-        flow.metadata[LABEL] = _error(report)
+        flow.metadata[LABEL] = _error(report, report["message"])
+
+
+def mark_unfinished(flow: http.HTTPFlow) -> bool:
+    """Correct the label of a copy that was made of a running flow. Returns whether it was one."""
+    outcome, separator, facts = flow.metadata.get(LABEL, "").partition(_BETWEEN_FACTS)
+    if flow.live or not outcome.startswith("running "):
+        return False
+    write(flow, f"unfinished{separator}{facts}")
+    return True
 
 
 def clear(flow: http.HTTPFlow) -> None:
@@ -83,13 +95,19 @@ def failure_kind(report: Json) -> str:
     return "refused" if report["refused"] else "failed"
 
 
-def _error(report: Json) -> str:
-    return f"{failure_kind(report)} {report['error']}: {report['message']}"
+def _error(report: Json, message: str) -> str:
+    return f"{failure_kind(report)} {report['error']}: {message}"
+
+
+def _in_brief(message: str) -> str:
+    """A message on one short line, so that the facts after it can still be seen."""
+    line = " ".join(message.removeprefix("toolbridge: ").split())
+    return line if len(line) <= _LONGEST_MESSAGE else f"{line[:_LONGEST_MESSAGE]}…"
 
 
 def _outcome(flow: http.HTTPFlow, report: Json) -> str | None:
     if report["error"]:
-        return _error(report)
+        return _error(report, _in_brief(report["message"]))
     if flow.error:
         return "cancelled"
     if report.get("running"):
@@ -109,12 +127,23 @@ def _answer(report: Json) -> list[str]:
         facts.append(report["upstream"][:_LONGEST_NAME])
     if usage and usage["cached"] and usage["input"]:
         facts.append(f"{usage['cached'] / usage['input']:.0%} cached")
+    facts += _repairs(report)
     if report["model"]:
         facts.append(f"for {report['model'][:_LONGEST_NAME]}")
     if report["names"]:  # for the search box, whose filters cannot look at the upstream's side
         wire_names = list(report["names"].values())[:_MOST_TOOLS]
         facts.append(f"renamed to {', '.join(wire_names)}")
     return facts
+
+
+def _repairs(report: Json) -> list[str]:
+    """What the bridge had to do that the client cannot see."""
+    done = {
+        "fallback": report["passed_over"] or report.get("resting"),
+        "adjusted": any(attempt["adjustment"] for attempt in report.get("failed_attempts", ())),
+        "mended": report.get("mends"),
+    }
+    return [word for word, happened in done.items() if happened]
 
 
 def _rounded(tokens: int) -> str:

@@ -22,6 +22,7 @@ class RunningFlow:
     exchange: Exchange | None  # None for a stream that is not bridged
     began_at: float = field(default_factory=time.monotonic)
     refreshed_at: float | None = None
+    refresh_cost: float = 0  # the CPU time that the last refresh took, in seconds
     _upstream_shown: str | None = None
 
     @property
@@ -36,6 +37,11 @@ class RunningFlow:
         return self.exchange is not None and self.exchange.report.upstream != self._upstream_shown
 
     def refresh(self) -> None:
+        cpu_before = time.process_time()
+        self._copy_to_flow()
+        self.refresh_cost = time.process_time() - cpu_before
+
+    def _copy_to_flow(self) -> None:
         flow, exchange = self.flow, self.exchange
         self.refreshed_at = time.monotonic()
         if flow.response and self.streamed:

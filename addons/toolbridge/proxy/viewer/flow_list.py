@@ -23,6 +23,12 @@ class FlowList:
         flow_list = ctx.master.addons.get("view")
         if flow_list is not None:
             flow_list.sig_view_update.connect(self._flow_changed)
+            flow_list.sig_view_add.connect(self._flow_added)
+
+    def _flow_added(self, flow: Flow) -> None:
+        """A running flow may have been duplicated, or saved. Its number would now stop another flow."""
+        if isinstance(flow, http.HTTPFlow) and labels.mark_unfinished(flow):
+            asyncio.get_running_loop().call_soon(ctx.master.addons.get("view").update, [flow])
 
     def _flow_changed(self, flow: Flow) -> None:
         """Keep a comment when a replay is reverted. mitmweb would go back to before the first edit of any kind."""

@@ -21,7 +21,11 @@ from toolbridge.proxy.running import RunningFlow, RunningFlows
 from toolbridge.proxy.viewer import is_mitmweb
 
 INTERVAL = 0.25  # seconds between looks at the running flows
-_REST = 40  # a view is not made again for this many times as long as it took, since every request waits for it
+_REST = 100  # a view rests for this many times the CPU time that it took, since every request waits for it
+_LONGEST_REST = 4  # seconds
+_SERVING = (
+    0.003  # seconds of CPU time in which mitmweb tells the page of a change, and answers its request for the view
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,15 +71,16 @@ class Live:
     @contextmanager
     def showing(self, flow: http.HTTPFlow) -> Iterator[None]:
         """Bring a flow up to date for a view that is about to be made, and then note that it is open."""
-        cpu_before = time.process_time()
         running = self._running.get(flow)
         if running and time.monotonic() - (running.refreshed_at or 0) > INTERVAL:
             is_news = running.has_stale_row
             running.refresh()
             if is_news:
                 asyncio.get_running_loop().call_soon(self._flow_list.update, [flow])
+        cpu_before = time.process_time()
         yield
-        due_at = time.monotonic() + (time.process_time() - cpu_before) * _REST
+        cost = time.process_time() - cpu_before + _SERVING + (running.refresh_cost if running else 0)
+        due_at = time.monotonic() + min(cost * _REST, _LONGEST_REST)
         self._open[flow] = _OpenTab(flow.metadata.get(record.KEY), running is not None, due_at)
 
     def _flow_changed(self, flow: Flow) -> None:

@@ -1,21 +1,18 @@
 """Reading a kept body for a view. It may be a stream, cut short or broken, and is shown as far as it goes."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from jiter import from_json
+from mitmproxy import http
 
 from toolbridge.exchange.report import MAX_KEPT
-from toolbridge.model.errors import WRONG_SHAPE, Failure
-from toolbridge.model.json import Json, as_object, dumps
+from toolbridge.model.json import Json, as_object
 from toolbridge.model.limits import MB
 from toolbridge.model.request import Request
+from toolbridge.protocols import endpoint_at
 from toolbridge.protocols.base.interface import Action, Endpoint, Layout, WireProtocol
-from toolbridge.wire import sse
-from toolbridge.wire.framing import Framing
-
-_BROKEN = (Failure, *WRONG_SHAPE)
+from toolbridge.proxy.views.streams import BROKEN, ShowStream, folded
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,45 +28,20 @@ class Body:
     def as_request(self) -> Request | None:
         """The body in the neutral model, if it is a request that its protocol can read."""
         if self.protocol and not self.remarks:
-            with suppress(*_BROKEN):
+            with suppress(*BROKEN):
                 return self.protocol.read_request(self.fields, Endpoint(self.protocol, Action.ANSWER))
         return None
 
 
-type ShowStream = Callable[[list[Json], WireProtocol], Body]
+NOTHING = Body(None, {}, {"note": "nothing"})
 
 
-def folded(frames: list[Json], protocol: WireProtocol) -> Body:
-    """A stream as the one message that its events add up to."""
-    fold = protocol.fold()
-    for frame in frames:
-        with suppress(*_BROKEN):
-            fold.add(frame)
-    remarks: Json = {"last event": _last_event(frames)}
-    with suppress(*_BROKEN):
-        return Body(protocol, {**fold.result()}, remarks)
-    return Body(protocol, {}, remarks | {"note": 'the events do not add up. See the view "Toolbridge Events".'})
-
-
-def _last_event(frames: list[Json]) -> object:
-    last = frames[-1]
-    if last is sse.DONE:
-        return f"[DONE], as event {len(frames)}"
-    if last.get("type") == "error":
-        return last
-    return f"{last.get('type') or 'a chunk'}, as event {len(frames)}"
-
-
-def listed(frames: list[Json], protocol: WireProtocol) -> Body:
-    """A stream as its events, in order."""
-    return Body(protocol, {}, {"events": [_event_line(frame) for frame in frames]})
-
-
-def _event_line(frame: Json) -> str:
-    if frame is sse.DONE:
-        return "[DONE]"
-    kind = frame.pop("type", "chunk")
-    return f"{kind} {dumps(frame).decode()}"
+def protocol_of(flow: http.HTTPFlow) -> WireProtocol | None:
+    """The protocol of the client's bodies."""
+    endpoint = endpoint_at(flow.request.path)
+    if endpoint is None or endpoint.action is Action.LIST_MODELS:
+        return None
+    return endpoint.protocol
 
 
 def read_body(data: bytes, protocol: WireProtocol | None, show_stream: ShowStream = folded) -> Body:
@@ -81,21 +53,11 @@ def read_body(data: bytes, protocol: WireProtocol | None, show_stream: ShowStrea
         return Body(protocol, whole)
 
     cut = {"note": f"only {MAX_KEPT // MB} MB were kept"} if len(data) >= MAX_KEPT else {}
-    frames = _frames(data, protocol) if protocol else []
-    if protocol and frames:
-        stream = show_stream(frames, protocol)
-        return Body(protocol, stream.fields, cut | stream.remarks)
-    with suppress(*_BROKEN):
+    stream = show_stream(data, protocol) if protocol else None
+    if stream:
+        fields, remarks = stream
+        return Body(protocol, fields, cut | remarks)
+    with suppress(*BROKEN):
         beginning = {**from_json(text.encode(), partial_mode="trailing-strings")}
         return Body(protocol, beginning, cut or {"note": "the JSON is cut short"})
     return Body(protocol, {}, {"note": "neither JSON nor events", "text": text})
-
-
-def _frames(data: bytes, protocol: WireProtocol) -> list[Json]:
-    """As many events as can be read."""
-    framing = Framing({}, protocol.unfold)
-    frames: list[Json] = []
-    with suppress(*_BROKEN):
-        frames.extend(framing.feed(data))
-        frames.extend(framing.close())
-    return frames

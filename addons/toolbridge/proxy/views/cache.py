@@ -46,7 +46,8 @@ def explain(report: Json, earlier: Iterable[Json]) -> Json | None:
     prompt = _prompt_of(report)
     if prompt is None:
         return None
-    previous = _previous(prompt, filter(None, map(_prompt_of, islice(earlier, _MOST_SEARCHED))))
+    accepted = filter(_was_accepted, islice(earlier, _MOST_SEARCHED))
+    previous = _previous(prompt, filter(None, map(_prompt_of, accepted)))
     if previous is None:
         return None
     difference = _first_change(previous, prompt)
@@ -57,6 +58,11 @@ def explain(report: Json, earlier: Iterable[Json]) -> Json | None:
     if usage and not usage["cached"]:
         verdict += ", yet the upstream counted nothing as cached. It may keep no cache, or none so short or so old."
     return {"no change": verdict}
+
+
+def _was_accepted(report: Json) -> bool:
+    """A request that its upstream turned away has left nothing in a cache."""
+    return any(call["target"] == report["upstream"] and call["status"] == 200 for call in report["calls"])
 
 
 def _prompt_of(report: Json) -> _Prompt | None:
@@ -74,19 +80,29 @@ def _prompt_of(report: Json) -> _Prompt | None:
 
 
 def _previous(prompt: _Prompt, earlier: Iterable[_Prompt]) -> _Prompt | None:
-    """The newest that opens as this one does. Failing that, the newest shorter one with the same cache key.
+    """The newest that opens just as this one does. Failing that, the newest that shares one of its first turns, or else
+    the newest shorter one with the same cache key.
 
-    The key alone is not enough, because an agent's side requests and sub-agents share it.
+    Those two are weaker signs. All of an agent's conversations may begin with one message about its environment, and
+    its side requests and sub-agents share its key.
     """
-    with_same_key = None
+    opening = _opening(prompt)
+    with_same_turn = with_same_key = None
     for other in earlier:
-        openings = zip(prompt.turns[:_OPENING_TURNS], other.turns, strict=False)
-        if any(_plain(ours.parts) == _plain(theirs.parts) for ours, theirs in openings):
+        if _opening(other) == opening:
             return other
+        first_turns = zip(prompt.turns[:_OPENING_TURNS], other.turns, strict=False)
+        if any(_plain(ours.parts) == _plain(theirs.parts) for ours, theirs in first_turns):
+            with_same_turn = with_same_turn or other
         has_same_key = prompt.request.cache_key and prompt.request.cache_key == other.request.cache_key
         if has_same_key and len(other.turns) < len(prompt.turns):
             with_same_key = with_same_key or other
-    return with_same_key
+    return with_same_turn or with_same_key
+
+
+def _opening(prompt: _Prompt) -> list[object]:
+    """All that was said before the model first answered."""
+    return [_plain(turn.parts) for turn in takewhile(lambda turn: turn.role != "assistant", prompt.turns)]
 
 
 def _first_change(old: _Prompt, new: _Prompt) -> Json | None:

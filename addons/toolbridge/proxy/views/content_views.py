@@ -7,13 +7,13 @@ from mitmproxy import contentviews, ctx, http
 from mitmproxy.addonmanager import Loader
 
 from toolbridge.model.json import Json
-from toolbridge.protocols import PROTOCOLS, endpoint_at
-from toolbridge.protocols.base.interface import Action, WireProtocol
+from toolbridge.protocols import PROTOCOLS
 from toolbridge.proxy import labels, record
-from toolbridge.proxy.views import cache, sides
-from toolbridge.proxy.views.bodies import ShowStream, folded, listed, read_body
+from toolbridge.proxy.views import requests, sides
+from toolbridge.proxy.views.bodies import NOTHING, protocol_of, read_body
 from toolbridge.proxy.views.sides import Side
-from toolbridge.proxy.views.summary import status, summary
+from toolbridge.proxy.views.streams import ShowStream, folded, listed
+from toolbridge.proxy.views.summary import is_under_way, status, summary
 from toolbridge.proxy.views.text import beside, outline
 
 WIDTH = 73  # characters. That many fit beside the flow list in a window 1280 pixels wide.
@@ -56,9 +56,13 @@ class Folded(_View):
     name = "Toolbridge"
     show_stream: ShowStream = staticmethod(folded)
 
+    def __init__(self, showing: Showing = nullcontext) -> None:
+        super().__init__(showing)
+        self._running_request = requests.RunningRequest()
+
     def render_priority(self, data: bytes, metadata: contentviews.Metadata) -> float:
         flow = metadata.flow
-        if not (isinstance(flow, http.HTTPFlow) and metadata.http_message and _protocol_of(flow)):
+        if not (isinstance(flow, http.HTTPFlow) and metadata.http_message and protocol_of(flow)):
             return _NEVER
         if metadata.content_type == "text/event-stream":
             return _ABOVE_JSON
@@ -70,32 +74,37 @@ class Folded(_View):
     def lines(self, flow: http.HTTPFlow, message: http.Message) -> Iterator[str]:
         report = flow.metadata.get(record.KEY) or {}
         width = ctx.options.toolbridge_view_width
-        is_request = message is flow.request
+        if message is flow.request:
+            return self._request_tab(flow, report, width)
+        return self._response_tab(flow, message, report, width)
 
-        facts = summary(flow, report, _cache(flow, report, is_request)) if report else {}
-        facts |= labels.remarks(flow)
-        if facts:
-            yield from beside([outline(facts, _LONGEST_FACT)], width)
-            yield ""
+    def _request_tab(self, flow: http.HTTPFlow, report: Json, width: int) -> Iterator[str]:
+        calls = report.get("calls", [])
+        if report.get("running"):
+            about_request, tables = self._running_request.shown(flow, report, width)
+        else:
+            about_request, tables = requests.facts(flow, report), requests.tables(flow, report, width)
+        yield from _summary_lines(flow, report, about_request, width)
+        has_no_response_tab = _is_running(flow) and not flow.response
+        if has_no_response_tab and calls and calls[-1]["reply"]:
+            yield from sides.replies([self._reply(len(calls), calls[-1])], width, is_running=True)
+        yield from tables
 
-        body = read_body(message.get_content(strict=False) or b"", _protocol_of(flow), self.show_stream)
-        if not is_request:
-            for group in _grouped(Side(_reply_title(flow), body), self._calls(report, "reply", "sent")):
-                yield from sides.replies(group, width)
-            return
-        if report.get("running") and not flow.response:  # so there is no Response tab yet
-            for reply in self._calls(report, "reply", "has sent so far")[-1:]:
-                if report["calls"][-1]["reply"]:
-                    yield from sides.replies([reply], width)
-        for group in _grouped(Side("The client sent", body), self._calls(report, "body", "got")):
-            yield from sides.requests(group, report.get("names", {}), width)
+    def _response_tab(self, flow: http.HTTPFlow, response: http.Message, report: Json, width: int) -> Iterator[str]:
+        """While the reply grows, it goes without the facts for which requests must be parsed."""
+        yield from _summary_lines(flow, report, {} if report.get("running") else requests.facts(flow, report), width)
+        data = response.get_content(strict=False) or b""
+        body = NOTHING if _is_running(flow) and not data else read_body(data, protocol_of(flow), self.show_stream)
+        replies = [self._reply(number, call) for number, call in enumerate(report.get("calls", ()), 1)]
+        for group in sides.grouped(Side(_reply_title(flow), body), replies):
+            yield from sides.replies(group, width, _is_running(flow))
 
-    def _calls(self, report: Json, key: str, verb: str) -> list[Side]:
-        found = []
-        for number, call in enumerate(report.get("calls", ()), 1):
-            body = read_body(call[key].encode(), PROTOCOLS.get(call["protocol"]), self.show_stream)
-            found.append(Side(f"Call {number}: {call['target']} {verb}", body))
-        return found
+    def _reply(self, number: int, call: Json) -> Side:
+        verb = "has sent so far" if is_under_way(call) else "sent"
+        title = f"Call {number}: {call['target']} {verb}"
+        if not call["reply"] and (is_under_way(call) or not call["status"]):
+            return Side(title, NOTHING)
+        return Side(title, read_body(call["reply"].encode(), PROTOCOLS.get(call["protocol"]), self.show_stream))
 
 
 class Events(Folded):
@@ -132,32 +141,21 @@ def _as_http(first_line: str, headers: dict[str, str], body: str) -> list[str]:
     return [first_line, *(f"{name}: {value}" for name, value in headers.items()), "", body, ""]
 
 
-def _protocol_of(flow: http.HTTPFlow) -> WireProtocol | None:
-    endpoint = endpoint_at(flow.request.path)
-    if endpoint is None or endpoint.action is Action.LIST_MODELS:
-        return None
-    return endpoint.protocol
+def _summary_lines(flow: http.HTTPFlow, report: Json, about_request: Json, width: int) -> Iterator[str]:
+    facts = summary(flow, report, about_request) if report else {}
+    facts |= labels.remarks(flow)
+    if facts:
+        yield from beside([outline(facts, _LONGEST_FACT)], width)
+        yield ""
 
 
-def _grouped(client: Side, calls: list[Side]) -> list[list[Side]]:
-    """The last call gave the answer, so it stands beside the client. The others follow, one by one."""
-    return [[client, *calls[-1:]], *([call] for call in calls[:-1])]
+def _is_running(flow: http.HTTPFlow) -> bool:
+    return flow.live and (flow.response is None or flow.response.timestamp_end is None)
 
 
 def _reply_title(flow: http.HTTPFlow) -> str:
     if record.was_edited_too_late(flow):
         return "Edited after the client got it"
-    if flow.live and flow.response and flow.response.timestamp_end is None:
+    if _is_running(flow):
         return "The client has got so far"
     return "The client got"
-
-
-def _cache(flow: http.HTTPFlow, report: Json, is_request: bool) -> Json | None:
-    """The comparison with the previous request. A growing reply goes without, since it is shown again so often."""
-    flow_list = ctx.master.addons.get("view")
-    if flow_list is None or (report.get("running") and not is_request):
-        return None
-    began = flow.request.timestamp_start
-    earlier = [other for other in flow_list if other.metadata.get(record.KEY) and other.request.timestamp_start < began]
-    earlier.sort(key=lambda other: other.request.timestamp_start, reverse=True)
-    return cache.explain(report, (other.metadata[record.KEY] for other in earlier))

@@ -11,6 +11,7 @@ from toolbridge.proxy.views.text import beside, outline
 
 _LONGEST_TEXT = 500
 _LONGEST_IN_LAST_TURN = 1500
+_LONGEST_WHILE_RUNNING = 2000  # so that the growing end stays above mitmweb's "Show more"
 _LATEST_TURNS = 6
 
 type Cell = list[str]
@@ -20,6 +21,11 @@ type Cell = list[str]
 class Side:
     title: str
     body: Body
+
+
+def grouped(client: Side, calls: list[Side]) -> list[list[Side]]:
+    """The last call gave the answer, so it stands beside the client. The others follow, one by one."""
+    return [[client, *calls[-1:]], *([call] for call in calls[:-1])]
 
 
 def requests(sides: list[Side], renamed: dict[str, str], width: int) -> Iterator[str]:
@@ -35,12 +41,13 @@ def requests(sides: list[Side], renamed: dict[str, str], width: int) -> Iterator
     return _table(sides, rows, width)
 
 
-def replies(sides: list[Side], width: int) -> Iterator[str]:
+def replies(sides: list[Side], width: int, is_running: bool) -> Iterator[str]:
     bodies = [side.body for side in sides]
+    longest = _LONGEST_WHILE_RUNNING if is_running else MAX_KEPT
     rows = [
         [_cell(_pick(body, body.layout.model)) for body in bodies],
-        [_cell(body.remarks, MAX_KEPT) for body in bodies],
-        [_cell(_pick(body, body.layout.answer), MAX_KEPT) for body in bodies],
+        [_cell(body.remarks, longest if body.protocol else _LONGEST_IN_LAST_TURN) for body in bodies],
+        [_cell(_pick(body, body.layout.answer), longest) for body in bodies],
         [_cell(_other_fields(body, body.layout.in_reply)) for body in bodies],
     ]
     return _table(sides, rows, width)

@@ -7,13 +7,13 @@ from toolbridge.proxy import labels, record
 from toolbridge.proxy.views.timings import duration, timings
 
 
-def summary(flow: http.HTTPFlow, report: Json, cache: Json | None) -> Json:
+def summary(flow: http.HTTPFlow, report: Json, about_request: Json) -> Json:
     """The facts by name, less those with nothing to say."""
     facts = {
         "route": record.route(report),
         **_state(flow, report),
         "tokens": record.tokens(report),
-        "cache": cache,
+        **about_request,
         **_calls(report),
         "passed over": report["passed_over"],
         "resting": [f"{name}, for {seconds:g} s more" for name, seconds in report.get("resting", {}).items()],
@@ -34,8 +34,11 @@ def summary(flow: http.HTTPFlow, report: Json, cache: Json | None) -> Json:
 def status(call: Json) -> str:
     if call["status"]:
         return f"HTTP {call['status']}"
-    is_waiting = call.get("sent_at") is not None and call["ended_at"] is None
-    return "no reply yet" if is_waiting else "no reply"
+    return "no reply yet" if is_under_way(call) else "no reply"
+
+
+def is_under_way(call: Json) -> bool:
+    return call.get("sent_at") is not None and call["ended_at"] is None
 
 
 def _state(flow: http.HTTPFlow, report: Json) -> Json:
@@ -72,5 +75,5 @@ def _rejection(attempt: Json) -> str:
 
 
 def _search(search: Json) -> str:
-    outcome = search["error"] or f"{search['results']} results"
-    return f'"{search["query"]}" on {search["target"]}: {outcome}'
+    found = "1 result" if search["results"] == 1 else f"{search['results']} results"
+    return f'"{search["query"]}" on {search["target"]}: {search["error"] or found}'
