@@ -142,8 +142,8 @@ class Toy(WireProtocol):
         skills = {tool.name.name: tool.schema for tool in request.client_tools()}
         return {"lines": lines, "skills": skills, "mood": target.profile.dialect_as(ToyDialect).mood}
 
-    def reply_reader(self, request, relaying, amending):
-        return ToyReader(request, relaying, amending)
+    def reply_reader(self, request, relaying, awaits_citations):
+        return ToyReader(request, relaying, awaits_citations)
 
     def reply_writer(self, request):
         return ToyWriter(request)

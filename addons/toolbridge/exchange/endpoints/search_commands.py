@@ -83,8 +83,8 @@ def _run_queries(commands: SearchCommands, target: Target, routed: RoutedRequest
 
 
 def _run_query(query: Query, searcher: Searcher, routed: RoutedRequest) -> Steps[str]:
-    spent = routed.spending.searches
-    if query.domains and spent.spent < MAX_SEARCHES:
+    searches = routed.spending.searches
+    if query.domains and searches.spent < MAX_SEARCHES:
         restrictions = searcher.restrictions
         allowed = narrowed(restrictions.allowed_domains, restrictions.blocked_domains, query.domains)
         if not allowed:
@@ -94,9 +94,9 @@ def _run_query(query: Query, searcher: Searcher, routed: RoutedRequest) -> Steps
         except Failure as refusal:  # of the model's own list, which it can write again
             return f'toolbridge: "{query.text}" was not run: {refusal.message}'
 
-    if spent.spent < MAX_SEARCHES:
-        spent.spent += 1
-        routed.report.searches = spent.spent
+    if searches.spent < MAX_SEARCHES:
+        searches.spent += 1
+        routed.report.searches = searches.spent
         search = yield from searcher.find(query)
     else:
         search = Search("", error="max_uses_exceeded")

@@ -65,13 +65,15 @@ class Searcher:
     def _find_on(self, candidate: Candidate[SearchTarget], query: Query) -> Steps[Search]:
         target, routed = candidate.provider, self._routed
 
-        def ask_model(attempt: Attempt) -> Steps[Search]:
+        def search_with(attempt: Attempt) -> Steps[Search]:
             return ModelSearcher(attempt, routed).find(query, self.restrictions)
 
         if isinstance(target, Engine):
             found = yield from EngineSearcher(target, candidate.key, routed).find(query, self.restrictions)
         else:
-            found = yield from ask_and_learn(routed, Candidate(target, candidate.key, candidate.clients_key), ask_model)
+            found = yield from ask_and_learn(
+                routed, Candidate(target, candidate.key, candidate.clients_key), search_with
+            )
         self._record(target, query, results=len(found.sources), error=found.error)
         return found
 

@@ -34,14 +34,14 @@ def serve_in_turn(routed: RoutedRequest, serve: Callable[[Attempt], Steps[None]]
     def ask(candidate: Candidate[Target]) -> Steps[None]:
         return ask_and_learn(routed, candidate, serve_afresh, routed.client.start_over)
 
-    return _Turns(routed, routed.destination.targets, for_client=True).run(ask)
+    return _Pass(routed, routed.destination.targets, for_client=True).run(ask)
 
 
 def ask_in_turn[P: Provider, T](
     routed: RoutedRequest, providers: Sequence[P], ask: Callable[[Candidate[P]], Steps[T]]
 ) -> Steps[T]:
     """Get something for the bridge's own use, such as a search, from the first of `providers` that can give it."""
-    return _Turns(routed, providers, for_client=False).run(ask)
+    return _Pass(routed, providers, for_client=False).run(ask)
 
 
 def ask_model[T](routed: RoutedRequest, target: Target, ask: Callable[[Attempt], Steps[T]]) -> Steps[T]:
@@ -49,7 +49,7 @@ def ask_model[T](routed: RoutedRequest, target: Target, ask: Callable[[Attempt],
     return ask_in_turn(routed, [target], lambda candidate: ask_and_learn(routed, candidate, ask))
 
 
-class _Turns[P: Provider]:
+class _Pass[P: Provider]:
     """One pass over some providers and their keys."""
 
     def __init__(self, routed: RoutedRequest, providers: Sequence[P], for_client: bool) -> None:

@@ -179,7 +179,7 @@ class WireProtocol(ABC):
         """A JSON reply as the frames that a stream would have had."""
 
     @abstractmethod
-    def reply_reader(self, request: Request, relaying: bool, amending: bool) -> ReplyReader: ...
+    def reply_reader(self, request: Request, relaying: bool, awaits_citations: bool) -> ReplyReader: ...
 
     # The smaller endpoints. A protocol needs these only for the actions that are in its `paths`.
 

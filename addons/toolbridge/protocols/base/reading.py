@@ -24,10 +24,10 @@ _MOST_CHECKS = 8  # the times that one call is parsed to see if it can close bef
 class ReplyReader(ABC):
     """Reads one reply: `feed` it frames, and `take` the events that they mean."""
 
-    def __init__(self, request: Request, relaying: bool, amending: bool) -> None:
+    def __init__(self, request: Request, relaying: bool, awaits_citations: bool) -> None:
         self.request = request
         self.relaying = relaying  # whether Frames events are wanted, in place of Delta events
-        self.amending = amending  # whether a closed search that names no page can still be corrected
+        self.awaits_citations = awaits_citations  # a closed search with no sources is held, and can still get some
         self.usage = Usage()
         self.continuation: Json = {}  # fields to send the same request again with, so that its reply goes on
         self._started = False

@@ -1,4 +1,4 @@
-"""What the protocols' hosted search tools have in common. They carry restrictions, so they are validated."""
+"""What the protocols' search and fetch tools have in common. They carry restrictions, so they are validated."""
 
 from typing import Annotated, Self
 
@@ -9,7 +9,7 @@ from toolbridge.model.json import Json, Malformed
 type Uses = Annotated[int, Field(gt=0, strict=True)]
 
 
-class Declaration(BaseModel):
+class ToolOptions(BaseModel):
     """A client's declaration of a hosted tool, or an object within one."""
 
     model_config = ConfigDict(extra="allow", strict=True, defer_build=True)
@@ -28,12 +28,12 @@ class Declaration(BaseModel):
         """The paths of the fields that the bridge does not know. Any of them may be a restriction."""
         names = [f"{prefix}{name}" for name, value in (self.model_extra or {}).items() if value is not None]
         for name, value in self:
-            if isinstance(value, Declaration):
+            if isinstance(value, ToolOptions):
                 names += value.unknown(f"{prefix}{name}.")
         return names
 
 
-class Location(Declaration):
+class Location(ToolOptions):
     """Where the user is, for searches with local results."""
 
     type: str = "approximate"

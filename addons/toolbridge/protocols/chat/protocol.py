@@ -58,8 +58,8 @@ class Chat(WireProtocol):
     def unfold(self, reply: Json) -> Iterable[Json]:
         return unfold(reply)
 
-    def reply_reader(self, request: Request, relaying: bool, amending: bool) -> ReplyReader:
-        return ChatReader(request, relaying, amending)
+    def reply_reader(self, request: Request, relaying: bool, awaits_citations: bool) -> ReplyReader:
+        return ChatReader(request, relaying, awaits_citations)
 
     def write_models(self, names: list[str]) -> Json:
         return write_models(names)

@@ -27,8 +27,8 @@ _USUAL_IN_CHOICE = frozenset(["index", "delta", "logprobs", "finish_reason"])
 
 
 class ChatReader(ReplyReader):
-    def __init__(self, request: Request, relaying: bool, amending: bool) -> None:
-        super().__init__(request, relaying, amending)
+    def __init__(self, request: Request, relaying: bool, awaits_citations: bool) -> None:
+        super().__init__(request, relaying, awaits_citations)
         # Weak references, since a cycle would keep the whole request in memory until the next garbage collection.
         self._prose = ProseReader(weakref.proxy(self))
         self._calls = CallReader(weakref.proxy(self), self._prose)

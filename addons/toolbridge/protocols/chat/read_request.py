@@ -3,7 +3,7 @@
 from toolbridge.model.json import Json, Malformed, maybe, need, number, objects, strings
 from toolbridge.model.request import Finding, Request
 from toolbridge.model.tools import Choice, HostedTool, Tool, WebSearch
-from toolbridge.protocols.base.search import Declaration, Location
+from toolbridge.protocols.base.search import Location, ToolOptions
 from toolbridge.protocols.chat import fields
 from toolbridge.protocols.chat.read_history import read_history, unnest
 from toolbridge.protocols.chat.traits import TRAITS
@@ -13,12 +13,12 @@ _NO_LIMIT = -1  # as llama.cpp reads it
 _WRONG_CHOICE = "`tool_choice` must be auto, none, required, a function or allowed_tools"
 
 
-class _Location(Declaration):
+class _Location(ToolOptions):
     type: str = "approximate"
     approximate: Location
 
 
-class _SearchOptions(Declaration):
+class _SearchOptions(ToolOptions):
     search_context_size: str | None = None
     user_location: _Location | None = None
 

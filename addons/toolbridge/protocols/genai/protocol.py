@@ -96,8 +96,8 @@ class Genai(WireProtocol):
     def unfold(self, reply: Json) -> Iterable[Json]:
         return unfold(reply)
 
-    def reply_reader(self, request: Request, relaying: bool, amending: bool) -> ReplyReader:
-        return GenaiReader(request, relaying, amending)
+    def reply_reader(self, request: Request, relaying: bool, awaits_citations: bool) -> ReplyReader:
+        return GenaiReader(request, relaying, awaits_citations)
 
     def write_count_request(self, body: Json, request: Request, model: str) -> Json:
         """Tools and the system instruction are counted only inside a whole request."""

@@ -48,8 +48,8 @@ def is_finished(candidate: Json) -> bool:
 
 
 class GenaiReader(ReplyReader):
-    def __init__(self, request: Request, relaying: bool, amending: bool) -> None:
-        super().__init__(request, relaying, amending)
+    def __init__(self, request: Request, relaying: bool, awaits_citations: bool) -> None:
+        super().__init__(request, relaying, awaits_citations)
         self._text: Text | None = None
         self._thought: Reasoning | None = None
         self._text_count = 0

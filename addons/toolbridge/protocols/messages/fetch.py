@@ -8,7 +8,7 @@ from toolbridge.model.json import Json, Malformed, maybe, need
 from toolbridge.model.pages import Fetch, Page
 from toolbridge.model.parts import MARK
 from toolbridge.model.tools import ToolFilter, UrlSources, WebFetch
-from toolbridge.protocols.base.search import Declaration, Uses
+from toolbridge.protocols.base.search import ToolOptions, Uses
 
 _DIRECT = ("web_fetch_20250910",)
 _IN_CODE = ("web_fetch_20260209", "web_fetch_20260309", "web_fetch_20260318")  # called from code unless told otherwise
@@ -18,16 +18,16 @@ _CALLER = {"type": "direct"}
 _MINTED = re.compile(rf"srvtoolu_{MARK}_[0-9a-f]+_(?P<round>[0-9]{{1,6}})(?P<mixed>m?)_(?P<id>(?:[0-9a-f]{{2}})*)")
 
 
-class _Reference(Declaration):
+class _Reference(ToolOptions):
     type: Literal["tool_reference"]
     name: str
 
 
-class _UserInput(Declaration):
+class _UserInput(ToolOptions):
     type: Literal["all", "none"]
 
 
-class _Filter(Declaration):
+class _Filter(ToolOptions):
     type: Literal["all", "none", "only", "except"] = "all"
     tools: list[_Reference] | None = None
 
@@ -36,7 +36,7 @@ class _Filter(Declaration):
         return ToolFilter(only=self.type in ("only", "none"), names=frozenset(names))
 
 
-class _Sources(Declaration):
+class _Sources(ToolOptions):
     user_input: _UserInput | None = None
     client_tool_results: _Filter | None = None
     server_tool_results: _Filter | None = None
@@ -49,7 +49,7 @@ class _Sources(Declaration):
         )
 
 
-class _Tool(Declaration):
+class _Tool(ToolOptions):
     type: str
     name: str = "web_fetch"
     allowed_domains: list[str] | None = None

@@ -78,8 +78,8 @@ class Messages(WireProtocol):
     def unfold(self, reply: Json) -> Iterable[Json]:
         return unfold(reply)
 
-    def reply_reader(self, request: Request, relaying: bool, amending: bool) -> ReplyReader:
-        return MessagesReader(request, relaying, amending)
+    def reply_reader(self, request: Request, relaying: bool, awaits_citations: bool) -> ReplyReader:
+        return MessagesReader(request, relaying, awaits_citations)
 
     def headers_for(self, body: Json) -> dict[str, str]:
         return thinking.headers_for(body)

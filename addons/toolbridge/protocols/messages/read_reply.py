@@ -39,8 +39,8 @@ class _Block:
 
 
 class MessagesReader(ReplyReader):
-    def __init__(self, request: Request, relaying: bool, amending: bool) -> None:
-        super().__init__(request, relaying, amending)
+    def __init__(self, request: Request, relaying: bool, awaits_citations: bool) -> None:
+        super().__init__(request, relaying, awaits_citations)
         self._blocks: dict[int, _Block] = {}
         self._uses: dict[str, Json] = {}  # searches with no result yet, by id
         self._token_counts: dict[str, int] = {}

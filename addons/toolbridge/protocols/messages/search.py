@@ -6,7 +6,7 @@ from toolbridge.model.json import Json, maybe, need, objects, present
 from toolbridge.model.parts import MARK, Search, Source
 from toolbridge.model.request import Finding, Request
 from toolbridge.model.tools import WebSearch
-from toolbridge.protocols.base.search import Declaration, Location, Uses, read_action, write_location
+from toolbridge.protocols.base.search import Location, ToolOptions, Uses, read_action, write_location
 
 _DIRECT = ("web_search", "web_search_20250305")
 _IN_CODE = ("web_search_20260209", "web_search_20260318")  # these search from code execution unless told otherwise
@@ -14,7 +14,7 @@ _MINTED = re.compile(rf"srvtoolu_{MARK}_[0-9a-f]+_")
 _CALLER = {"type": "direct"}
 
 
-class _Tool(Declaration):
+class _Tool(ToolOptions):
     type: str
     name: str = "web_search"
     allowed_domains: list[str] | None = None

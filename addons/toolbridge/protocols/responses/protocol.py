@@ -65,8 +65,8 @@ class Responses(WireProtocol):
     def unfold(self, reply: Json) -> Iterable[Json]:
         return unfold(reply)
 
-    def reply_reader(self, request: Request, relaying: bool, amending: bool) -> ReplyReader:
-        return ResponsesReader(request, relaying, amending)
+    def reply_reader(self, request: Request, relaying: bool, awaits_citations: bool) -> ReplyReader:
+        return ResponsesReader(request, relaying, awaits_citations)
 
     def write_count_request(self, body: Json, request: Request, model: str) -> Json:
         return {key: body[key] for key in request.original or _COUNTED if key in body}

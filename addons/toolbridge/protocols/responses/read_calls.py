@@ -73,7 +73,7 @@ class CallReader:
         for url in state.urls:
             self._reply.mention(url)
         is_open = self._reply.is_open(part)
-        if is_open or (self._reply.amending and part.names_no_page):
+        if is_open or (self._reply.awaits_citations and part.names_no_page):
             self._reply.charge_bytes(len(dumps(snapshot)))
             part.action = state.action or part.action
             part.sources = state.sources or part.sources

@@ -22,8 +22,8 @@ from toolbridge.wire.errors import upstream_failure
 
 
 class ResponsesReader(ReplyReader):
-    def __init__(self, request: Request, relaying: bool, amending: bool) -> None:
-        super().__init__(request, relaying, amending)
+    def __init__(self, request: Request, relaying: bool, awaits_citations: bool) -> None:
+        super().__init__(request, relaying, awaits_citations)
         self._items = Items()
         # Weak references, since a cycle would keep the whole request in memory until the next garbage collection.
         self._prose = ProseReader(weakref.proxy(self))

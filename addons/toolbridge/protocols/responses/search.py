@@ -4,7 +4,7 @@ from toolbridge.model.json import Json, dumps, maybe, objects, present
 from toolbridge.model.parts import Search, Source
 from toolbridge.model.request import Finding, Request
 from toolbridge.model.tools import WebSearch
-from toolbridge.protocols.base.search import Declaration, Location, read_action, write_location
+from toolbridge.protocols.base.search import Location, ToolOptions, read_action, write_location
 from toolbridge.protocols.responses.traits import ResponsesDialect
 
 _VERSIONS = ("web_search", "web_search_2025_08_26", "web_search_preview", "web_search_preview_2025_03_11")
@@ -18,12 +18,12 @@ _ERROR_WORDS = {
 }
 
 
-class _Filters(Declaration):
+class _Filters(ToolOptions):
     allowed_domains: list[str] | None = None
     blocked_domains: list[str] | None = None
 
 
-class _Tool(Declaration):
+class _Tool(ToolOptions):
     type: str
     filters: _Filters | None = None
     external_web_access: bool | None = None

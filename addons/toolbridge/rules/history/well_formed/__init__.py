@@ -26,7 +26,7 @@ def make_well_formed(request: Request, profile: Profile, had_turns: bool) -> Non
     else:
         calls.pair_in_place(request)
     if profile.server.parses_arguments or not request.native:
-        calls.mend_arguments(request)
+        calls.wrap_broken_arguments(request)
     if had_turns and not request.turns:
         request.turns.append(Turn("user", [Text(order.CLOSING)]))
     order.close_with_user(request, profile)

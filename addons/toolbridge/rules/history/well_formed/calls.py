@@ -136,19 +136,19 @@ def _calls_within(part: Opaque) -> list[str]:
     return [each.id for each in part.stand_in or () if isinstance(each, Call)]
 
 
-def mend_arguments(request: Request) -> None:
+def wrap_broken_arguments(request: Request) -> None:
     """Wrap arguments that are no JSON object in one. Servers parse them for their chat templates."""
     for turn in request.turns:
         for part in turn.parts:
             if isinstance(part, Call) and _is_broken(part):
-                _mend(part, request)
+                _wrap(part, request)
 
 
 def _is_broken(call: Call) -> bool:
     return not call.is_parsed and call.tool.kind == "function" and as_object(call.arguments) is None
 
 
-def _mend(call: Call, request: Request) -> None:
+def _wrap(call: Call, request: Request) -> None:
     if call.arguments.strip():
         call.arguments = dumps({"arguments": call.arguments}).decode()
         request.notice("history.arguments", "those that are no JSON object were wrapped in one")
