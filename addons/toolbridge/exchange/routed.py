@@ -17,6 +17,8 @@ from toolbridge.model.tools import ToolName
 from toolbridge.protocols.base.interface import Endpoint
 from toolbridge.rules.checks.search_limit import SearchCount
 
+_LONGEST_RECORDED = 400  # characters
+
 
 class ClientRequest:
     """The body of a client's request, from which each attempt and round takes a reading of its own."""
@@ -75,9 +77,13 @@ class RoutedRequest:
     def now(self) -> float:
         return self.clock.now
 
+    def for_report(self, text: str) -> str:
+        """A query or a URL that the model wrote, with no key in it and short enough to keep."""
+        return self.client.redact(text)[:_LONGEST_RECORDED]
+
     def note_failure(self, provider: str, key: str | None, failure: Failure, adjustment: Json | None = None) -> None:
         """Report an attempt that failed and that another follows. `adjustment` is what that one changes."""
-        message = self.keyring.redact(failure.message, also=self.incoming.credentials)
+        message = self.client.redact(failure.message)
         outcome = {"status": failure.status, "code": failure.code.name, "message": message}
         self.report.failed_attempts.append({"target": provider, "key": key, **outcome, "adjustment": adjustment})
 

@@ -47,3 +47,8 @@ class Fetch:
     round: int = 0  # uses that the model asked for together share one
     mixed: bool = False  # the model called the client's tools in the same round
     original: None = None  # it is always written afresh
+
+    @property
+    def was_denied(self) -> bool:
+        """Whether it came past the limit on uses, and so was never run."""
+        return self.error == "max_uses_exceeded"

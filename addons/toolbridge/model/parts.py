@@ -159,6 +159,11 @@ class Search:
         return urls
 
     @property
+    def was_denied(self) -> bool:
+        """Whether it came past the limit on uses, and so was never run."""
+        return self.error == "max_uses_exceeded"
+
+    @property
     def names_no_page(self) -> bool:
         return bool(self.error) or not self.urls
 

@@ -17,7 +17,6 @@ from toolbridge.rules.pages.urls import page_url
 from toolbridge.rules.search.domains import DomainRules
 
 _REDIRECTS = (301, 302, 303, 307, 308)
-_LONGEST_RECORDED = 400  # of a URL, in the report
 
 
 class PageOpener:
@@ -49,7 +48,7 @@ class PageOpener:
         return value
 
     def record(self, url: str, failure: NoPage | None) -> None:
-        shown = self._routed.client.redact(url)[:_LONGEST_RECORDED]
+        shown = self._routed.for_report(url)
         self._routed.report.pages.append({"url": shown, "error": failure.reason if failure else None})
 
     def _download(self, url: str) -> Steps[Download]:

@@ -17,7 +17,6 @@ from toolbridge.model.tools import WebSearch
 from toolbridge.rules.search.ability import SearchTarget, honouring
 
 _ERROR_CODES = {400: "invalid_tool_input", 429: "too_many_requests"}  # of a failed search, by status
-_LONGEST_RECORDED = 400  # of a query, in the report
 
 
 class Searcher:
@@ -85,7 +84,7 @@ class Searcher:
         self._record(target, query, results=0, error=failure.message)
 
     def _record(self, target: SearchTarget, query: Query, results: int, error: str | None) -> None:
-        text = self._routed.client.redact(query.text)[:_LONGEST_RECORDED]
+        text = self._routed.for_report(query.text)
         self._routed.report.searched.append({"target": str(target), "query": text, "results": results, "error": error})
 
     def _failed(self, failures: list[tuple[SearchTarget, Failure]]) -> Search:

@@ -183,7 +183,7 @@ class RoundLoop:
             client.write(Open(use))
             client.write(Close(use))
         client.flush()
-        if any(use.error == "max_uses_exceeded" for use in uses):
+        if any(use.was_denied for use in uses):
             rounds.denials += 1
 
     def _summarises(self, request: Request) -> bool:

@@ -31,11 +31,11 @@ class Rounds:
     @property
     def searches(self) -> list[Search]:
         """Those that were run."""
-        return [part for part in self.said if isinstance(part, Search) and part.error != "max_uses_exceeded"]
+        return [part for part in self.said if isinstance(part, Search) and not part.was_denied]
 
     @property
     def has_fetched(self) -> bool:
-        return any(isinstance(part, Fetch) and part.error != "max_uses_exceeded" for part in self.said)
+        return any(isinstance(part, Fetch) and not part.was_denied for part in self.said)
 
     @property
     def allows_no_more_calls(self) -> bool:

@@ -81,9 +81,9 @@ class ReplyWriter(ABC):
         """Note a finished part, for the stop reason and the usage that end the reply."""
         if isinstance(part, Call) and not part.cut:
             self.called = True
-        elif isinstance(part, Search) and part.error != "max_uses_exceeded":
+        elif isinstance(part, Search) and not part.was_denied:
             self.searches += 1
-        elif isinstance(part, Fetch) and part.error != "max_uses_exceeded":
+        elif isinstance(part, Fetch) and not part.was_denied:
             self.fetches += 1
 
     @abstractmethod

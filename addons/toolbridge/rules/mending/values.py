@@ -8,18 +8,9 @@ from typing import Any
 
 from toolbridge.model.json import Json
 from toolbridge.rules.mending.syntax import Unreadable, read_leniently
+from toolbridge.rules.schemas.types import family_of, listed_values, type_of
 from toolbridge.rules.schemas.walking import COMBINATORS, follow_pointer, keyword, required_names
 
-_TYPES = {
-    str: "string",
-    int: "number",
-    float: "number",
-    Decimal: "number",
-    bool: "boolean",
-    list: "array",
-    dict: "object",
-    type(None): "null",
-}
 _NULLS = (None, "null", "None")  # in a call that is written as text, every value is a string
 _LARGEST_INTEGER = 2**53  # that every client reads exactly. Spelling out `1e999999` would also take long.
 _DEEPEST = 50  # levels of a value that are looked into
@@ -43,7 +34,7 @@ class Expected:
         return {name for branch in self._branches for name in _types_of(branch)}
 
     def takes(self, value: object) -> bool:
-        return not self.types or _TYPES[type(value)] in self.types
+        return not self.types or type_of(value) in self.types
 
     @cached_property
     def required(self) -> set[str]:
@@ -143,9 +134,9 @@ def _branches(schemas: list[Any], root: Json) -> list[Json]:
 
 def _types_of(schema: Json) -> list[str]:
     names = keyword(schema, "type", list) or [schema.get("type")]
-    types = ["number" if name == "integer" else name for name in names if isinstance(name, str)]
-    values = [schema["const"]] if "const" in schema else keyword(schema, "enum", list)
-    return types or [_TYPES[type(value)] for value in values]
+    types = [family_of(name) for name in names if isinstance(name, str)]
+    values = listed_values(schema)
+    return types or [type_of(value) for value in values]
 
 
 def _property_of(schema: Json, key: str) -> Any:

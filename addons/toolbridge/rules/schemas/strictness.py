@@ -28,8 +28,13 @@ def fit_dialects(request: Request, profile: Profile) -> None:
         if fitted and room.take(fitted.schema, tools=1):
             _use(tool, fitted, request)
         else:
-            tool.strict = False
-            request.notice("tools.strict", "checked by the bridge where strict mode cannot take it")
+            stop_being_strict(tool, request)
+
+
+def stop_being_strict(tool: Tool, request: Request) -> None:
+    """Send a tool without strict mode. `checks.strict_arguments` then holds its calls to the client's schema."""
+    tool.strict = False
+    request.notice("tools.strict", "checked by the bridge where strict mode cannot take it")
 
 
 def format_in_dialects(schema: Json, request: Request, profile: Profile) -> Fitted | None:

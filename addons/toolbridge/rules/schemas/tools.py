@@ -8,7 +8,7 @@ from toolbridge.model.request import Request
 from toolbridge.model.tools import TOOL_SEARCH, Tool, ToolName
 from toolbridge.profile import Profile
 from toolbridge.rules.schemas.merging import has_root_branches, merge_root_branches
-from toolbridge.rules.schemas.strictness import fit_dialects
+from toolbridge.rules.schemas.strictness import fit_dialects, stop_being_strict
 from toolbridge.rules.schemas.types import declared_types
 from toolbridge.rules.schemas.walking import keyword, required_names, walk
 
@@ -38,8 +38,7 @@ def fit_schemas(request: Request, profile: Profile) -> set[ToolName]:
         if repair:
             _make_root_an_object(tool, request)
         if tool.strict and is_too_open(tool.schema, request, profile):
-            tool.strict = False
-            request.notice("tools.strict", "checked by the bridge where strict mode cannot take it")
+            stop_being_strict(tool, request)
     fit_dialects(request, profile)
     return encrypted
 

@@ -31,7 +31,7 @@ def _entry(number: int, hit: Hit) -> str:
 
 def findings_text(search: Search) -> str:
     """The result of a search, as a model is given it."""
-    if search.error == "max_uses_exceeded":
+    if search.was_denied:
         return "Not run: the limit on searches is reached. Go on with what you have."
     if search.error:
         return f"The search failed: {search.findings or search.error}"
