@@ -40,7 +40,10 @@ def apply_updates(request: Request) -> None:
         return
     if updates.effort:
         request.effort = updates.effort
-        request.thinking = None if updates.effort == "none" else request.thinking or "hidden"
+        if updates.effort == "none":
+            request.thinking = None
+        elif request.thinking is None:
+            request.thinking = "hidden"
     if updates.sets_format:
         request.format = updates.format and replace(updates.format, original=None)
 

@@ -70,7 +70,7 @@ class ReplyPlan:
     stages: list[Stage]
     relay: bool  # the upstream's own frames can go to the client
     stream: bool  # the upstream is asked for a stream
-    awaits_citations: bool  # a search that names no page reaches the client only at the end
+    awaits_citations: bool  # a search with no sources is held until the reply ends, so that citations can supply some
     withheld: bool  # the client gets nothing until the whole reply has passed its checks
     holds_frames: bool  # relayed frames may pile up, so the size of the whole stream is limited
     mends: list[Mend]  # it grows as the reply is read
@@ -267,7 +267,9 @@ def _finishing(request: Request, profile: Profile, duties: _Duties) -> list[Stag
     """The stages that see the reply as the client will."""
     # Mending can make several calls of one text, which no upstream could have prevented.
     keeps_to_one_call = request.native and profile.sends(Feature.NO_PARALLEL_CALLS) and not duties.mending.is_on
-    stops = duties.own_stops if request.native else duties.own_stops or request.stop
+    stops = duties.own_stops
+    if not stops and not request.native:  # across protocols the bridge also watches for those that it sent
+        stops = request.stop
     prefill = duties.prefill
     return _present(
         OneCall(request) if request.parallel is False and not keeps_to_one_call else None,

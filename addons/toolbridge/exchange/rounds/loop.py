@@ -42,7 +42,7 @@ class RoundLoop:
         self._attempt = attempt
         self._only_compacts = only_compacts
         self._rounds = Rounds()
-        self._keeps_writer = False
+        self._keeps_writer = False  # later rounds go on with the writer that the client has
 
         request = routed.request.peek()
         self._streaming = request.stream and not only_compacts

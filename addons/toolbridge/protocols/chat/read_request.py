@@ -48,7 +48,9 @@ def read_request(body: Json) -> Request:
 def _limit(body: Json) -> int | None:
     """The output limit, under either of its names."""
     newer, older = maybe(body, "max_completion_tokens", int), maybe(body, "max_tokens", int)
-    limit = newer if older is None else newer or older
+    limit = newer
+    if not newer and older is not None:
+        limit = older
     return None if limit == _NO_LIMIT else limit
 
 

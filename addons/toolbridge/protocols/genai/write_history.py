@@ -90,8 +90,10 @@ def _model_parts(turn: Turn) -> tuple[list[Json], dict[str, Call]]:
             case Call():
                 parts.append(_call(part))
                 calls[id(parts[-1]["functionCall"])] = part
+            case Reasoning(original=dict(original)) if signatures.is_record(original):
+                records.append(original)
             case Reasoning(original=dict(original)):
-                (records if signatures.is_record(original) else parts).append(original)
+                parts.append(original)
             case _:
                 parts += write_parts([part])
     if records:

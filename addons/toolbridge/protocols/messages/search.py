@@ -31,9 +31,10 @@ def read_tool(declared: Json, request: Request) -> WebSearch:
     """Read a client's search tool, and list what in it no other protocol could honour."""
     tool = _Tool.read(declared)
     untranslatable = tool.unknown()
+    is_direct = tool.type in _DIRECT if tool.allowed_callers is None else tool.allowed_callers == ["direct"]
     if tool.type not in _DIRECT + _IN_CODE:
         untranslatable.append(f"version {tool.type}")
-    elif tool.allowed_callers != ["direct"] and (tool.allowed_callers is not None or tool.type in _IN_CODE):
+    elif not is_direct:
         untranslatable.append('allowed_callers other than ["direct"]')
     for hint in ("cache_control", "defer_loading", "strict"):
         if declared.get(hint):

@@ -104,8 +104,11 @@ def _write_settings(body: Json, request: Request, profile: Profile, dialect: Mes
 def _add_breakpoints(body: Json) -> None:
     """Use three of the four cache breakpoints: after the fixed prefix, this request, and the request before it."""
     messages: list[Json] = [*body["messages"], {"role": "assistant"}]
-    followed = pairwise(messages)
-    asked = [each["content"] for each, after in followed if each["role"] == "user" and after["role"] == "assistant"]
-    for blocks in (body.get("system") or body.get("tools"), *asked[-2:]):
+    request_ends = []  # the content of each message with which a request has ended, this one included
+    for message, following in pairwise(messages):
+        if message["role"] == "user" and following["role"] == "assistant":
+            request_ends.append(message["content"])
+    fixed_prefix = body.get("system") or body.get("tools")
+    for blocks in (fixed_prefix, *request_ends[-2:]):
         if blocks:
             blocks[-1]["cache_control"] = {"type": "ephemeral"}

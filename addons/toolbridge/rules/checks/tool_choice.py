@@ -81,4 +81,6 @@ class ChoiceCheck(Stage):
         listed = ", ".join(self._names.out(tool).name for tool in allowed or ())
         if choice.mode == "auto":
             return f"Call no tools but these: {listed}."
-        return f"You must answer with a tool call{f', and only of these tools: {listed}' if listed else ''}."
+        if listed:
+            return f"You must answer with a tool call, and only of these tools: {listed}."
+        return "You must answer with a tool call."

@@ -98,7 +98,9 @@ class CallFinder:
             except NotACall:
                 self._false_starts += 1
                 position = max(position, cursor.position)
-        return len(text) if is_whole else _start_of_cut_opener(text, position), []
+        if is_whole:
+            return len(text), []
+        return _start_of_cut_opener(text, position), []
 
     def _next_opener(self, text: str, position: int) -> int | None:
         if position == 0 and self._is_blank:

@@ -21,8 +21,10 @@ def droppable_arguments(request: Request, support: ToolSupport) -> dict[ToolName
 
     OpenAI's models fill optional arguments with `""`, and Claude Code rejects some of those.
     """
+    if request.native:
+        return {}
     droppable = {}
-    for tool in [] if request.native else request.client_tools():
+    for tool in request.client_tools():
         listed = support.drop_empty_arguments.get(str(tool.name))
         if not listed or tool.name.kind != "function":
             continue
