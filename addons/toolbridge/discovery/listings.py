@@ -8,7 +8,10 @@ from toolbridge.model.limits import LISTING_SECONDS
 
 
 def llamacpp(model: str) -> Inquiry[Facts]:
-    """A server with one model ignores the name. One that routes among several is asked not to load any for this."""
+    """Ask llama.cpp.
+
+    A server with one model ignores the name, and one that routes among several is asked not to load any for this.
+    """
     answer = yield Question(f"/props?{urlencode({'model': model, 'autoload': 'false'})}")
     if answer.status == 400 and "not found" in as_text(table(answer.body, "error").get("message")):
         return Facts(is_missing=True)
@@ -33,7 +36,10 @@ def vllm(model: str) -> Inquiry[Facts]:
 
 
 def lmstudio(model: str) -> Inquiry[Facts]:
-    """A model is named by its key, as `KEY@VARIANT`, or by a loaded instance. Only an instance has a window."""
+    """Ask LM Studio.
+
+    A model is named by its key, as `KEY@VARIANT`, or by a loaded instance. Only an instance has a window.
+    """
     answer = yield Question("/api/v1/models")
     entries = _by_name(answer.body, "models", "key")
     for key, entry in entries.items():
@@ -46,7 +52,10 @@ def lmstudio(model: str) -> Inquiry[Facts]:
 
 
 def _lmstudio_facts(entry: Json, instances: list[Json]) -> Facts:
-    """A model that was not trained for tools still gets them, in a format of LM Studio's own."""
+    """Read a model's entry.
+
+    It never lacks tools: one that was not trained for them gets them in a format of LM Studio's own.
+    """
     windows = [size(table(instance, "config"), "context_length") for instance in instances]
     capabilities = table(entry, "capabilities")
     values = present(
@@ -58,7 +67,10 @@ def _lmstudio_facts(entry: Json, instances: list[Json]) -> Facts:
 
 
 def openrouter(model: str) -> Inquiry[Facts]:
-    """The list lacks presets and suffixes such as `:nitro`, so a name that is not in it may still be served."""
+    """Ask OpenRouter.
+
+    Its list lacks presets and suffixes such as `:nitro`, so a name that is not in it may still be served.
+    """
     answer = yield Question("/v1/models", seconds=LISTING_SECONDS)
     entries = _by_name(answer.body, "data", "id")
     entry = entries.get(model) or entries.get(model.partition(":")[0])

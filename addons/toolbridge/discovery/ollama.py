@@ -65,7 +65,10 @@ def measure(model: str, request: Request) -> Inquiry[Fit]:
 
 
 def _would_cut(chat: Json) -> Inquiry[bool | None]:
-    """The oldest message is the first to go. If its marker is not shown, the template itself may have left it out."""
+    """Whether Ollama would drop a message, or None if that cannot be told.
+
+    The oldest is the first to go. But if its marker is not shown, the template itself may have left it out.
+    """
     fitted = yield from _rendered(chat)
     if fitted is None:
         return None

@@ -31,7 +31,10 @@ def _split(authority: str) -> tuple[str, str]:
 
 
 def _connectable(host: str) -> str:
-    """The server reads the same variable, so it often holds the address that means every interface."""
+    """A host as a URL spells it, with loopback for the address that means every interface.
+
+    The server reads the same variable, so it often holds that address.
+    """
     try:
         address = ip_address(host or "127.0.0.1")
     except ValueError:

@@ -28,7 +28,7 @@ def marked_chat(model: str, request: Request) -> Json:
 
 
 def _joined(turns: list[Turn]) -> list[Turn]:
-    """Where reasoning, text and calls are items of their own, Ollama makes one message of them."""
+    """Make each run of the assistant's turns one turn, as Ollama does with reasoning, text and calls."""
     joined: list[Turn] = []
     for turn in turns:
         if joined and joined[-1].role == turn.role == "assistant":

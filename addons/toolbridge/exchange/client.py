@@ -27,6 +27,8 @@ class _Answer:
 
 
 class ClientReply:
+    """Turns an answer's events, a whole reply or a failure into the commands that send it to the client."""
+
     def __init__(
         self, protocol: WireProtocol, report: Report, out: list[Command], redact: Callable[[str], str]
     ) -> None:
@@ -118,7 +120,7 @@ class ClientReply:
         self.reply(body, headers, status)
 
     def _redacted(self, failure: Failure) -> Failure:
-        """A copy with no key in it. Upstreams repeat a wrong key in their errors."""
+        """A copy of a failure with no key in it. Upstreams repeat a wrong key in their errors."""
         return replace(
             failure,
             message=self.redact(failure.message),

@@ -34,6 +34,8 @@ logger = logging.getLogger(__name__)
 
 
 class Exchange:
+    """One client request. Its driver gives it bytes and the time, and carries out the commands that it returns."""
+
     def __init__(
         self,
         incoming: Incoming,
@@ -89,6 +91,7 @@ class Exchange:
         return []
 
     def start(self, now: float) -> list[Command]:
+        """Begin the work, once the whole request has arrived."""
         self._started_at = now
         self._keep_alive_at = now + self._settings.keep_alive
         return self._advance(None, now)

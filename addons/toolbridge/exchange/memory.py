@@ -103,6 +103,8 @@ def as_toml(value: object) -> str:
 
 
 class Memory:
+    """Every store that outlives a request."""
+
     def __init__(self) -> None:
         # Both hold profile values, as the settings file would have them.
         self.learned = Store[Subject, Json](MAX_REMEMBERED, LEARNED_SECONDS)  # for each model and key

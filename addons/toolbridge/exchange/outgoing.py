@@ -29,6 +29,7 @@ class OutgoingRequest:
 
 
 def prepare(request: Request, attempt: Attempt, situation: Situation) -> OutgoingRequest:
+    """Apply the rules to `request`, which changes it, and write its body for the attempt's upstream."""
     target = attempt.target
     protocol = PROTOCOLS[target.profile.protocol]
     with MALFORMED_REQUEST:  # the envelopes in the history are read only now

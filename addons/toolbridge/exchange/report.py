@@ -63,6 +63,7 @@ class UpstreamCall:
             self.first_token_at = self.last_byte_at
 
     def saved(self, redact: Callable[[str], str], running: bool) -> Json:
+        """The call as plain values, with its bodies decoded and every key redacted."""
         reply = bytes(self.reply)
         if running and self.ended_at is None:
             reply = reply[: reply.rfind(b"\n") + 1]  # the rest may end in part of a key
@@ -77,6 +78,8 @@ class UpstreamCall:
 
 @dataclass(slots=True)
 class Report:
+    """The record of one exchange, to which every part of the work adds."""
+
     client: str
     keeps_bodies: bool = False
     model: str | None = None
@@ -101,7 +104,7 @@ class Report:
     calls: list[UpstreamCall] = field(default_factory=list)
 
     def saved(self, redact: Callable[[str], str], running: bool = False) -> Json:
-        """Plain values only, so that any mitmproxy can load a flow that holds them."""
+        """The report as plain values, so that any mitmproxy can load a flow that holds it."""
         state = _fields(self)
         del state["keeps_bodies"]
         for name in ("mends", "searched", "pages"):  # these quote the model
@@ -119,6 +122,7 @@ def _fields(record: Report | UpstreamCall | Usage) -> Json:
 
 
 def keep(kept: bytearray, data: bytes) -> None:
+    """Add to the copy of a body, up to the size that is kept."""
     kept += data[: MAX_KEPT - len(kept)]
 
 
@@ -128,7 +132,7 @@ def plain(text: str) -> str:
 
 
 def notice_list(notices: dict[str, str]) -> str:
-    """Field names are the client's text, so they are escaped and their number is bounded."""
+    """The notices as one line. Their names are the client's text, so they are escaped and their number is bounded."""
     shown = [
         plain(f"{name[:_LONGEST_NAME]} ({why})" if why else name[:_LONGEST_NAME])
         for name, why in islice(notices.items(), _MOST_NOTICES)

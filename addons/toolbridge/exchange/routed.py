@@ -1,3 +1,5 @@
+"""A request that has found its route: its body, what it has spent, and all that is needed to serve it."""
+
 from dataclasses import dataclass, field
 
 from toolbridge.config.credentials import Keyring

@@ -49,7 +49,7 @@ def _models_in_upload(body: bytes) -> Iterator[str]:
 
 
 def _models_in(entry: object) -> Iterator[str]:
-    """Anthropic puts a batched request under `params`, and OpenAI under `body`."""
+    """The model of one request. Anthropic puts a batched request under `params`, and OpenAI under `body`."""
     match entry:
         case {"params": {"model": str(model)}} | {"body": {"model": str(model)}} | {"model": str(model)}:
             yield model

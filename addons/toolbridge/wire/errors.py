@@ -108,7 +108,7 @@ def _base_resp(reply: Json) -> Json | None:
 
 
 def _add_providers_error(error: _Error) -> None:
-    """OpenRouter says only "Provider returned error", and keeps the provider's own error in `metadata.raw`."""
+    """Add the error that OpenRouter keeps in `metadata.raw`. Its own says only "Provider returned error"."""
     metadata = error.fields.get("metadata")
     raw = metadata.get("raw") if isinstance(metadata, dict) else None
     if not raw:
@@ -148,7 +148,7 @@ def _is_overflow(words: str) -> bool:
 
 
 def _overflow(message: str) -> Failure:
-    """Claude Code compacts on these words, and Codex on this code."""
+    """The failure for a prompt that is too long. Claude Code compacts on these words, and Codex on this code."""
     if "prompt is too long" not in message:
         message = f"prompt is too long: {message}"
     return Failure(Code.context_length_exceeded, message, kind="context_length_exceeded")

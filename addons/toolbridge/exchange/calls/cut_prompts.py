@@ -90,6 +90,7 @@ class PromptGuard:
     in_flight: InFlight
 
     def watch(self, listen: Callable[[Take], Steps[End]], take: Take) -> Steps[End]:
+        """Listen to a reply, and raise if its prompt was cut. While that is in doubt, no event goes to `take`."""
         held: list[Event] = []
         end = yield from listen(held.append if self._is_in_doubt() else take)
         window = self.fit.window
@@ -128,7 +129,10 @@ def _tokens_in(parts: list[Part]) -> int:
 
 
 def _overflow(prompt: _Prompt, window: int | None, target: Target) -> Failure:
-    """Clients compact on the usual error, and hide its words. So it is used only where compacting can help."""
+    """The failure for a prompt that would be cut.
+
+    Clients compact on the usual overflow error and hide its words, so that one is used only where compacting can help.
+    """
     its_window = f"its window of {window} tokens" if window else "its window"
     wanted = max(AGENT_WINDOW, 2 * (window or 0))
     fix = SERVERS[target.connection.discovery].how_to_widen(target.model, wanted)

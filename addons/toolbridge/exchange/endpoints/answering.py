@@ -13,6 +13,7 @@ from toolbridge.rules.plan import Situation
 
 
 def answer(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
+    """Have the attempt's model answer the client."""
     end = yield from RoundLoop(routed, attempt, only_compacts=False).run()
     with MALFORMED_REPLY:
         routed.client.finish(end)

@@ -35,7 +35,7 @@ def count_tokens(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
 
 
 def _leave_search_out(request: Request) -> None:
-    """Counters reject the search tool."""
+    """Take the search tool out of a request, and any choice that names it. Counters reject it."""
     request.tools = [tool for tool in request.tools if not isinstance(tool, WebSearch)]
     choice = request.choice
     if choice and WEB_SEARCH in (choice.tool, *(choice.allowed or ())):

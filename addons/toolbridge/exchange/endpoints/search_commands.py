@@ -24,6 +24,7 @@ _CUT = "\n\ntoolbridge: the rest is past `max_output_tokens`. Give fewer command
 
 
 def run_search_commands(routed: RoutedRequest, attempt: Attempt) -> Steps[None]:
+    """Pass the commands to the upstream's own endpoint where it can serve them, and else carry them out here."""
     protocol, target = routed.client.protocol, attempt.target
     with MALFORMED_REQUEST:
         commands = protocol.read_search_commands(routed.request.body)

@@ -71,6 +71,7 @@ def answer_with_results(routed: RoutedRequest, query: str) -> Steps[None]:
 
 
 def _only_searches(request: Request) -> bool:
+    """Whether the request is there to search, and has no other tool."""
     return request.only_searches and needs_search(request) and not request.compact
 
 

@@ -19,6 +19,8 @@ ENGINE = "engine"  # what the report gives as the protocol of a call to one
 
 
 class EngineSearcher:
+    """Runs searches on one engine, with one key."""
+
     def __init__(self, engine: Engine, key: str | None, routed: RoutedRequest) -> None:
         """`key` names the variable whose key is to be sent."""
         self._engine = engine

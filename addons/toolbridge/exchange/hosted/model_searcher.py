@@ -25,6 +25,8 @@ _BRIEF = (
 
 
 class ModelSearcher:
+    """Runs searches on one model. Its answer becomes the findings."""
+
     def __init__(self, attempt: Attempt, routed: RoutedRequest) -> None:
         ability = attempt.target.search_ability
         assert ability is not None

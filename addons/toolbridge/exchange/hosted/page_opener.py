@@ -41,6 +41,7 @@ class PageOpener:
         return page
 
     def in_worker[T](self, function: Callable[..., T], *arguments: Any) -> Steps[T]:
+        """Have a worker do something with a page. If the worker fails, that raises NoPage."""
         computed = yield from compute(self._in_flight, function, *arguments)
         if computed.problem:
             raise NoPage("url_not_accessible", f"it could not be read, because {computed.problem}")
@@ -48,6 +49,7 @@ class PageOpener:
         return value
 
     def record(self, url: str, failure: NoPage | None) -> None:
+        """Enter a page in the report, with the reason if it was not opened."""
         shown = self._routed.for_report(url)
         self._routed.report.pages.append({"url": shown, "error": failure.reason if failure else None})
 

@@ -1,3 +1,5 @@
+"""The interface of a tool that the bridge runs."""
+
 from abc import ABC, abstractmethod
 
 from toolbridge.exchange.commands import Steps

@@ -25,6 +25,8 @@ _SCHEMA = {"type": "object", "properties": {"url": {"type": "string"}}, "require
 
 
 class FetchTool(BridgeTool):
+    """Opens the pages that the model asks for, within the client's restrictions."""
+
     def __init__(self, restrictions: WebFetch, request: Request, routed: RoutedRequest, is_permitted: bool) -> None:
         """`is_permitted` is false where the request rules fetching out. Every call is then denied."""
         self._opener = PageOpener(routed, exact_rules(restrictions.allowed_domains, restrictions.blocked_domains))

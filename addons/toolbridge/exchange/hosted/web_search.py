@@ -1,3 +1,5 @@
+"""Web search, as a function that the model calls and the bridge runs."""
+
 from toolbridge.exchange.commands import Steps
 from toolbridge.exchange.hosted.searcher import Searcher
 from toolbridge.exchange.hosted.tool import BridgeTool

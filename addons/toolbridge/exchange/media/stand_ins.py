@@ -102,7 +102,11 @@ def _read_pdfs(items: list[Item], routed: RoutedRequest) -> Steps[dict[Item, Ext
 
 
 def _read_pdf(item: Item, key: bytes, routed: RoutedRequest) -> Steps[Extract]:
-    """A worker's failure is remembered for a short while: a slow file must not hold up each turn, but it may pass."""
+    """One PDF's text, from memory or else from a worker.
+
+    A worker's failure is remembered for a short while: a slow file must not hold up each turn, but the failure may
+    pass.
+    """
     if item.size * 3 // 4 > MAX_PDF:
         return Extract(problem=f"it is larger than the {MAX_PDF // MB} MB whose text can be read")
     memory = routed.memory

@@ -151,7 +151,10 @@ def _image_count(case: _Case) -> Adjustment:
 
 
 def _fewer_images(case: _Case) -> Adjustment:
-    """One of the images is bad. The newest is kept at first, or an old bad one would hide all that come after it."""
+    """Send only the newest image, or else none, since one of them is bad.
+
+    The newest is kept at first, or an old bad one would hide all that come after it.
+    """
     if _count_media(case.sent.request, "image") > 1:
         return Adjustment({"max_images": 1})
     return Adjustment({"images": False})
@@ -202,7 +205,10 @@ def _as_spelled_in(fields: object, path: str) -> str | None:
 
 
 def _spelling_aside(name: str) -> str:
-    """The same for snake_case and camelCase. Some servers take the one, and use the other in their errors."""
+    """A name in a form that is the same for snake_case and camelCase.
+
+    Some servers take the one, and use the other in their errors.
+    """
     return name.replace("_", "").lower()
 
 

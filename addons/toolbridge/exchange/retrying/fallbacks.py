@@ -164,7 +164,10 @@ class _Pass[P: Provider]:
 
 
 def _wait_no_longer_than(other: Failure, reported: Failure) -> None:
-    """The client can come back as soon as any of the targets is ready."""
+    """Shorten the delay that the client is told to that of another failure.
+
+    It can come back as soon as any of the targets is ready.
+    """
     if other.retry_after is None or reported.retry_after is None or other.retry_after >= reported.retry_after:
         return
     reported.retry_after = other.retry_after

@@ -76,11 +76,15 @@ def remember(routed: RoutedRequest, attempt: Attempt) -> None:
 
 
 def _without(adjustment: Adjustment, set_by_user: frozenset[str]) -> Adjustment:
-    """The user's word on the model stands. What only this request needs says nothing against it."""
+    """An adjustment less the facts that the user has set.
+
+    What only this request needs stays, since it says nothing against the user's word on the model.
+    """
     return replace(adjustment, facts={key: value for key, value in adjustment.facts.items() if key not in set_by_user})
 
 
 def _advise(failure: Failure, attempt: Attempt, adjustment: Adjustment) -> None:
+    """Add to a rejection the setting that might get past it."""
     if failure.code is not Code.upstream_error:
         return  # an overflow, on which the client compacts
     failure.add_advice(f"try this setting {as_settings(Subject.of(attempt.target), adjustment.values)}")

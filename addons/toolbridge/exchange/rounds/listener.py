@@ -1,3 +1,5 @@
+"""Sorting a round's events: which go to the client, and which are calls for the bridge to run."""
+
 from toolbridge.exchange.client import ClientReply
 from toolbridge.exchange.rounds.record import Rounds
 from toolbridge.model.events import Close, Delta, Event, Open
@@ -34,6 +36,7 @@ class RoundListener:
             self._held.append(event)
 
     def release(self) -> None:
+        """Deliver what has been held, now that the reply has passed its checks."""
         held, self._held = self._held or [], None
         for event in held:
             self._deliver(event)

@@ -51,6 +51,7 @@ class RoundLoop:
         self._needs_search = needs_search(request) and not (request.compact or only_compacts)
 
     def run(self) -> Steps[End]:
+        """Play the rounds. Returns the answer's End, with the usage of them all."""
         if self._streaming:  # for the keep-alives while images and files are read, before the rules choose a writer
             client = self._routed.client
             client.begin(client.protocol.reply_writer(self._routed.request.peek()), streaming=True)
@@ -107,6 +108,7 @@ class RoundLoop:
         return None if goes_on else end
 
     def _read(self) -> Request:
+        """A fresh reading of the client's request, for one round."""
         request = self._routed.request.take()
         request.earlier_output = self._routed.spending.usage.output + self._rounds.usage.output
         if self._only_compacts:
@@ -136,6 +138,7 @@ class RoundLoop:
         return outgoing
 
     def _ask(self, outgoing: OutgoingRequest, listener: RoundListener) -> Steps[End]:
+        """Send one round's request, and give its reply to `listener`."""
         client, upstream = self._routed.client, self._routed.upstream
         call = yield from upstream.ask(outgoing)
         client.pass_back(call.returned_headers)
@@ -153,14 +156,17 @@ class RoundLoop:
         return end
 
     def _may_ask_again(self, broken: BrokenRestriction, listener: RoundListener) -> bool:
-        """A reply that breaks a restriction is asked for once more, if the client has none of it."""
+        """Whether to ask once more after a reply that broke a restriction. The client must have none of it."""
         has_answer = listener.has_delivered and not isinstance(broken, EmptyReply)
         if self._rounds.reminder or has_answer or not broken.end.is_complete:
             return False
         return self._routed.spending.spend_retry()
 
     def _adjusts_to(self, failure: Failure, listener: RoundListener) -> bool:
-        """Act on the rejection of a later round, so that the earlier ones stand. That of the first starts over."""
+        """Adjust the attempt to the rejection of a later round, and say whether that could be done.
+
+        The earlier rounds then stand. A rejection of the first round is left to `learning`, which starts over.
+        """
         if not self._rounds.finished or listener.has_delivered:
             return False
         adjusted = adjust(self._routed, self._attempt, failure)

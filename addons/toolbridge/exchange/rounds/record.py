@@ -15,6 +15,8 @@ _DENIALS_BEFORE_GIVING_UP = 3
 
 @dataclass(slots=True)
 class Rounds:
+    """What the rounds of one answer have said and spent so far."""
+
     finished: int = 0
     said: list[Output] = field(default_factory=list)  # all that the client has been given
     sources: list[Source] = field(default_factory=list)  # of the searches that the bridge ran
@@ -30,7 +32,7 @@ class Rounds:
 
     @property
     def searches(self) -> list[Search]:
-        """Those that were run."""
+        """The searches that were run, whether or not they succeeded."""
         return [part for part in self.said if isinstance(part, Search) and not part.was_denied]
 
     @property
@@ -87,7 +89,10 @@ class Rounds:
 
 
 def _copy(part: Output) -> Output:
-    """The rules change a request's parts in place, and the record must stay as the client has it."""
+    """A copy of a part for the next request.
+
+    The rules change a request's parts in place, and the record must stay as the client has it.
+    """
     return replace(part)
 
 

@@ -46,7 +46,7 @@ def _sends_files(request: Request, attempt: Attempt) -> bool:
 
 
 def _summarise(routed: RoutedRequest, attempt: Attempt) -> Steps[tuple[str, Usage]]:
-    """A piece that overflows is halved, and so are all after it."""
+    """Summarise the history piece by piece. A piece that overflows is halved, and so are all after it."""
     request = routed.request.take()
     yield from fit_media(routed, request, attempt)
     transcript = _transcript(request, attempt)

@@ -1,9 +1,11 @@
+"""Continuing a Chat stream that keep-alives have begun."""
+
 from toolbridge.model.json import Json, maybe, objects
 from toolbridge.protocols.base.joining import Joiner
 
 
 class ChatJoiner(Joiner):
-    """A stream has one id, and gives each choice its role once: the SDK would join a repeat to the first."""
+    """Keeps to the stream's first id, and gives each choice its role once: the SDK would join a repeat to the first."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -27,6 +27,8 @@ class _Draft:
 
 
 class CallReader:
+    """Is given each fragment of a call, and opens, extends and closes the calls of `reader`."""
+
     def __init__(self, reader: ReplyReader, prose: ProseReader) -> None:
         self._reader = reader
         self._prose = prose
@@ -90,7 +92,7 @@ class CallReader:
             self._keep_signature(draft)
 
     def _begin_draft(self) -> None:
-        """Nothing marks the end of a call. But the previous one need not hold up this one if its JSON is whole."""
+        """Begin a call, and close the previous one if its JSON is whole. Nothing else marks the end of a call."""
         self._reader.charge_item()
         previous = self._drafts[-1].call if self._drafts else None
         if previous and self._reader.is_open(previous) and self._reader.is_whole(previous):

@@ -15,7 +15,7 @@ _FINISH_REASONS = {"length": "length", "pause": "length", "refusal": "content_fi
 
 
 class ChatWriter(ReplyWriter):
-    """Chat has one `content` for a whole reply, so texts are joined and their citations are moved to match."""
+    """Joins a reply's texts and moves their citations to match, since Chat has one `content` for them all."""
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)

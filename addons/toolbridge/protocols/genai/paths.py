@@ -36,7 +36,10 @@ def read_path(path: str) -> Asked | None:
 
 
 def write_path(action: Action, model: str, stream: bool) -> str:
-    """The model's name may be the client's own, so it is escaped: it must not lead the key to another endpoint."""
+    """The path for an action.
+
+    The model's name may be the client's own, so it is escaped: it must not lead the key to another endpoint.
+    """
     resource = f"{_MODELS}/{quote(model.removeprefix('models/'), safe='')}"
     if action is Action.COUNT_TOKENS:
         return f"{resource}:countTokens"

@@ -57,7 +57,7 @@ class Genai(WireProtocol):
         return Endpoint(self, asked.action, asked.is_usual, asked.model, asked.stream)
 
     def bare_query(self, request: Request, headers: Mapping[str, str]) -> str | None:
-        """Gemini CLI runs each web search as a request of its own, whose one turn is the query."""
+        """The one turn of a request from Gemini CLI, which runs each web search as a request of its own."""
         if len(request.turns) != 1 or not headers.get("user-agent", "").startswith(_GEMINI_CLI):
             return None
         return only_text(request.turns[0].parts)
@@ -72,7 +72,10 @@ class Genai(WireProtocol):
         return GenaiRelay(request, restorer)
 
     def encode(self, frames: Iterable[Json]) -> bytes:
-        """An error is bare JSON. Gemini CLI takes one inside an event for an empty chunk, and never shows it."""
+        """Frames as events, and an error as bare JSON.
+
+        Gemini CLI takes an error inside an event for an empty chunk, and never shows it.
+        """
         return b"".join([(b"%s\n" if frame.get("error") else b"data: %s\n\n") % dumps(frame) for frame in frames])
 
     def joiner(self) -> Joiner:
@@ -100,7 +103,7 @@ class Genai(WireProtocol):
         return GenaiReader(request, relaying, awaits_citations)
 
     def write_count_request(self, body: Json, request: Request, model: str) -> Json:
-        """Tools and the system instruction are counted only inside a whole request."""
+        """The contents alone, or else the whole request, since only there are tools and instructions counted."""
         if list(body) == ["contents"]:
             return body
         return {"generateContentRequest": {"model": f"models/{model.removeprefix('models/')}", **body}}

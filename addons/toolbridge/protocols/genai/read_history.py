@@ -38,7 +38,10 @@ class HistoryReader:
         return [self._part(part) for part in plain_parts(content)]
 
     def turns(self, contents: list[Json]) -> list[Turn]:
-        """The Python SDK keeps each chunk of a stream as a content of its own, so a run of the model's is one turn."""
+        """Read the contents.
+
+        A run of the model's is one turn, since the Python SDK keeps each chunk of a stream as a content of its own.
+        """
         turns = []
         for role, run in groupby(contents, self._role_of):
             if role == "assistant":
@@ -89,7 +92,10 @@ class HistoryReader:
         return _media(part) or _as_labelled_text(part)
 
     def _call(self, part: Json) -> Call:
-        """Older models give a call no id. It gets one from its place, which stays the same as the history grows."""
+        """Read a call.
+
+        Older models give it no id, so it gets one from its place, which stays the same as the history grows.
+        """
         given = fields.CALL.review(member(part, "functionCall"), self._request)
         self._call_count += 1
         name = need(given, "name", str)

@@ -229,13 +229,16 @@ class GenaiReader(ReplyReader):
 
 
 def _total(calls: list[Usage]) -> Usage:
-    """The prompt is the first call's, since a later one may count the reply so far too."""
+    """The usage of a reply that took several calls.
+
+    The prompt is the first call's, since a later one may count the reply so far too.
+    """
     output, reasoning = sum(each.output for each in calls), sum(each.reasoning for each in calls)
     return replace(calls[0], output=output, reasoning=reasoning)
 
 
 def _read_usage(counts: Json) -> Usage:
-    """What a search read is counted apart, and is left out: it does not stay in the context."""
+    """Read `usageMetadata`. What a search read is counted apart, and is left out: it does not stay in the context."""
 
     def count(key: str) -> int:
         value = counts.get(key)

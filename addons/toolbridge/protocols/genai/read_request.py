@@ -71,7 +71,10 @@ def _read_function(declared: Json, request: Request) -> Tool:
 
 
 def _read_search(options: Json, original: Json) -> WebSearch:
-    """Any option that the bridge does not know may be a restriction. `excludeDomains` exists only on Vertex."""
+    """Read a search tool.
+
+    Any option that the bridge does not know may be a restriction. `excludeDomains` exists only on Vertex.
+    """
     known = ["excludeDomains", *_SEARCH_HINTS]
     if list(member(options, "searchTypes")) in ([], ["webSearch"]):
         known.append("searchTypes")
@@ -110,7 +113,7 @@ def _read_thinking(thinking: Json, request: Request) -> None:
 
 
 def _read_choice(tool_config: Json, request: Request) -> None:
-    """`functionCallingConfig` is about functions alone, so it leaves a search allowed."""
+    """Read `functionCallingConfig`. It is about functions alone, so it leaves a search allowed."""
     fields.TOOL_CONFIG.review(tool_config, request)
     given = fields.CALLING.review(member(tool_config, "functionCallingConfig"), request)
     mode = (maybe(given, "mode", str) or "AUTO").upper()

@@ -13,17 +13,20 @@ STAND_IN = "skip_thought_signature_validator"  # what Google tells clients to pu
 
 
 def of_call(signature: str, name: str, number: int) -> Json:
-    """`number` counts the reply's earlier calls of that name. An id would not do, since ids are fitted to each side."""
+    """The record of a call's signature.
+
+    `number` counts the reply's earlier calls of that name. An id would not do, since ids are fitted to each side.
+    """
     return {"signs": "call", "name": name, "number": number, KEY: signature}
 
 
 def of_text(signature: str, number: int) -> Json:
-    """`number` counts the reply's earlier texts."""
+    """The record of a text's signature. `number` counts the reply's earlier texts."""
     return {"signs": "text", "number": number, KEY: signature}
 
 
 def of_ending(signature: str) -> Json:
-    """For the empty text with which Gemini ends a stream."""
+    """The record of the signature on the empty text with which Gemini ends a stream."""
     return {"signs": "ending", KEY: signature}
 
 

@@ -64,7 +64,10 @@ def plain_parts(content: Json) -> list[Json]:
 
 
 def _one_for_each_kind(part: Json) -> list[Json]:
-    """A text keeps the mark of a thought, and the last kind keeps all other fields, such as a signature."""
+    """Split a part that holds several kinds.
+
+    A text keeps the mark of a thought, and the last kind keeps all other fields, such as a signature.
+    """
     kinds = [kind for kind in _KINDS if kind in part]
     if len(kinds) < 2:
         return [part]

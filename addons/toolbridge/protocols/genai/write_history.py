@@ -148,7 +148,7 @@ def _user_parts(turn: Turn, calls: dict[str, Call], dialect: GenaiDialect) -> li
 
 
 def _result(result: Result, call: Call | None, media: list[Part]) -> Json:
-    """The output stays a string, because Gemini takes a `$ref` key inside an object for a reference."""
+    """Write a result. Its output stays a string, because Gemini takes a `$ref` key inside an object for a reference."""
     name = call.tool.name if call else maybe(member(result.original or {}, "functionResponse"), "name", str)
     response = {"error" if result.error else "output": text_of(result.content)}
     call_id = _id_of(call) if call else result.call_id

@@ -16,7 +16,7 @@ _FINISH_REASONS: dict[Stop, str] = {"length": "MAX_TOKENS", "pause": "MAX_TOKENS
 
 
 class GenaiWriter(ReplyWriter):
-    """Clients join a reply's texts into one, and a call goes out only when it is whole."""
+    """Writes texts as they come, and each call when it is whole. Clients join a reply's texts into one."""
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)

@@ -74,7 +74,7 @@ def _function(tool: Tool) -> Json:
 
 
 def _tool_config(own: Json, request: Request) -> Json:
-    """A `functionCallingConfig` with no functions is a 400."""
+    """The client's own `toolConfig`, with the request's choice. With no functions that is left out, or it is a 400."""
     choice = request.choice
     if choice and choice.original:
         return own

@@ -1,9 +1,11 @@
+"""Continuing a Messages stream that keep-alives have begun."""
+
 from toolbridge.model.json import Json, present
 from toolbridge.protocols.base.joining import Joiner
 
 
 class MessagesJoiner(Joiner):
-    """A stream has one `message_start`. A later one's usage moves to `message_delta`, where clients read it too."""
+    """Leaves out a second `message_start`, and moves its usage to `message_delta`, where clients read it too."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -42,11 +42,11 @@ class Messages(WireProtocol):
         return "anthropic-version" in headers
 
     def is_unwatched(self, request: Request, headers: Mapping[str, str]) -> bool:
-        """Claude Code runs each web search as a request of its own, and uses only the finished reply."""
+        """Whether it is one of Claude Code's web searches, of which it uses only the finished reply."""
         return request.only_searches and headers.get("user-agent", "").startswith(_CLAUDE_CODE)
 
     def bare_query(self, request: Request, headers: Mapping[str, str]) -> str | None:
-        """Claude Code's search request is one message: a fixed lead-in, and then the query that its model wrote."""
+        """The query in Claude Code's search request, whose one message is a fixed lead-in and then the query."""
         turns = [turn for turn in request.turns if turn.role != "system"]
         match turns:
             case [Turn(role="user", parts=[Text(text=text)])]:

@@ -55,7 +55,7 @@ def _read_choice(body: Json, request: Request) -> None:
 
 
 def _chosen(name: str, body: Json) -> ToolName:
-    """Web search is known by its type, whatever name the client gave it."""
+    """The tool that `tool_choice` names. Web search is known by its type, whatever name the client gave it."""
     for tool in objects(body, "tools"):
         if str(tool.get("type")).startswith("web_search") and tool.get("name", "web_search") == name:
             return WEB_SEARCH

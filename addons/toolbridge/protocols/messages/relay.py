@@ -22,7 +22,7 @@ class MessagesRelay(Relay, MessagesWriter):
         self._unanswered: list[str] = []  # the ids of searches whose result has not come
 
     def write(self, event: Event) -> None:
-        """Clients run a call as soon as its block stops. So that frame waits until the reader has closed the call."""
+        """Release a call's stop once the reader has closed the call. Clients run it as soon as its block stops."""
         if isinstance(event, Open) and isinstance(event.part, Call):
             self._open_calls.add(event.part)
         elif isinstance(event, Close) and isinstance(event.part, Call):

@@ -9,7 +9,7 @@ from toolbridge.model.request import Finding, Format, Request
 
 
 def read_format(shape: Json, spec: Json, request: Request) -> Format | None:
-    """`shape` holds the format's type, and `spec` its schema."""
+    """Read an output format. `shape` holds its type, and `spec` its schema."""
     match shape.get("type"):
         case "text" | None:
             return None
@@ -43,7 +43,7 @@ def write_format(shape: Format | None, nested: bool) -> Json | None:
 
 
 def read_file(file: Json, original: Json) -> Media:
-    """`original` is the content part, which is `file` or holds it."""
+    """Read an attached file. `original` is the content part, which is `file` or holds it."""
     url = maybe(file, "file_data", str) or maybe(file, "file_url", str)
     name = maybe(file, "filename", str)
     if not url:  # it has a `file_id`

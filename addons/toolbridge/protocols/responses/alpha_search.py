@@ -25,7 +25,7 @@ def read_commands(body: Json) -> SearchCommands:
 
 
 def _restrictions(settings: Json) -> WebSearch:
-    """The settings are those of the hosted tool, so they are read and checked as one."""
+    """Read the settings as a hosted search tool, whose fields they are."""
     tool = without(settings, "image_settings")
     is_live = settings.get("external_web_access") in (None, True, "live")
     return search.read_tool(tool | {"type": "web_search", "external_web_access": is_live}, Request(TRAITS, ""))
@@ -36,7 +36,7 @@ def _query(query: Json) -> Query:
 
 
 def _on_pages(commands: Json) -> list[PageCommand]:
-    """The bridge hands out no references, so each `ref_id` is taken for a URL."""
+    """Read the commands on pages. The bridge hands out no references, so each `ref_id` is taken for a URL."""
     return [
         *(OpenPage(need(each, "ref_id", str), maybe(each, "lineno", int) or 0) for each in objects(commands, "open")),
         *(Find(need(each, "ref_id", str), need(each, "pattern", str)) for each in objects(commands, "find")),

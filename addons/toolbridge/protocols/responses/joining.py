@@ -1,3 +1,5 @@
+"""Continuing a Responses stream that keep-alives have begun."""
+
 from toolbridge.model.json import Json, present
 from toolbridge.protocols.base.joining import Joiner
 
@@ -5,7 +7,7 @@ _OPENING = ("response.created", "response.queued", "response.in_progress", "keep
 
 
 class ResponsesJoiner(Joiner):
-    """A stream has one `response.created`, one response id and one sequence of numbers."""
+    """Keeps the stream to one `response.created`, one response id and one sequence of numbers."""
 
     def __init__(self) -> None:
         super().__init__()

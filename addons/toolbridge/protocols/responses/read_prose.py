@@ -105,7 +105,7 @@ class ProseReader:
                 self._mention(annotation)
 
     def _mention(self, annotation: Json) -> None:
-        """Gateways may leave a citation nested, as Chat has it."""
+        """Name the page that an annotation cites. Gateways may leave it nested, as Chat has it."""
         self._reply.mention(annotation.get("url") or (maybe(annotation, "url_citation", dict) or {}).get("url"))
 
     def _cite(self, item: Item, annotations: list[Json], offset: int) -> None:

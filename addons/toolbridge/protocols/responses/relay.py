@@ -86,7 +86,7 @@ class ResponsesRelay(Relay, ResponsesWriter):
             self._forward(self._terminal)
 
     def _add_indexes(self, frame: Json) -> None:
-        """llama.cpp's frames do not say where their item is in the output, and the official SDK fails without that."""
+        """Add the item's place in the output to a frame. llama.cpp leaves it out, and the official SDK then fails."""
         item = maybe(frame, "item", dict) or {}
         name = scalar(frame, "item_id") or scalar(item, "call_id") or scalar(item, "id")
         if name is None:

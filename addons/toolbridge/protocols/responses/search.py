@@ -77,7 +77,7 @@ def dropped_fields(search: WebSearch, dialect: ResponsesDialect) -> list[str]:
 
 
 def _declaration(search: WebSearch, ask_live: bool) -> Json:
-    """`ask_live` is for an upstream that searches only cached pages unless told otherwise."""
+    """Write a search tool. `ask_live` is for an upstream that searches only cached pages unless told otherwise."""
     filters = present(allowed_domains=search.allowed_domains or None, blocked_domains=search.blocked_domains or None)
     return present(
         type="web_search",

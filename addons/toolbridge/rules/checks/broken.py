@@ -1,3 +1,5 @@
+"""The failure that a check raises when asking the model once more may help."""
+
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -15,4 +17,5 @@ class BrokenRestriction(Failure):
 
 
 def broken(problem: str, reminder: str, end: End) -> BrokenRestriction:
+    """The failure for a broken restriction. The client is told `problem`, and the model `reminder`."""
     return BrokenRestriction(Code.bad_reply, problem, scope="model", reminder=reminder, end=end)

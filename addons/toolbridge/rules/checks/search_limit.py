@@ -16,9 +16,10 @@ class SearchCount:
 
 
 class SearchLimit(Stage):
-    """A search is spent when it begins. So is a call in flight that turns out to open a page, until it ends.
+    """Counts a reply's searches, and ends it when one begins past the limit.
 
-    With `only_successes`, a search is complete when it begins, and a failed one is free.
+    A search is spent when it begins, and given back if it turns out only to open a page. With `only_successes`, a
+    search is complete when it begins, and a failed one is free.
     """
 
     rewrites = False

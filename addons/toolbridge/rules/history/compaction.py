@@ -19,6 +19,7 @@ LEAD_IN = "The earlier conversation was compacted. This is its summary:\n\n"
 
 
 def upstream_compacts(request: Request, profile: Profile) -> bool:
+    """Whether the upstream makes this client's compactions itself."""
     return request.client.name == profile.protocol and profile.server.compaction
 
 
@@ -59,6 +60,7 @@ def summary_of(texts: Iterable[str], end: End) -> str:
 
 
 def compaction_events(summary: str, origin: Target) -> list[Event]:
+    """The events of a compaction that holds `summary` in an envelope."""
     part = Compaction(seal("compaction", origin, {"summary": summary}))
     return [Open(part), Close(part)]
 

@@ -63,7 +63,10 @@ class _Opener:
         return was_empty or bool(parts)
 
     def _reasoning(self, part: Reasoning) -> list[Part]:
-        """Reasoning goes back only to the upstream and model that made it. One with no envelope counts as their own."""
+        """What the upstream gets for reasoning in the history.
+
+        It goes back only to the upstream and model that made it, and reasoning with no envelope counts as their own.
+        """
         envelope = unseal(part.token)
         holds_search = envelope is not None and envelope.get("kind") != "reasoning"
         if not (holds_search or self._target.profile.server.replay_reasoning):

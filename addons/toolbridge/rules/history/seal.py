@@ -29,6 +29,7 @@ class Seal(Stage):
 
 
 def seal_search(search: Search, origin: Target) -> None:
+    """Put a search into an envelope, which becomes its token."""
     contents = present(
         id=search.id,
         action=search.action,

@@ -41,6 +41,7 @@ class Mending:
         self.mends = self._log.mends
 
     def mender(self, names: Names) -> Mender | None:
+        """The stage that mends the reply, or None if mending is off."""
         if not self.is_on:
             return None
         toolbox = Toolbox(self._request, names, self._choice)
@@ -56,7 +57,10 @@ class Mending:
         return [InlineReasoning([THINK])]
 
     def silence_check(self) -> SilenceCheck | None:
-        """None if the model is going on with a message of its own, to which it may have nothing to add."""
+        """The stage that has an empty reply asked for again.
+
+        There is none if the model is going on with a message of its own, to which it may have nothing to add.
+        """
         turns = self._request.turns
         if not self.is_on or (turns and turns[-1].role == "assistant"):
             return None

@@ -17,6 +17,8 @@ class NotACall(Exception):
 
 
 class Cursor:
+    """A place in a text. Where the text is not whole and too little has come to decide, its methods raise Undecided."""
+
     def __init__(self, text: str, position: int, is_whole: bool) -> None:
         self.text = text
         self.position = position
@@ -67,7 +69,7 @@ class Cursor:
         return start
 
     def _ran_out(self) -> Exception:
-        """All that follows an unclosed value is inside it, so no call can begin there either."""
+        """What to raise for a value that is not closed. All that follows is inside it, so no call can begin there."""
         if not self._is_whole:
             return Undecided()
         self.position = len(self.text)

@@ -24,6 +24,8 @@ _MOST_FALSE_STARTS = 1000  # after which the rest of the text is prose
 
 
 class CallFinder:
+    """Is fed a reply's text, and tells its prose from the calls at its end."""
+
     def __init__(self, tool_names: Sequence[str]) -> None:
         self._tool_names = tool_names
         self._is_blank = True  # nothing but white space has been released

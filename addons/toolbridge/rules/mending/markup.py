@@ -90,7 +90,10 @@ def _named_call(call: Any) -> _Named:
 
 
 def _read_parameters(cursor: Cursor, tags: Parameters) -> Json:
-    """Values are not escaped. So a closing tag ends one only if the next argument or the call's end follows it."""
+    """Read arguments that are raw text between tags.
+
+    Values are not escaped, so a closing tag ends one only if the next argument or the call's end follows it.
+    """
     end_of_value = rf"{tags.closing}(?=\s*+(?:{tags.opening}|{tags.end}))"
     fields: list[tuple[str, Any]] = []
     while not cursor.take(tags.end):

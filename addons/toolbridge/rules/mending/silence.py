@@ -13,7 +13,10 @@ _REMINDER = "Your last reply had no text and no tool call. Go on with the task: 
 
 
 class EmptyReply(BrokenRestriction):
-    """The client has had at most reasoning and white space of it, so a second reply can follow in the same stream."""
+    """A reply with no text and no call.
+
+    The client has had at most reasoning and white space of it, so a second reply can follow in the same stream.
+    """
 
     notice = "the first reply was empty"
 

@@ -16,6 +16,8 @@ _LONGEST_NAME = 256  # characters, with its debris
 
 
 class Toolbox:
+    """Finds the tool that a call means."""
+
     def __init__(self, request: Request, names: Names, choice: Choice) -> None:
         """`request` has its wire names by now. `choice` is the client's own."""
         self._request = request

@@ -50,7 +50,10 @@ class UrlTexts:
 
 
 def _is_users(turn: Turn) -> bool:
-    """A turn that the bridge has added is not, since its reminder may quote what the model wrote."""
+    """Whether the user wrote a turn.
+
+    One that the bridge has added is not the user's, since its reminder may quote the model.
+    """
     return turn.role == "user" and turn.original is not None
 
 

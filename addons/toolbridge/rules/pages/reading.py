@@ -39,6 +39,7 @@ class Download(NamedTuple):
 
 
 def too_large() -> NoPage:
+    """The refusal of a page that is past the size limit."""
     return NoPage("content_too_large", f"it is larger than {MAX_PAGE // MB} MB")
 
 

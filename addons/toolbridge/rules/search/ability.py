@@ -94,6 +94,7 @@ def exact_rules(allowed: list[str], blocked: list[str]) -> DomainRules:
 
 
 def check_block_list(search: WebSearch, ability: SearchAbility | None, upstream: str) -> None:
+    """Refuse a block list if the searcher on `upstream` takes none."""
     if search.blocked_domains and (ability is None or ability.block_list == "none"):
         fix = "Use `allowed_domains`, or search through an engine, as with --search tavily."
         problem = f"it cannot apply `blocked_domains`, so nothing was sent. {fix}"

@@ -10,6 +10,7 @@ from toolbridge.profile import Profile
 
 
 def edit_body(body: Json, request: Request, profile: Profile) -> Json:
+    """Refuse, remove, add and default the fields that the profile lists, in that order."""
     edits = profile.body
     for key in edits.refuse:
         if body.pop(key, None):

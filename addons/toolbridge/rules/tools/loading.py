@@ -13,7 +13,7 @@ from toolbridge.rules.tools.names import Names
 
 
 def load_tools(request: Request, kinds: Collection[str], names: Names) -> None:
-    """`kinds` is what the upstream takes from a peer as it is."""
+    """Apply the history's changes of tools to the request. `kinds` is what the upstream takes from a peer as it is."""
     _Loader(request, kinds, names).apply()
 
 
@@ -25,6 +25,8 @@ def _chosen(choice: Choice) -> list[ToolName]:
 
 
 class _Loader:
+    """Goes through a history in order, and gathers the tools that join and leave."""
+
     def __init__(self, request: Request, kinds: Collection[str], names: Names) -> None:
         self._request = request
         self._kinds = kinds

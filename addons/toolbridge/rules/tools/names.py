@@ -27,6 +27,8 @@ class _Claim(IntEnum):
 
 
 class Names:
+    """The wire name of each of a request's tools, and the way back."""
+
     def __init__(
         self, declared: Iterable[ToolName], profile: Profile, native: bool, reserved: Collection[str] = ()
     ) -> None:

@@ -16,6 +16,7 @@ _QUERY: Json = {"type": "object", "properties": {"query": {"type": "string"}}, "
 
 
 def choose_names(request: Request, profile: Profile) -> Names:
+    """Choose a wire name for each tool, apart from the names that hosted tools occupy."""
     reserved = [tool.name for tool in request.tools if isinstance(tool, HostedTool) and tool.name]
     hosted_search = profile.traits.search
     if request.search and hosted_search and hosted_search.tool_name:
