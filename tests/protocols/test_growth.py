@@ -17,7 +17,7 @@ LITTLE = 10_000  # bytes, where a copy of what came before would take ten times 
 
 
 def reader_after(kind, frames):
-    reader = kind(Request(TRAITS, "asked-model"), relaying=False, amending=False)
+    reader = kind(Request(TRAITS, "asked-model"), relaying=False, awaits_citations=False)
     reader.feed(frames)
     return reader
 

@@ -36,7 +36,6 @@ class _Opener:
         self._target = target
         self._searches_as_calls = WEB_SEARCH in bridge_tools
         self._fetches_as_calls = WEB_FETCH in bridge_tools
-        self._client_shows_searches = request.client.shows_searches
         self._skip_search = False
         self._inline: Text | None = None  # the last part, if it is reasoning that goes back as text
 
@@ -77,7 +76,7 @@ class _Opener:
             if part.original and not is_rejected:
                 return [part]
         elif envelope.get("kind") == "search":
-            self._skip_search = self._client_shows_searches
+            self._skip_search = self._request.client.shows_searches
             return [self._fitted(unpack_search(envelope, is_from(envelope, self._target)))]
         elif is_from(envelope, self._target):
             inline = maybe(envelope, "inline", str)
