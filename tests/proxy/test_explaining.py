@@ -14,8 +14,8 @@ from toolbridge.exchange.report import Report
 from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.protocols import PROTOCOLS
 from toolbridge.proxy import labels
-from toolbridge.proxy.views import cache, tools
-from toolbridge.proxy.views.bodies import Body
+from toolbridge.proxy.views import cache, sides, tools
+from toolbridge.proxy.views.bodies import Body, read_body
 from toolbridge.proxy.views.summary import summary
 from toolbridge.proxy.views.text import shorten
 from toolbridge.proxy.views.timings import timings
@@ -180,6 +180,16 @@ def test_a_label_is_one_short_line_that_tells_what_the_client_cannot_see(facts, 
     labels.label(flow, Report("messages", upstream="up/model", **facts).saved(str))
 
     assert flow.comment == label
+
+
+def test_a_large_web_page_shows_its_start_and_its_end():
+    page = read_body(b"<title>Tides</title>" + b"<p>tide</p>" * 100_000 + b"<p>Six.</p>", None)
+
+    shown = "".join(sides.replies([sides.Side("Call 2", page)], 73, is_running=False))
+
+    assert "<title>Tides</title>" in shown
+    assert "Six." in shown
+    assert len(shown) < 3000
 
 
 @pytest.mark.parametrize("text", ["https://example.com/" + "a1B2" * 60, "/src" + "/some_folder" * 20])

@@ -89,7 +89,7 @@ def _previous(prompt: _Prompt, earlier: Iterable[_Prompt]) -> _Prompt | None:
     opening = _opening(prompt)
     with_same_turn = with_same_key = None
     for other in earlier:
-        if _opening(other) == opening:
+        if opening and _opening(other) == opening:
             return other
         first_turns = zip(prompt.turns[:_OPENING_TURNS], other.turns, strict=False)
         if any(_plain(ours.parts) == _plain(theirs.parts) for ours, theirs in first_turns):

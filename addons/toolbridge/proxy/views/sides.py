@@ -7,6 +7,7 @@ from toolbridge.exchange.report import MAX_KEPT
 from toolbridge.model.json import Json
 from toolbridge.proxy.views import tools
 from toolbridge.proxy.views.bodies import Body
+from toolbridge.proxy.views.streams import UNFINISHED
 from toolbridge.proxy.views.text import beside, outline
 
 _LONGEST_TEXT = 500
@@ -47,8 +48,8 @@ def replies(sides: list[Side], width: int, is_running: bool) -> Iterator[str]:
     rows = [
         [_cell(_pick(body, body.layout.model)) for body in bodies],
         [_cell(body.remarks, longest if body.protocol else _LONGEST_IN_LAST_TURN) for body in bodies],
-        [_cell(_pick(body, body.layout.answer), longest) for body in bodies],
-        [_cell(_other_fields(body, body.layout.in_reply)) for body in bodies],
+        [_cell(_pick(body, (*body.layout.answer, UNFINISHED)), longest) for body in bodies],
+        [_cell(_other_fields(body, (*body.layout.in_reply, UNFINISHED))) for body in bodies],
     ]
     return _table(sides, rows, width)
 

@@ -12,6 +12,7 @@ from toolbridge.wire import sse
 from toolbridge.wire.framing import Framing
 
 BROKEN = (Failure, *WRONG_SHAPE)
+UNFINISHED = "unfinished"  # the field that the view adds to a message, for the parts that have not ended
 _ENDS_OF_PARTS = ("response.output_item.done", "content_block_stop")
 
 type Shown = tuple[Json, Json]  # the message's fields, and what the view says of the stream
@@ -41,11 +42,12 @@ class _Folding:
         if not self._count:
             return None
         remarks: Json = {"last event": self._last_event()}
+        fields: Json = {}
         if self._unfinished:
-            remarks["unfinished"] = ["".join(pieces) for pieces in self._unfinished.values()]
+            fields[UNFINISHED] = ["".join(pieces) for pieces in self._unfinished.values()]
         with suppress(*BROKEN):
-            return {**self._fold.result()}, remarks
-        return {}, remarks | {"note": 'the events do not add up. See the view "Toolbridge Events".'}
+            return {**self._fold.result(), **fields}, remarks
+        return fields, remarks | {"note": 'the events do not add up. See the view "Toolbridge Events".'}
 
     def _read(self, read_frames: Callable[[Framing], Iterable[Json]]) -> None:
         if self._framing is None:
