@@ -9,6 +9,7 @@ from tests.learning.asking import Running, rejecting
 from tests.support import requests
 from tests.support.script import Call, Search, Source, Text
 from toolbridge.exchange.memory import Store, Subject
+from toolbridge.exchange.retrying import learning
 from toolbridge.model.limits import LEARNED_SECONDS, MAX_RETRIES
 
 OK = Text("Done.")
@@ -36,7 +37,7 @@ def sharing_a_window(window):
 
 
 def test_the_logged_setting_can_be_pasted_and_is_logged_once(caplog):
-    caplog.set_level("WARNING", "toolbridge.exchange.learning")  # which a test of `check --live` may have silenced
+    caplog.set_level("WARNING", learning.__name__)  # which a test of `check --live` may have silenced
     settings = offline.settings("chat").replace("upstream-model", "org/model[1m]")
     bridge = Running(settings)
     bridge.ask(TOO_LARGE, OK, body=LARGE)

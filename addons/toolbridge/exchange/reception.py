@@ -22,7 +22,7 @@ from toolbridge.exchange.retrying.attempts import Attempt
 from toolbridge.exchange.retrying.fallbacks import serve_in_turn
 from toolbridge.exchange.routed import ClientRequest, RoutedRequest
 from toolbridge.model.errors import MALFORMED_REQUEST, Code, Failure
-from toolbridge.model.json import Json, Malformed, dumps, loads
+from toolbridge.model.json import Json, Malformed, dumps, loads_object
 from toolbridge.model.limits import MAX_MODEL, MAX_REQUEST, MB
 from toolbridge.model.parts import MARK
 from toolbridge.protocols import answer_paths
@@ -208,10 +208,7 @@ def _check_size(size: int) -> None:
 
 def _parse(data: bytes) -> Json:
     with MALFORMED_REQUEST:
-        body = loads(data)
-        if not isinstance(body, dict):
-            raise Malformed("the body must be a JSON object")
-    return body
+        return loads_object(data)
 
 
 def _checked_model(named: object) -> str:

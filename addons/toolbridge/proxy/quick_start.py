@@ -1,4 +1,4 @@
-"""Importing the bridge in less time. It takes about as long as mitmproxy's own start."""
+"""Importing the bridge in less time, since that is nearly all that it adds to mitmproxy's start."""
 
 import gc
 import sys

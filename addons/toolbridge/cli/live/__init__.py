@@ -13,6 +13,7 @@ import time
 from toolbridge.cli.live import printing
 from toolbridge.cli.live.runner import Checker, subjects
 from toolbridge.cli.setup import Setup, say
+from toolbridge.exchange.retrying import learning
 from toolbridge.proxy.embedded import EmbeddedBridge
 
 
@@ -20,7 +21,7 @@ def check_live(setup: Setup, as_json: bool) -> int:
     """Check each target, or only that of `--to`. Returns 1 unless tool calls work on all of them."""
     setup.require_routes()
     chosen = subjects(setup.router, only_catch_all=bool(setup.to))
-    logging.getLogger("toolbridge.exchange.learning").setLevel(logging.ERROR)  # its lessons are printed at the end
+    learning.logger.setLevel(logging.ERROR)  # its lessons are printed at the end
 
     findings = []
     with EmbeddedBridge(setup.router) as bridge:

@@ -12,7 +12,7 @@ from toolbridge.exchange.routed import RoutedRequest
 from toolbridge.model.errors import Code, Failure
 from toolbridge.profile import Target
 
-logger = logging.getLogger("toolbridge.exchange.learning")  # `check --live` silences it by this name
+logger = logging.getLogger(__name__)
 
 
 def ask_and_learn[T](
