@@ -93,6 +93,15 @@ def test_a_sub_agent_that_begins_with_the_same_message_is_not_taken_for_the_conv
     assert list(cache.explain(codex("<environment>", "Tides?", "And low?"), earlier)) == ["no change"]
 
 
+@pytest.mark.parametrize(("cached", "named"), [(0, "first change"), (900, "no change")])
+def test_a_billing_line_that_a_peer_was_sent_is_named_if_nothing_was_cached(cached, named):
+    before, after = (turn("messages", "Tides?", system=f"x-anthropic-billing-header: {n}\nBe brief.") for n in "12")
+
+    found = cache.explain(after | {"usage": {"cached": cached}}, [before])
+
+    assert named in found
+
+
 def test_another_conversation_is_not_compared():
     assert cache.explain(turn("chat", "Tides?"), [turn("chat", "Name this chat.")]) is None
 

@@ -14,7 +14,7 @@ from toolbridge.model.parts import Declaration, Part
 from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import AnyTool
 from toolbridge.protocols import PROTOCOLS
-from toolbridge.proxy.views.bodies import read_body
+from toolbridge.proxy.views.bodies import Body, read_body
 from toolbridge.proxy.views.text import first_difference
 from toolbridge.proxy.views.tools import name_of
 
@@ -39,6 +39,7 @@ class _Prompt:
     request: Request
     system: list[Part]
     turns: list[Turn]
+    system_as_sent: list[object]  # a reader takes out Claude Code's billing line, which a peer is still sent
 
 
 def explain(report: Json, earlier: Iterable[Json]) -> Json | None:
@@ -56,6 +57,8 @@ def explain(report: Json, earlier: Iterable[Json]) -> Json | None:
     usage = report["usage"]
     verdict = "it begins with all of the previous request"
     if usage and not usage["cached"]:
+        if previous.system_as_sent != prompt.system_as_sent:
+            return _change("the system prompt changed", previous.system_as_sent, prompt.system_as_sent)
         verdict += ", yet the upstream counted nothing as cached. It may keep no cache, or none so short or so old."
     return {"no change": verdict}
 
@@ -71,12 +74,23 @@ def _prompt_of(report: Json) -> _Prompt | None:
     if not calls:
         return None
     call = next((call for call in calls if call["status"] == 200), calls[-1])
-    request = read_body(call["body"].encode(), PROTOCOLS.get(call["protocol"])).as_request()
+    body = read_body(call["body"].encode(), PROTOCOLS.get(call["protocol"]))
+    request = body.as_request()
     if request is None:
         return None
     leading = list(takewhile(lambda turn: turn.role == "system", request.turns))
     system = [*request.instructions, *(part for turn in leading for part in turn.parts)]
-    return _Prompt(call["target"], request, system, request.turns[len(leading) :])
+    return _Prompt(call["target"], request, system, request.turns[len(leading) :], _system_as_sent(body))
+
+
+def _system_as_sent(body: Body) -> list[object]:
+    """The system prompt's texts, without the cache markers beside them."""
+    texts: list[object] = []
+    for name in body.layout.instructions:
+        value = body.fields.get(name)
+        blocks = value if isinstance(value, list) else [value]
+        texts += [block.get("text") if isinstance(block, dict) else block for block in blocks]
+    return texts
 
 
 def _previous(prompt: _Prompt, earlier: Iterable[_Prompt]) -> _Prompt | None:

@@ -58,7 +58,7 @@ class Folded(_View):
 
     def __init__(self, showing: Showing = nullcontext) -> None:
         super().__init__(showing)
-        self._running_request = requests.RunningRequest()
+        self._requests = requests.RequestTab()
 
     def render_priority(self, data: bytes, metadata: contentviews.Metadata) -> float:
         flow = metadata.flow
@@ -80,15 +80,11 @@ class Folded(_View):
 
     def _request_tab(self, flow: http.HTTPFlow, report: Json, width: int) -> Iterator[str]:
         calls = report.get("calls", [])
-        if report.get("running"):
-            about_request, tables = self._running_request.shown(flow, report, width)
-        else:
-            about_request, tables = requests.facts(flow, report), requests.tables(flow, report, width)
-        yield from _summary_lines(flow, report, about_request, width)
+        yield from _summary_lines(flow, report, self._requests.facts(flow, report), width)
         has_no_response_tab = _is_running(flow) and not flow.response
         if has_no_response_tab and calls and calls[-1]["reply"]:
             yield from sides.replies([self._reply(len(calls), calls[-1])], width, is_running=True)
-        yield from tables
+        yield from self._requests.tables(flow, report, width)
 
     def _response_tab(self, flow: http.HTTPFlow, response: http.Message, report: Json, width: int) -> Iterator[str]:
         """While the reply grows, it goes without the facts for which requests must be parsed."""

@@ -24,29 +24,40 @@ def facts(flow: http.HTTPFlow, report: Json) -> Json:
     return {"asked for": _purpose(flow), "cache": _cache(flow, report)}
 
 
-def tables(flow: http.HTTPFlow, report: Json, width: int) -> list[str]:
+class RequestTab:
+    """Keeps what it made last, since a running flow is shown again and again while its requests stay the same."""
+
+    def __init__(self) -> None:
+        self._facts: Json = {}
+        self._tables: list[str] = []
+        self._facts_made_from: object = None
+        self._tables_made_from: object = None
+
+    def facts(self, flow: http.HTTPFlow, report: Json) -> Json:
+        if not report.get("running"):
+            return facts(flow, report)
+        made_from = (flow.id, report["running"]["number"], [call["status"] for call in report["calls"]])
+        if made_from != self._facts_made_from:
+            self._facts = facts(flow, report)
+            self._facts_made_from = made_from
+        return self._facts
+
+    def tables(self, flow: http.HTTPFlow, report: Json, width: int) -> list[str]:
+        calls = [(call["target"], call["url"], call["body"]) for call in report.get("calls", ())]
+        made_from = (flow.request.get_state(), calls, report.get("names"), width)
+        if made_from != self._tables_made_from:
+            self._tables = _tables(flow, report, width)
+            self._tables_made_from = made_from
+        return self._tables
+
+
+def _tables(flow: http.HTTPFlow, report: Json, width: int) -> list[str]:
     """The client's request and each upstream request."""
     calls = [_call(number, call) for number, call in enumerate(report.get("calls", ()), 1)]
     lines: list[str] = []
     for group in sides.grouped(Side("The client sent", _clients_body(flow)), calls):
         lines += sides.requests(group, report.get("names", {}), width)
     return lines
-
-
-class RunningRequest:
-    """The facts and tables of the running flow that was shown last. Its wait changes all the time, and they do not."""
-
-    def __init__(self) -> None:
-        self._made_from: object = None
-        self._shown: tuple[Json, list[str]] = ({}, [])
-
-    def shown(self, flow: http.HTTPFlow, report: Json, width: int) -> tuple[Json, list[str]]:
-        statuses = [call["status"] for call in report["calls"]]
-        made_from = (report["running"]["number"], flow.id, flow.request.raw_content, statuses, report["names"], width)
-        if made_from != self._made_from:
-            self._shown = facts(flow, report), tables(flow, report, width)
-            self._made_from = made_from
-        return self._shown
 
 
 def _clients_body(flow: http.HTTPFlow) -> Body:
