@@ -21,7 +21,7 @@ from toolbridge.proxy.running import RunningFlow, RunningFlows
 from toolbridge.proxy.viewer import is_mitmweb
 
 INTERVAL = 0.25  # seconds between looks at the running flows
-_REST = 200  # a view rests for this many times the CPU time that it took, since every request waits for it
+_REST = 150  # a view rests for this many times the CPU time that it took, since every request waits for it
 _LONGEST_REST = 4  # seconds
 _SERVING = (
     0.003  # seconds of CPU time in which mitmweb tells the page of a change, and answers its request for the view
@@ -96,8 +96,8 @@ class Live:
         """Make mitmweb ask for a flow's view again.
 
         The page asks only when the hash of a body changes, and a request's body stays the same while its upstream side
-        moves on. So the page is told of bodies with a space added, and at once of the real ones. Nothing else runs in
-        between, and no addon's hook is called.
+        moves on. So the page is told of bodies with the time added. Nothing else runs while they are changed, and no
+        addon's hook is called. Telling it of the real ones makes it ask once more, so that waits until the flow's end.
         """
         if not is_mitmweb():
             self._flow_list.update([flow])
@@ -105,12 +105,13 @@ class Live:
         bodies = [(message, message.raw_content) for message in (flow.request, flow.response) if message]
         try:
             for message, body in bodies:
-                message.data.content = (body or b"") + b" "
+                message.data.content = (body or b"") + b"%d" % time.monotonic_ns()
             self._flow_list.update([flow])
         finally:
             for message, body in bodies:
                 message.data.content = body
-        self._flow_list.update([flow])
+        if self._running.get(flow) is None:
+            self._flow_list.update([flow])
 
     # Running flows
 
