@@ -89,6 +89,18 @@ def test_the_billing_line_is_stripped_so_it_busts_no_cache(upstream, as_string):
     assert prompt_of(sent_with("0a1b2")) == "Be brief."
 
 
+@pytest.mark.parametrize(("upstream", "stamp"), [("messages", ""), ("anthropic", " cch=0a1b2; cc_turn_index=3;")])
+@pytest.mark.parametrize("as_string", [False, True], ids=["blocks", "string"])
+def test_of_its_peers_only_anthropic_gets_the_billing_lines_changing_stamp(upstream, stamp, as_string):
+    def system(stamp):
+        texts = (f"x-anthropic-billing-header: cc_version=2.1;{stamp}", "Be brief. cch=stays")
+        return "\n".join(texts) if as_string else [spelling.text("messages", text) for text in texts]
+
+    body = spelling.request("messages", system=system(" cch=0a1b2; cc_turn_index=3;"))
+
+    assert send("messages", body, upstream).sent["system"] == system(stamp)
+
+
 @pytest.mark.parametrize("upstream", PROTOCOLS)
 def test_a_responses_input_may_be_a_bare_string(upstream):
     assert requests.text(send("responses", {"model": "m", "input": "Hi."}, upstream).sent, "user") == "Hi."

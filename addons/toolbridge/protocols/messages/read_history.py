@@ -1,6 +1,5 @@
 """Reads the system prompt and the messages of a Messages request."""
 
-import re
 from functools import cached_property
 
 from toolbridge.model.json import Json, Malformed, dumps, maybe, need, objects
@@ -20,11 +19,10 @@ from toolbridge.model.request import Request, Turn
 from toolbridge.model.tools import ToolName, WebSearch
 from toolbridge.protocols.base.turns import text_of
 from toolbridge.protocols.base.unknown import as_labelled_text, unknown_content
-from toolbridge.protocols.messages import fetch, fields, search
+from toolbridge.protocols.messages import billing, fetch, fields, search
 from toolbridge.protocols.messages.read_tools import read_tool
 
 # Claude Code's first system line changes on every request, which would defeat another upstream's prefix cache.
-_BILLING_LINE = re.compile(r"\Ax-anthropic-billing-header:.*\n*")
 _TOOL_CHANGES = "tool_changes"
 
 
@@ -39,7 +37,7 @@ class HistoryReader:
     def instructions(self) -> list[Part]:
         parts = self._content(self._body, "system")
         if parts and isinstance(parts[0], Text):
-            parts[0].text = _BILLING_LINE.sub("", parts[0].text)
+            parts[0].text = billing.without_line(parts[0].text)
         return parts
 
     def turns(self) -> list[Turn]:

@@ -58,5 +58,7 @@ class MessagesDialect(Section):
     """Whether its words between calls come as thinking. Summaries are then asked for, or they would be empty."""
     drop_block: bool = False
     """Ask that thinking bound to an older prefix be dropped, not rejected."""
+    billing_stamp: bool = False
+    """Pass on the part of Claude Code's billing line that changes on every request. Only Anthropic's cache skips it."""
     cache_breakpoints: bool = False
     """Add `cache_control` for clients that have none."""

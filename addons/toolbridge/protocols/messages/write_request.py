@@ -6,7 +6,7 @@ from toolbridge.model.json import Json, present
 from toolbridge.model.request import Request
 from toolbridge.profile import Profile, Target
 from toolbridge.protocols.base.turns import is_as_read
-from toolbridge.protocols.messages import thinking
+from toolbridge.protocols.messages import billing, thinking
 from toolbridge.protocols.messages.traits import MessagesDialect
 from toolbridge.protocols.messages.write_history import write_blocks, write_messages
 from toolbridge.protocols.messages.write_tools import write_tool
@@ -23,6 +23,8 @@ def write_request(request: Request, target: Target, stream: bool) -> Json:
     body["messages"] = write_messages(request.turns, profile, request.native)
     if not is_as_read(prompt):
         body |= present(system=write_blocks(prompt) or None)
+    if "system" in body and not dialect.billing_stamp:
+        body["system"] = billing.without_stamp(body["system"])
     if stream:
         body["stream"] = True
     _write_tools(body, request)
