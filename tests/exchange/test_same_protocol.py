@@ -43,7 +43,7 @@ ODDITIES = {
 
 # The settings for a gateway that has all of its vendor's extensions.
 EXTENSIONS = {
-    "messages": "supports_blocked_domains = true",
+    "messages": "supports_blocked_domains = true\nbilling_stamp = true",
     "responses": """
         tool_kinds = ["namespace", "custom", "tool_search", "additional_tools", "agent_message"]
         cached_search = true
