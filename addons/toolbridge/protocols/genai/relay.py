@@ -21,8 +21,8 @@ class GenaiRelay(Relay, GenaiWriter):
             frame["modelVersion"] = self.model
         closes = bool(self._closing)
         for candidate in objects(frame, "candidates"):
-            for part in parts_of(candidate):
-                if "functionCall" in part:
+            if self.called or candidate.get("index"):  # the reader has already told of the first candidate's calls
+                for part in parts_of(candidate):
                     self._restore(part)
             if "finishReason" in candidate:
                 closes = closes or is_finished(first_candidate(frame))
