@@ -1,5 +1,6 @@
 """One more frame costs the same however many came before it. The work is counted, and not timed."""
 
+import gc
 import sys
 import tracemalloc
 
@@ -43,11 +44,13 @@ def lines_run(step, frame):
         return trace
 
     before = sys.gettrace()
+    gc.disable()  # a collection would run the finalisers of other tests' objects, and their lines would count
     sys.settrace(trace)
     try:
         step(frame)
     finally:
         sys.settrace(before)
+        gc.enable()
     return events.count("line")
 
 
