@@ -13,7 +13,7 @@ from toolbridge.engines import Engine
 from toolbridge.exchange.commands import Compute, Computed, Incoming, Inquire, Respond, SendUpstream
 from toolbridge.exchange.exchange import Exchange
 from toolbridge.model.errors import WRONG_SHAPE
-from toolbridge.model.json import Json, loads
+from toolbridge.model.json import Json, Malformed, loads, loads_object
 from toolbridge.model.tools import WebSearch
 from toolbridge.profile import Profile, Target
 from toolbridge.profile.sections import Connection
@@ -172,8 +172,8 @@ def _first_outward_command(exchange: Exchange) -> SendUpstream | Respond:
 def _fields_of(data: bytes) -> Json:
     """A body's fields, or none if it is no JSON object. The exchange then says what is wrong with it."""
     try:
-        return {**loads(data.removeprefix(BOM_UTF8))}
-    except WRONG_SHAPE:
+        return loads_object(data.removeprefix(BOM_UTF8))
+    except Malformed:
         return {}
 
 

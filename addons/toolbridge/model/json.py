@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from decimal import Decimal
 from typing import Any
 
 import orjson
@@ -69,20 +70,22 @@ class SurrogateFilter:
 
 
 def dumps(value: Any) -> bytes:
-    """Compact JSON. orjson refuses integers past 64 bits, so a value that has any is written a slower way."""
+    """Compact JSON. orjson refuses decimals and integers past 64 bits, so a value with any takes a slower way."""
     try:
         return orjson.dumps(value)
     except TypeError:
-        return orjson.dumps(_spell_integers(value))
+        return orjson.dumps(_spell_numbers(value))
 
 
-def _spell_integers(value: Any) -> Any:
-    """A copy of `value` in which each large integer is ready-made JSON text."""
+def _spell_numbers(value: Any) -> Any:
+    """A copy of `value` in which each decimal and each large integer is ready-made JSON text."""
     match value:
         case dict():
-            return {key: _spell_integers(item) for key, item in value.items()}
+            return {key: _spell_numbers(item) for key, item in value.items()}
         case list():
-            return [_spell_integers(item) for item in value]
+            return [_spell_numbers(item) for item in value]
+        case Decimal():
+            return orjson.Fragment(str(value))
         case int() if value.bit_length() >= 64:
             return orjson.Fragment(str(value))
     return value

@@ -4,11 +4,9 @@ Each slip that is mended here has one reading. Text that stops short is never co
 """
 
 import re
-from decimal import Decimal
 from typing import Any
 
 from jiter import from_json
-from orjson import Fragment
 
 from toolbridge.model.json import dumps
 
@@ -53,18 +51,7 @@ def read_leniently(text: str) -> Any:
 
 def write(value: Any) -> str:
     """The JSON text of a value that was read here."""
-    return dumps(_with_decimals_spelled(value)).decode()
-
-
-def _with_decimals_spelled(value: Any) -> Any:
-    match value:
-        case dict():
-            return {key: _with_decimals_spelled(item) for key, item in value.items()}
-        case list():
-            return [_with_decimals_spelled(item) for item in value]
-        case Decimal():
-            return Fragment(str(value))
-    return value
+    return dumps(value).decode()
 
 
 def end_of_brackets(text: str, start: int) -> int | None:
