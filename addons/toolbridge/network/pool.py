@@ -222,7 +222,10 @@ class Pool:
         return self._session
 
     def _proxy_for(self, address: URL) -> URL | None:
-        """aiohttp writes a login as Latin-1. This has it leave as UTF-8, as it does from mitmproxy."""
+        """The proxy for an address, if any, with its login spelled so that it leaves as UTF-8.
+
+        aiohttp would write the login as Latin-1, where mitmproxy writes UTF-8.
+        """
         proxy = self.settings.proxies.for_url(address)
         if proxy is None or not proxy.user:
             return proxy
@@ -236,7 +239,7 @@ class Pool:
 
 
 def _join_chunks(body: aiohttp.StreamReader) -> None:
-    """Make the waiting HTTP chunks into one. Each event is a chunk, and aiohttp would do its accounts for each."""
+    """Make the waiting HTTP chunks into one. Each event is a chunk, and aiohttp would read them one by one."""
     chunks = body._buffer
     if len(chunks) > 1:
         joined = b"".join(chunks)

@@ -23,10 +23,12 @@ def has_usual_prefix(path: str, name: str) -> bool:
 
 def plain_path(path: str) -> str:
     """The path without its query, fragment, parameters, escapes, dot segments and spare slashes."""
-    folder, slash, last = path.partition("?")[0].partition("#")[0].rpartition("/")
+    bare = path.partition("?")[0].partition("#")[0]
+    folder, slash, last = bare.rpartition("/")
     name, _, parameters = last.partition(";")
-    bare = unquote(folder + slash + (last if ":" in parameters else name))  # before a colon, Google has a model's name
-    return posixpath.normpath("/" + bare.lstrip("/"))
+    if ":" not in parameters:  # in Google's MODEL:ACTION, a semicolon before the colon is part of the model's name
+        bare = folder + slash + name
+    return posixpath.normpath("/" + unquote(bare).lstrip("/"))
 
 
 def _normal(path: str) -> str:

@@ -49,7 +49,10 @@ def gemini(access: Access, arguments: Sequence[str] = ()) -> Launch:
 
 
 def _send_side_requests_to(model: str, launch: Launch) -> None:
-    """Have this model answer for those of Gemini's own that have no route. No variable changes their names."""
+    """Have `model` answer each request whose own model has no route, by naming it in a header.
+
+    Gemini CLI searches and compresses with Gemini's models, and no variable changes that.
+    """
     headers = [os.environ.get(_HEADERS), f"{DEFAULT_MODEL_HEADER}: {quote(model)}"]
     launch.env[_HEADERS] = ", ".join(filter(None, headers))
 

@@ -85,6 +85,7 @@ class ReplyReader(ABC):
             self._events.append(Frames([frame]))
 
     def _end_run(self, run: list[str]) -> None:
+        """Read the pieces of text that have gathered in `run` as one, and empty it."""
         if run:
             text = "".join(run)
             run.clear()
@@ -108,6 +109,7 @@ class ReplyReader(ABC):
         return events
 
     def take_continuation(self) -> Json:
+        """Hand over the fields with which to ask for the rest of the reply, and get ready to read that."""
         fields, self.continuation = self.continuation, {}
         return fields
 
@@ -123,6 +125,7 @@ class ReplyReader(ABC):
         return None
 
     def read_more_text(self, text: str) -> None:
+        """Add to the open text what `more_text` found in some adjacent frames. A reader defines both or neither."""
         raise NotImplementedError
 
     def at_eof(self) -> None:

@@ -12,6 +12,7 @@ _STAMP = re.compile(r"\A(x-anthropic-billing-header:.*?) cch=.*")
 
 
 def without_line(text: str) -> str:
+    """The first text of a system prompt, less the whole line."""
     return _LINE.sub("", text)
 
 

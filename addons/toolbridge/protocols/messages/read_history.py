@@ -22,7 +22,6 @@ from toolbridge.protocols.base.unknown import as_labelled_text, unknown_content
 from toolbridge.protocols.messages import billing, fetch, fields, search
 from toolbridge.protocols.messages.read_tools import read_tool
 
-# Claude Code's first system line changes on every request, which would defeat another upstream's prefix cache.
 _TOOL_CHANGES = "tool_changes"
 
 

@@ -23,9 +23,8 @@ from toolbridge.proxy.viewer import is_mitmweb
 INTERVAL = 0.25  # seconds between looks at the running flows
 _REST = 150  # a view rests for this many times the CPU time that it took, since every request waits for it
 _LONGEST_REST = 4  # seconds
-_SERVING = (
-    0.003  # seconds of CPU time in which mitmweb tells the page of a change, and answers its request for the view
-)
+# Seconds of CPU time in which mitmweb tells the page of a change, and answers its request for the view.
+_SERVING = 0.003
 
 
 @dataclass(frozen=True, slots=True)

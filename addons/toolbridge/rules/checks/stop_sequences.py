@@ -32,7 +32,7 @@ def _can_send(request: Request, profile: Profile) -> bool:
 class StopSequences(Stage):
     """Ends the reply at a stop sequence. It works on events that are in order, so the text is the only open part.
 
-    While it `awaits_call`, which `tool_choice` requires, a sequence ends only the text, and the reply goes on to that.
+    With `awaits_call`, `tool_choice` requires a call. Until one begins, a sequence ends only the text, not the reply.
     """
 
     rewrites = True
